@@ -1,0 +1,67 @@
+package workspace
+
+import (
+	"context"
+	"strconv"
+	"strings"
+)
+
+// Status says what happened to a file.
+type Status string
+
+// A change of mode, or between a file and a symbolic link, counts as Modified.
+const (
+	Added    Status = "added"
+	Modified Status = "modified"
+	Deleted  Status = "deleted"
+	Renamed  Status = "renamed"
+)
+
+// Change describes one changed file. Paths are relative to the top of the tree, with slashes.
+type Change struct {
+	Path string `json:"path"`
+	// OldPath is set for a renamed file.
+	OldPath string `json:"oldPath,omitempty"`
+	Status  Status `json:"status"`
+	// Added and Deleted count lines; both are 0 for a binary file.
+	Added   int  `json:"added"`
+	Deleted int  `json:"deleted"`
+	Binary  bool `json:"binary,omitempty"`
+}
+
+// Changes lists the files that differ between the trees of two checkpoints.
+func (t *Tracker) Changes(ctx context.Context, fromTree, toTree string) ([]Change, error) {
+	if err := checkRevisions(fromTree, toTree); err != nil || fromTree == toTree {
+		return nil, err
+	}
+	records, err := t.raw.list(ctx, "diff-tree", "-r", "-z", "-M", "--raw", "--numstat", fromTree, toTree, "--")
+	if err != nil {
+		return nil, err
+	}
+	// Git prints each file's status first, then each file's counts in the same order.
+	var changes []Change
+	for len(records) > 0 && strings.HasPrefix(records[0], ":") {
+		change := Change{Path: records[1], Status: Modified}
+		switch records[0][strings.LastIndexByte(records[0], ' ')+1] {
+		case 'A':
+			change.Status = Added
+		case 'D':
+			change.Status = Deleted
+		case 'R':
+			change = Change{Path: records[2], OldPath: records[1], Status: Renamed}
+			records = records[1:]
+		}
+		changes, records = append(changes, change), records[2:]
+	}
+	for i := range changes {
+		change := &changes[i]
+		counts := strings.SplitN(records[0], "\t", 3)
+		change.Binary = counts[0] == "-"
+		change.Added, _ = strconv.Atoi(counts[0])
+		change.Deleted, _ = strconv.Atoi(counts[1])
+		if records = records[1:]; change.Status == Renamed {
+			records = records[2:]
+		}
+	}
+	return changes, nil
+}

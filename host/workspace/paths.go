@@ -1,0 +1,106 @@
+package workspace
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+)
+
+// stateDirName is the folder in a user's project that holds runs and their configuration.
+const stateDirName = ".contractor"
+
+// HideStateDir creates dir/.contractor and keeps it out of git status, with a
+// .gitignore inside it. git add -f still commits the configuration.
+func HideStateDir(dir string) error {
+	stateDir := filepath.Join(dir, stateDirName)
+	if err := os.MkdirAll(stateDir, 0o777); err != nil {
+		return err
+	}
+	file := filepath.Join(stateDir, ".gitignore")
+	if info, err := os.Lstat(file); err == nil && info.Size() > 0 {
+		return nil
+	}
+	return os.WriteFile(file, []byte("*\n"), 0o666)
+}
+
+// exclusions are paths that never enter a checkpoint, nor anything below them.
+// They are relative to the root and use slashes, like all paths that git prints.
+type exclusions []string
+
+// covers also holds for a state folder at any depth.
+func (e exclusions) covers(name string) bool {
+	if strings.Contains(name, stateDirName) && strings.Contains("/"+name, "/"+stateDirName+"/") {
+		return true
+	}
+	return below(name, e)
+}
+
+// flags tell ls-files not to walk what is excluded.
+func (e exclusions) flags() []string {
+	flags := []string{"--exclude-standard", "--exclude=" + stateDirName + "/"}
+	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`)
+	for _, name := range e {
+		flags = append(flags, "--exclude=/"+escape.Replace(name))
+	}
+	return flags
+}
+
+// below reports whether name is one of dirs or lies in one.
+func below(name string, dirs []string) bool {
+	for _, dir := range dirs {
+		if rest, ok := strings.CutPrefix(name, dir); ok && (rest == "" || rest[0] == '/') {
+			return true
+		}
+	}
+	return false
+}
+
+// within returns target relative to root, with slashes, if it lies there.
+func within(root, target string) (string, bool) {
+	rel, err := filepath.Rel(root, target)
+	return filepath.ToSlash(rel), err == nil && filepath.IsLocal(rel)
+}
+
+func isIgnoreFile(name string) bool { return path.Base(name) == ".gitignore" }
+
+// storable reports whether git can hold a file of this kind: no pipe, socket or device.
+func storable(mode fs.FileMode) bool { return mode.IsRegular() || mode&fs.ModeSymlink != 0 }
+
+func exists(file string) bool {
+	_, err := os.Lstat(file)
+	return err == nil
+}
+
+func removeIfPresent(file string) error {
+	if err := os.Remove(file); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+// refPrefix returns the folder of a name's private refs. Distinct names get
+// distinct folders, and the folder of "run" contains that of "run/1".
+func refPrefix(name string) string {
+	const maxSegment = 120
+	prefix := "refs/contractor/"
+	for segment := range strings.SplitSeq(name, "/") {
+		var safe []byte
+		for _, c := range []byte(segment) {
+			if 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' || c == '-' || c == '_' {
+				safe = append(safe, c)
+			} else {
+				safe = fmt.Appendf(safe, "%%%02X", c)
+			}
+		}
+		if len(safe) == 0 || len(safe) > maxSegment {
+			safe = fmt.Appendf(nil, "%%%x", sha256.Sum256([]byte(segment)))
+		}
+		prefix += string(safe) + "/"
+	}
+	return prefix
+}

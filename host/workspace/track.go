@@ -1,0 +1,280 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+	"golang.org/x/sync/errgroup"
+)
+
+// includesFile, in a workspace's git directory, lists the paths that were
+// copied in on request and stay out of checkpoints.
+const includesFile = "contractor-includes"
+
+// TrackConfig says what to track and where to keep the bookkeeping.
+type TrackConfig struct {
+	// Dir is a plain folder, or any folder of a checkout, all of which is then tracked.
+	Dir string
+	// StateDir holds the private index, and for a plain folder the checkpoints too.
+	// It serves one Dir.
+	StateDir string
+	// Name places the private refs: refs/contractor/<Name>/.
+	Name string
+	// Env is the environment from which git's is made.
+	Env []string
+}
+
+// Checkpoint is the state of a whole tree, committed or not.
+type Checkpoint struct {
+	// Tree identifies the files: equal files give an equal Tree.
+	Tree string `json:"tree"`
+	// Commit keeps Tree, Head and all earlier checkpoints reachable.
+	Commit string `json:"commit"`
+	// Head is the checkout's commit at the time, or "" if it had none.
+	Head string `json:"head,omitempty"`
+}
+
+// Tracker takes and compares checkpoints without touching the checkout's index
+// or branch. Trackers of one configuration may work at once, in any process.
+type Tracker struct {
+	root     string
+	repo     *Repo // nil for a plain folder
+	shadow   string
+	ref      string
+	excluded exclusions
+	convert  conversions
+
+	// raw runs in the shadow git directory, which shares the repository's objects
+	// but none of its settings, and so converts nothing.
+	raw git
+	// native follows the repository's ignore rules and filters, and holds the refs.
+	// Both use the private index.
+	native git
+}
+
+// Track prepares checkpoints of a folder, or finds those taken before with the same configuration.
+func Track(ctx context.Context, cfg TrackConfig) (*Tracker, error) {
+	if cfg.StateDir == "" || cfg.Name == "" {
+		return nil, errors.New("checkpoints need a state directory and a name")
+	}
+	g, err := newGit(cfg.Dir, cfg.Env)
+	if err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(cfg.StateDir, 0o700); err != nil {
+		return nil, err
+	}
+	stateDir, err := realDir(cfg.StateDir)
+	if err != nil {
+		return nil, err
+	}
+	t := &Tracker{root: g.dir, shadow: filepath.Join(stateDir, "checkpoints.git"), ref: refPrefix(cfg.Name) + "checkpoints"}
+	// A plain folder stays one, even after the agent has run git init in it.
+	if !exists(t.plainMarker()) {
+		if t.repo, err = openOwner(ctx, cfg.Dir, cfg.Env); err != nil {
+			return nil, err
+		}
+	}
+	if err := t.connect(ctx, g); err != nil {
+		return nil, err
+	}
+	if name, ok := within(t.root, stateDir); ok {
+		t.excluded = append(t.excluded, name)
+	}
+	return t, nil
+}
+
+func (t *Tracker) plainMarker() string { return filepath.Join(t.shadow, "plain") }
+func (t *Tracker) index() string       { return filepath.Join(t.shadow, "index") }
+func (t *Tracker) baseFile() string    { return filepath.Join(t.shadow, "base") }
+
+// connect sets up both ways of calling git.
+func (t *Tracker) connect(ctx context.Context, g git) error {
+	if err := t.createShadow(ctx, g); err != nil {
+		return err
+	}
+	shadow := g.withEnv("GIT_DIR=" + t.shadow).withIndex(t.index())
+	if t.repo == nil {
+		t.native = shadow.withWorkTree(t.root)
+		t.raw = t.native.unconfigured()
+		return nil
+	}
+	t.root = t.repo.Root
+	t.native = t.repo.git.withIndex(t.index())
+	t.raw = shadow.withWorkTree(t.root).unconfigured().
+		withEnv("GIT_OBJECT_DIRECTORY=" + filepath.Join(t.repo.CommonDir, "objects"))
+	includes, err := os.ReadFile(filepath.Join(t.repo.GitDir, includesFile))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	t.excluded = splitRecords(string(includes))
+	t.convert, err = t.repo.conversions(ctx)
+	return err
+}
+
+// createShadow builds the shadow git directory aside and renames it, so it is whole or absent.
+func (t *Tracker) createShadow(ctx context.Context, g git) error {
+	if exists(t.shadow) {
+		return nil
+	}
+	dir, err := os.MkdirTemp(filepath.Dir(t.shadow), "new-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	format := "sha1"
+	if t.repo != nil {
+		format = t.repo.objectFormat
+	} else if err := os.WriteFile(filepath.Join(dir, filepath.Base(t.plainMarker())), nil, 0o666); err != nil {
+		return err
+	}
+	if err := initRaw(ctx, g, dir, format); err != nil {
+		return err
+	}
+	if err := os.Rename(dir, t.shadow); err != nil && !exists(t.shadow) {
+		return err
+	}
+	return nil
+}
+
+// locked runs f as the only writer of the private index and ref.
+func (t *Tracker) locked(ctx context.Context, f func() error) error {
+	lock := flock.New(filepath.Join(t.shadow, "writer"))
+	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
+		return fmt.Errorf("lock the checkpoints in %s: %w", t.shadow, err)
+	}
+	defer lock.Close()
+	// With the lock held, any lock file of git's is what a crash left behind.
+	refs := t.shadow
+	if t.repo != nil {
+		refs = t.repo.CommonDir
+	}
+	_ = os.Remove(t.index() + ".lock") // if one stays, git names it
+	_ = os.Remove(filepath.Join(refs, t.ref+".lock"))
+	return f()
+}
+
+// Checkpoint records every file that is tracked or not ignored. The label becomes the commit's message.
+func (t *Tracker) Checkpoint(ctx context.Context, label string) (Checkpoint, error) {
+	var cp Checkpoint
+	err := t.locked(ctx, func() error {
+		var previous string
+		var group errgroup.Group
+		group.Go(func() (err error) {
+			cp.Tree, err = t.scan(ctx)
+			return err
+		})
+		group.Go(func() (err error) {
+			previous, cp.Head, err = t.tips(ctx)
+			return err
+		})
+		err := group.Wait()
+		if err != nil {
+			return err
+		}
+		// One ref to a chain of commits: git slows down with every ref that it has to read.
+		if cp.Commit, err = t.raw.commit(ctx, cp.Tree, label, previous, cp.Head); err != nil {
+			return err
+		}
+		return t.native.run(ctx, "update-ref", t.ref, cp.Commit)
+	})
+	if err != nil {
+		return Checkpoint{}, fmt.Errorf("take a checkpoint of %s: %w", t.root, err)
+	}
+	return cp, nil
+}
+
+// tips returns the commits of the last checkpoint and of HEAD; either may be "".
+func (t *Tracker) tips(ctx context.Context) (previous, head string, err error) {
+	var out strings.Builder
+	err = t.native.stream(ctx, strings.NewReader(t.ref+"\nHEAD\n"), &out, "cat-file", "--batch-check=%(objectname)")
+	id := func(line string) string {
+		if strings.HasSuffix(line, " missing") {
+			return ""
+		}
+		return line
+	}
+	previous, head, _ = strings.Cut(strings.TrimSpace(out.String()), "\n")
+	return id(previous), id(head), err
+}
+
+// Restore puts back the files of a checkpoint, and deletes those added since.
+// Ignored files, HEAD and the checkout's index stay as they are.
+func (t *Tracker) Restore(ctx context.Context, cp Checkpoint) error {
+	if err := checkRevisions(cp.Tree); err != nil {
+		return err
+	}
+	err := t.locked(ctx, func() error {
+		if err := t.restoreIgnoreRules(ctx, cp.Tree); err != nil {
+			return err
+		}
+		edits, err := t.editsTo(ctx, cp.Tree)
+		if err != nil || len(edits) == 0 {
+			return err
+		}
+		if err := t.raw.run(ctx, "read-tree", "--reset", "-u", cp.Tree); err != nil {
+			return err
+		}
+		return t.smudge(ctx, edits.written())
+	})
+	if err != nil {
+		return fmt.Errorf("restore %s: %w", t.root, err)
+	}
+	return nil
+}
+
+// editsTo scans the folder and returns what would turn it into tree.
+func (t *Tracker) editsTo(ctx context.Context, tree string) (edits, error) {
+	current, err := t.scan(ctx)
+	if err != nil || current == tree {
+		return nil, err
+	}
+	return t.raw.edits(ctx, current, tree)
+}
+
+// restoreIgnoreRules comes first: while a .gitignore is missing or changed, the
+// files that it protected look like additions, and would be deleted.
+func (t *Tracker) restoreIgnoreRules(ctx context.Context, tree string) error {
+	all, err := t.editsTo(ctx, tree)
+	if err != nil {
+		return err
+	}
+	var rules edits
+	for _, e := range all {
+		if isIgnoreFile(e.path) && e.new.present() {
+			rules = append(rules, e)
+		}
+	}
+	if len(rules) == 0 {
+		return nil
+	}
+	if err := t.raw.setEntries(ctx, rules.newEntries()); err != nil {
+		return err
+	}
+	if _, err := t.raw.feed(ctx, rules.written(), "checkout-index", "--force", "-u", "-z", "--stdin"); err != nil {
+		return err
+	}
+	return t.dropIgnored(ctx)
+}
+
+// smudge writes once more, through their filter, those of the files that have one.
+func (t *Tracker) smudge(ctx context.Context, names []string) error {
+	_, filtered, err := t.splitFiltered(ctx, names)
+	if err != nil {
+		return err
+	}
+	for _, name := range filtered {
+		if err := removeIfPresent(filepath.Join(t.root, name)); err != nil {
+			return err
+		}
+	}
+	_, err = t.native.feed(ctx, filtered, "checkout-index", "--force", "-u", "-z", "--stdin")
+	return err
+}
