@@ -1,0 +1,141 @@
+// Package harness is the contract that every agent meets.
+//
+// An adapter translates between this contract and one CLI, and nothing more. Holds,
+// receipts, queued guidance, budgets, routing, masking and the shortening of large
+// payloads are written once, in the host.
+package harness
+
+import (
+	"context"
+	"errors"
+
+	"example.com/runhost/protocol"
+)
+
+// Harness launches one kind of agent. It is safe for concurrent use.
+type Harness interface {
+	// Check reports whether Open could succeed, and who would pay. It sends no prompt,
+	// logs nobody in and installs nothing. A gap is an [*Error]; any other error means
+	// that the check could not be completed.
+	Check(ctx context.Context, req Request) (Readiness, error)
+
+	// Open starts a session and checks its login, model and effort, but sends no prompt.
+	// ctx bounds only the launch. On an error, no process is left.
+	Open(ctx context.Context, req Request, sink Sink) (Session, error)
+}
+
+// Registry holds harnesses by the name that brains and routes use.
+type Registry map[string]Harness
+
+// Session is one conversation. The host runs one Turn at a time, and makes one call of
+// Steer or Pause at a time, from another goroutine, only after [Sink.Working].
+// The turn may have ended meanwhile.
+type Session interface {
+	// Turn sends a prompt and returns when the agent has nothing left to do. It has no
+	// time limit. Cancelling ctx interrupts the agent gracefully: no further model request
+	// starts, usage is flushed, and Turn promptly returns ctx's error. The Outcome is
+	// valid beside any error.
+	Turn(ctx context.Context, prompt string) (Outcome, error)
+
+	// Steer lifts a pause and adds text, unless it is empty, to the running turn. Once it
+	// has returned nil, the text either reaches the model exactly once or comes back in
+	// [Outcome.Undelivered]. It does not wait for the model to read the text. An agent
+	// that takes no guidance now, or ever, returns [ErrNotDelivered].
+	Steer(ctx context.Context, text string) error
+
+	// Pause stops the running turn at its next boundary, either by blocking inside Turn
+	// or by ending it with [Outcome.Paused]. Running tools finish first. A turn that
+	// reaches its answer just ends. Pause does not wait, and is forgotten with the turn.
+	Pause(ctx context.Context) error
+
+	// Close ends the session, politely at first and by force once ctx is done. It returns
+	// when the whole process tree is gone and the sink will not be called again. It may be
+	// called during a Turn, which then returns, and more than once. Its error is only logged.
+	Close(ctx context.Context) error
+}
+
+// Adviser is a Session that can take a remark without spending anything on it.
+type Adviser interface {
+	// Advise attaches text to the model request that follows a tool call of the running
+	// turn. If there is no such request, the text is dropped. It never starts a turn,
+	// causes a request or lifts a pause. It does not block, and may be called from
+	// within the sink, which then holds for the very next request.
+	Advise(text string)
+}
+
+// Configured is a Harness that gives its agent variables of its own, which may need masking.
+type Configured interface {
+	Variables() []string // NAME=value
+}
+
+// ErrNotDelivered says that guidance did not join the turn. The host makes it the next turn.
+var ErrNotDelivered = errors.New("the agent takes no guidance in this turn")
+
+// Outcome is how a turn ended.
+type Outcome struct {
+	Answer      string   // the final answer, or else the turn's last text
+	Paused      bool     // the turn was ended early to honour Pause
+	Undelivered []string // guidance that Steer accepted and the model never saw
+}
+
+// Readiness is what Check learned about an agent that can run.
+type Readiness struct {
+	Version string // of the CLI, if it tells
+	Model   string // the one that would be used, if known
+	Billing Billing
+}
+
+// Billing says who pays for a session.
+type Billing struct {
+	Billed bool   // by the token, rather than from a plan; assumed when nobody can tell
+	Payer  string // for people: "ChatGPT Plus plan", or the name of a key's variable; never a secret
+}
+
+// Sink receives what a session does. Calls may come from any goroutine and are relayed in
+// the order in which they are made. They never wait for the reader of the stream.
+type Sink interface {
+	// Identify says what is running. It is first called before Open returns, and again
+	// whenever more is known. An agent that learns its id only in its first turn does so
+	// before that turn's first event.
+	Identify(Identity)
+
+	// Working says that the agent has taken a Turn's prompt, so that Steer and Pause now
+	// reach it. It is called once in each turn that gets that far.
+	Working()
+
+	// Event relays a TextOutput, TextDelta, ToolStarted, ToolFinished or
+	// PoolRateLimitsUpdated. The sink keeps none of the event's byte slices, and drops
+	// empty text. The host makes all other events itself.
+	Event(protocol.Event)
+
+	// Usage reports an increment, before the events of the response that it pays for when
+	// the CLI allows. If it takes the run past its hard limit, the turn's context is
+	// cancelled by the time Usage returns.
+	Usage(Usage)
+
+	// Notice tells a person of something odd that does not end the session: a denied
+	// permission, a skipped line, a key that was withheld.
+	Notice(message string)
+}
+
+// Identity describes a running session.
+type Identity struct {
+	Model   string // as the agent reports it; "provider/id" for Pi; empty if unknown
+	ID      string // what [Request.Resume] takes; empty if the session cannot be resumed
+	Private bool   // ID means something only to this host, and plain v6 frames omit it
+	Billing Billing
+}
+
+// Usage is an increment: each token and each cent is reported once.
+type Usage struct {
+	Model  string // whose price applies; empty is the session's model
+	Tokens protocol.Tokens
+	Cost   protocol.Money // exact; zero is no signal
+
+	// WholeTurn says that Cost is the price of the entire turn. It replaces what the
+	// turn's other increments would have cost; their tokens still count.
+	WholeTurn bool
+	// Estimated says that Tokens is guessed from the size of plain text. Any real signal
+	// in the same turn replaces it.
+	Estimated bool
+}

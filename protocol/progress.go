@@ -1,0 +1,120 @@
+package protocol
+
+// The events in this file belong to the extended stream and have no session.
+
+// BaseRecorded gives the tree from which the run's changes count. It precedes the setup command.
+type BaseRecorded struct {
+	Checkpoint Checkpoint `json:"checkpoint"`
+}
+
+// SetupFinished says that the setup command succeeded. A failure ends the Attempt instead.
+type SetupFinished struct {
+	Duration Millis `json:"durationMs"`
+}
+
+// RouteAttempted says that a candidate was launched, or why it gave way to the next.
+type RouteAttempted struct {
+	Agent    string `json:"agent"`
+	Model    string `json:"model,omitempty"`
+	Outcome  string `json:"outcome"` // Launched, or the class of the failure
+	Message  string `json:"message"`
+	Billed   bool   `json:"billed,omitempty"`  // its use is paid for by the token
+	Payer    string `json:"payer,omitempty"`   // the login or the key's name, never its value
+	ResetsAt Time   `json:"resetsAt,omitzero"` // when a limit lifts
+}
+
+// Launched is the outcome of a candidate that started.
+const Launched = "launched"
+
+// CycleStarted opens a cycle. Cycles count from 1 over the whole run. If every candidate
+// is refused before any work, the cycle never finishes and does not count.
+type CycleStarted struct {
+	Cycle int    `json:"cycle"`
+	Agent string `json:"agent"`
+}
+
+// SpendUpdated gives the run's live totals, which are provisional until the cycle finishes.
+type SpendUpdated struct {
+	Cycle int `json:"cycle"`
+	Spend
+	// Lines replaces this cycle's earlier lines of the session that they name. They are
+	// what to charge if the host dies before CycleFinished.
+	Lines []LedgerLine `json:"lines"`
+}
+
+// CycleFinished settles a cycle, however it ended.
+type CycleFinished struct {
+	Cycle   int          `json:"cycle"`
+	Agent   string       `json:"agent"`
+	Outcome CycleOutcome `json:"outcome"`
+	Answer  string       `json:"answer,omitempty"` // the parent's last text, or the error
+	Spend                // the run's totals
+	Ledger  []LedgerLine `json:"ledger"` // all of this cycle's lines
+
+	Tree       string `json:"tree,omitempty"` // as in Checkpoint; empty if none could be taken
+	Commit     string `json:"commit,omitempty"`
+	Head       string `json:"head,omitempty"`
+	IdleCycles int    `json:"idleCycles"` // cycles in a row, up to this one, that made no new tree
+}
+
+// Checkpoint returns the tree that the cycle left, or nil if none could be recorded.
+func (c CycleFinished) Checkpoint() *Checkpoint {
+	if c.Tree == "" {
+		return nil
+	}
+	return &Checkpoint{Cycle: c.Cycle, Tree: c.Tree, Commit: c.Commit, Head: c.Head}
+}
+
+// CycleOutcome says how a cycle ended.
+type CycleOutcome string
+
+// The outcomes of a cycle.
+const (
+	CycleAnswered CycleOutcome = "answered"
+	CycleBlocked  CycleOutcome = "blocked" // the answer opened with the blocker marker
+	CycleFailed   CycleOutcome = "failed"
+	CycleCutOff   CycleOutcome = "cut_off" // at the hard limit, or because the Attempt ended
+)
+
+// VerifyStarted says that the verify command runs on a checkpoint. Cycle 0 is the start.
+type VerifyStarted struct {
+	Checkpoint Checkpoint `json:"checkpoint"`
+}
+
+// VerifyFinished gives the verdict. What the command wrote has been undone by then.
+type VerifyFinished struct {
+	Checkpoint Checkpoint `json:"checkpoint"`
+	Passed     bool       `json:"passed"`
+	Output     string     `json:"output,omitempty"` // how a failure ended, and the end of its output
+	Duration   Millis     `json:"durationMs"`
+}
+
+// WaitStarted says that no candidate can work before Until. Continue ends the wait early.
+type WaitStarted struct {
+	Until  Time   `json:"until"`
+	Reason string `json:"reason"`
+}
+
+// WaitFinished says that the route is tried again.
+type WaitFinished struct{}
+
+// Notice tells a person something that changes no state.
+type Notice struct {
+	Message string `json:"message"`
+}
+
+// Heartbeat shows that the host and the link are alive.
+type Heartbeat struct{}
+
+func (BaseRecorded) isEvent()   {}
+func (SetupFinished) isEvent()  {}
+func (RouteAttempted) isEvent() {}
+func (CycleStarted) isEvent()   {}
+func (SpendUpdated) isEvent()   {}
+func (CycleFinished) isEvent()  {}
+func (VerifyStarted) isEvent()  {}
+func (VerifyFinished) isEvent() {}
+func (WaitStarted) isEvent()    {}
+func (WaitFinished) isEvent()   {}
+func (Notice) isEvent()         {}
+func (Heartbeat) isEvent()      {}

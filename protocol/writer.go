@@ -1,0 +1,140 @@
+package protocol
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"unicode/utf8"
+)
+
+// Frame is a [Start], an [Inbound] or an [Outbound].
+type Frame interface{ encode(*encoder) }
+
+// Writer writes frames, each with one call to the underlying writer.
+// It is not safe for concurrent use.
+type Writer struct {
+	w io.Writer
+	e encoder
+}
+
+// NewWriter returns a Writer on w.
+func NewWriter(w io.Writer) *Writer { return &Writer{w: w} }
+
+// Write writes one frame and a newline. A frame that cannot be encoded writes nothing.
+func (w *Writer) Write(frame Frame) error {
+	w.e.reset()
+	frame.encode(&w.e)
+	if w.e.err != nil {
+		return fmt.Errorf("encode frame: %w", w.e.err)
+	}
+	w.e.buf.WriteByte('\n')
+	_, err := w.w.Write(oneValidLine(w.e.buf.Bytes()))
+	return err
+}
+
+// oneValidLine mends what raw JSON from an agent can bring: invalid UTF-8, and the two
+// separators at which JavaScript readers split lines. Both occur only inside strings.
+func oneValidLine(line []byte) []byte {
+	if !utf8.Valid(line) {
+		line = bytes.ToValidUTF8(line, []byte("\ufffd"))
+	}
+	if bytes.Contains(line, []byte("\u2028")) || bytes.Contains(line, []byte("\u2029")) {
+		line = bytes.ReplaceAll(line, []byte("\u2028"), []byte(`\u2028`))
+		line = bytes.ReplaceAll(line, []byte("\u2029"), []byte(`\u2029`))
+	}
+	return line
+}
+
+func (s Start) encode(e *encoder)    { e.value(s) }
+func (in Inbound) encode(e *encoder) { e.value(in) }
+
+// Events are the hot path. Nested MarshalJSON methods would scan each one again at every
+// level, so the envelope is spelled out here.
+func (out Outbound) encode(e *encoder) {
+	e.buf.WriteString(`{"_tag":"OutboundEnvelope","version":`)
+	e.integer(Version)
+	e.buf.WriteString(`,"attemptId":`)
+	e.value(out.AttemptID)
+	e.buf.WriteString(`,"sequence":`)
+	e.integer(out.Sequence)
+	e.buf.WriteString(`,"sentAt":`)
+	e.buf.Write(out.SentAt.appendJSON(e.buf.AvailableBuffer()))
+	e.buf.WriteString(`,"payload":`)
+	if event, ok := out.Payload.(SessionEvent); ok {
+		e.buf.WriteString(`{"_tag":"SessionEvent","event":`)
+		e.tagged(event.Event, event.Session)
+		e.buf.WriteByte('}')
+	} else {
+		e.tagged(out.Payload, nil)
+	}
+	e.buf.WriteByte('}')
+}
+
+// MarshalJSON returns the frame as [Writer] writes it.
+func (out Outbound) MarshalJSON() ([]byte, error) {
+	var e encoder
+	out.encode(&e)
+	return e.buf.Bytes(), e.err
+}
+
+// encoder builds one line. The first error sticks.
+type encoder struct {
+	buf  bytes.Buffer
+	json *json.Encoder
+	err  error
+}
+
+func (e *encoder) reset() {
+	const keep = 1 << 20 // one huge frame must not pin its buffer
+	if e.buf.Cap() > keep {
+		e.buf = bytes.Buffer{}
+	}
+	e.buf.Reset()
+	e.err = nil
+}
+
+func (e *encoder) integer(n int64) {
+	e.buf.Write(strconv.AppendInt(e.buf.AvailableBuffer(), n, 10))
+}
+
+func (e *encoder) value(v any) {
+	if e.err != nil {
+		return
+	}
+	if e.json == nil {
+		e.json = json.NewEncoder(&e.buf)
+		e.json.SetEscapeHTML(false)
+	}
+	if e.err = e.json.Encode(v); e.err == nil {
+		e.buf.Truncate(e.buf.Len() - len("\n"))
+	}
+}
+
+// tagged writes a union's member as an object that opens with its tag and its session.
+func (e *encoder) tagged(member any, session *Session) {
+	if member == nil {
+		e.err = errors.New("a payload, event, fact or failure is nil")
+		return
+	}
+	e.buf.WriteString(`{"_tag":"`)
+	e.buf.WriteString(Tag(member))
+	e.buf.WriteByte('"')
+	if session != nil {
+		e.buf.WriteString(`,"session":`)
+		e.value(session)
+	}
+	start := e.buf.Len()
+	if e.value(member); e.err != nil {
+		return
+	}
+	// Merge the member's own object into the open one.
+	if e.buf.Len()-start == len("{}") {
+		e.buf.Truncate(start)
+		e.buf.WriteByte('}')
+	} else {
+		e.buf.Bytes()[start] = ','
+	}
+}
