@@ -1,0 +1,115 @@
+//go:build unix
+
+package proc
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// startTimeout bounds the wait for a keeper's first report.
+const startTimeout = 30 * time.Second
+
+// A tree is the host's handle on a keeper and all below it.
+type tree struct {
+	keeper          *os.Process
+	orders, reports *os.File
+
+	terminateOnce, killOnce sync.Once // so the pipe cannot fill
+}
+
+func startTree(s spec, files stdio, lock *os.File) (*tree, error) {
+	if !mainCalled.Load() {
+		return nil, errors.New("this program cannot run a keeper: its main or TestMain must call proc.Main first")
+	}
+	t, err := startKeeper(files, lock)
+	if err != nil {
+		// Not wrapped: callers would take the cause for one of the command's.
+		return nil, errors.New("cannot run a keeper process: " + err.Error())
+	}
+	errno, err := t.launch(s)
+	switch {
+	case err != nil:
+		t.abandon()
+		err = fmt.Errorf("its keeper process did not answer: %w", err)
+	case errno != 0:
+		err = errno
+	default:
+		return t, nil
+	}
+	t.wait()
+	return nil, err
+}
+
+func startKeeper(files stdio, lock *os.File) (*tree, error) {
+	self, errSelf := selfPath()
+	null, errNull := os.OpenFile(os.DevNull, os.O_RDWR, 0)
+	ordersIn, orders, errOrders := os.Pipe()
+	reports, reportsOut, errReports := os.Pipe()
+	defer closeFiles(null, ordersIn, reportsOut)
+
+	t := &tree{orders: orders, reports: reports}
+	err := errors.Join(errSelf, errNull, errOrders, errReports)
+	if err == nil {
+		t.keeper, err = orphans.startKeeper(self, &os.ProcAttr{
+			Env:   []string{"GOMAXPROCS=1"}, // fewer threads, and none of the host's secrets
+			Files: []*os.File{null, null, null, ordersIn, reportsOut, files.in, files.out, files.err, lock},
+			Sys:   &syscall.SysProcAttr{Setsid: true}, // out of reach of a signal to the host's group
+		})
+	}
+	if err != nil {
+		closeFiles(orders, reports)
+		return nil, err
+	}
+	return t, nil
+}
+
+// launch has the keeper start the command.
+func (t *tree) launch(s spec) (syscall.Errno, error) {
+	defer time.AfterFunc(startTimeout, t.abandon).Stop()
+	if _, err := t.orders.Write(s.encode()); err != nil {
+		return 0, err
+	}
+	errno, err := readReport(t.reports)
+	return syscall.Errno(errno), err
+}
+
+func (t *tree) terminate() { t.terminateOnce.Do(func() { t.order(orderTerminate) }) }
+func (t *tree) kill()      { t.killOnce.Do(func() { t.order(orderKill) }) }
+
+// order ignores errors, which mean that the keeper is gone.
+func (t *tree) order(order byte) {
+	_, _ = t.orders.Write([]byte{order})
+	_ = t.keeper.Signal(syscall.SIGCONT) // the command may have stopped its parent
+}
+
+// abandon kills a keeper that does not do its work, so that wait sweeps in its place.
+func (t *tree) abandon() { _ = t.keeper.Kill() }
+
+// wait returns when the tree is gone. It must be called exactly once.
+func (t *tree) wait() Exit {
+	defer closeFiles(t.orders, t.reports)
+	report, lost := readReport(t.reports)
+	state, err := t.keeper.Wait()
+	orphans.keeperEnded(t.keeper, err == nil && state.Success())
+
+	switch status := syscall.WaitStatus(report); {
+	case lost != nil:
+		return Exit{Code: -1, Signal: "SIGKILL", keeperLost: true}
+	case status.Signaled():
+		name := unix.SignalName(status.Signal())
+		if name == "" {
+			name = strconv.Itoa(int(status.Signal()))
+		}
+		return Exit{Code: -1, Signal: name}
+	default:
+		return Exit{Code: status.ExitStatus()}
+	}
+}
