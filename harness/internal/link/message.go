@@ -1,0 +1,43 @@
+package link
+
+import (
+	"bytes"
+	"encoding/json"
+	"unicode/utf8"
+	"unsafe"
+
+	"github.com/tidwall/gjson"
+)
+
+// maxQuickCheck bounds the lines that gjson validates. It is several times as fast as package json,
+// but sets no limit on nesting.
+const maxQuickCheck = 10_000
+
+// asMessage returns line as valid UTF-8 if it is a JSON object.
+func asMessage(line []byte) ([]byte, bool) {
+	line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\uFEFF")))
+	valid := gjson.ValidBytes
+	if len(line) > maxQuickCheck {
+		valid = json.Valid
+	}
+	if len(line) == 0 || line[0] != '{' || !valid(line) {
+		return nil, false
+	}
+	if !utf8.Valid(line) {
+		line = bytes.ToValidUTF8(line, []byte("\uFFFD"))
+	}
+	return line, true
+}
+
+// Field returns the value at a dotted path of a message, or nil. Unlike [gjson.GetBytes] it copies
+// nothing, which matters for a value of 50 MB: the result is a part of message, and as short-lived.
+func Field(message []byte, path string) json.RawMessage {
+	raw := gjson.Get(unsafe.String(unsafe.SliceData(message), len(message)), path).Raw
+	if raw == "" {
+		return nil
+	}
+	return unsafe.Slice(unsafe.StringData(raw), len(raw))
+}
+
+// Text returns a copy of the string at a dotted path of a message, or "" if there is no string.
+func Text(message []byte, path string) string { return gjson.GetBytes(message, path).Str }
