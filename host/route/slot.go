@@ -1,0 +1,105 @@
+package route
+
+import (
+	"fmt"
+	"time"
+
+	"example.com/runhost/harness"
+	"example.com/runhost/protocol"
+)
+
+// maxStrikes is the number of failed cycles in a row that retires a candidate.
+const maxStrikes = 3
+
+// backoff is a pause that doubles with each failure.
+type backoff struct{ first, longest time.Duration }
+
+var (
+	serverBackoff = backoff{30 * time.Second, 10 * time.Minute}
+	limitBackoff  = backoff{time.Minute, 30 * time.Minute} // when the reset is unknown
+	outageBackoff = backoff{5 * time.Second, 5 * time.Minute}
+)
+
+// after returns the pause after the nth failure, counted from 1.
+func (b backoff) after(n int) time.Duration {
+	const enoughDoublings = 16
+	return min(b.first<<min(n-1, enoughDoublings), b.longest)
+}
+
+// slot is a candidate and how it has fared.
+type slot struct {
+	candidate protocol.Candidate
+	billed    bool
+	retired   *retirement
+
+	failure    *harness.Error // the latest since it last answered
+	until      time.Time      // the end of its cool-down
+	knownReset bool           // failure is a limit that said when it lifts
+
+	// hadItsTurn keeps it out until the next round. Failures can take longer than cool-downs, and
+	// two failing candidates would otherwise take turns for ever while a third is never tried.
+	hadItsTurn bool
+
+	strikes, limits, serverErrors int // since it last answered
+}
+
+type retirement struct{ reason, mend string }
+
+// mends says what a person can do about each class of failure.
+var mends = map[harness.Class]string{
+	harness.Binary:  "install it, or put it on PATH",
+	harness.Version: "update it",
+	harness.Auth:    "sign in, or provide its API key",
+	harness.Limit:   "resume once the limit has lifted, or let the run wait for the reset",
+	harness.Model:   "choose a model and an effort that this account offers, or leave them out",
+	harness.Server:  "check the network and the provider's status, then resume",
+	harness.Agent:   "run it by hand to see why it fails",
+	harness.Crash:   "run it by hand to see why it fails",
+}
+
+func (s *slot) usable(now time.Time) bool {
+	return s.retired == nil && !s.hadItsTurn && !now.Before(s.until)
+}
+
+// outFor reports whether s may come back, and last failed in the given way.
+func (s *slot) outFor(class harness.Class) bool {
+	return s.retired == nil && s.failure != nil && s.failure.Class == class
+}
+
+func (s *slot) fail(err *harness.Error, now time.Time) {
+	s.failure, s.knownReset = err, false
+	switch err.Class {
+	case harness.Binary, harness.Version, harness.Auth, harness.Model:
+		s.retired = &retirement{err.Error(), mends[err.Class]}
+	case harness.Limit:
+		s.limit(err.ResetsAt, now)
+	case harness.Server:
+		s.serverErrors++
+		s.until, s.hadItsTurn = now.Add(serverBackoff.after(s.serverErrors)), true
+	default:
+		if s.strikes++; s.strikes >= maxStrikes {
+			reason := fmt.Sprintf("failed %d times in a row, last with: %v", maxStrikes, err)
+			s.retired = &retirement{reason, mends[err.Class]}
+		}
+	}
+}
+
+func (s *slot) limit(resetsAt, now time.Time) {
+	s.limits++
+	s.knownReset = resetsAt.After(now)
+	if !s.knownReset {
+		s.until, s.hadItsTurn = now.Add(limitBackoff.after(s.limits)), true
+		return
+	}
+	s.until = resetsAt.In(now.Location())
+	if s.limits > 1 { // its last reset did not hold, so a very near one is not believed
+		s.until, s.hadItsTurn = now.Add(max(resetsAt.Sub(now), outageBackoff.after(s.limits-1))), true
+	}
+}
+
+func (s *slot) name() string {
+	if s.candidate.Model == "" {
+		return s.candidate.Agent
+	}
+	return s.candidate.Agent + " (" + s.candidate.Model + ")"
+}
