@@ -1,0 +1,102 @@
+// Package textfile reads text files as people save them. Whatever an editor or PowerShell wrote, the
+// result is UTF-8 with LF line endings and no byte order mark.
+package textfile
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"unicode/utf16"
+	"unicode/utf8"
+)
+
+const mend = "save the file as UTF-8"
+
+// Read returns the text of a file of at most limit bytes, as [Decode] does. Its errors name the file,
+// and that of a missing one matches [os.ErrNotExist].
+func Read(path string, limit int64) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, limit+1))
+	if err != nil {
+		return nil, err
+	}
+	if int64(len(data)) > limit {
+		return nil, fmt.Errorf("%s: the file is larger than the limit of %s", path, size(limit))
+	}
+	text, err := Decode(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return text, nil
+}
+
+// Decode takes UTF-8 or UTF-16, with or without a byte order mark, with any line endings. It refuses
+// other encodings, since a guess could change a command or a key unnoticed. data is left as it is.
+func Decode(data []byte) ([]byte, error) {
+	if bytes.HasPrefix(data, []byte("\xFF\xFE\x00\x00")) || bytes.HasPrefix(data, []byte("\x00\x00\xFE\xFF")) {
+		return nil, errors.New("the text is UTF-32; " + mend)
+	}
+	if order := utf16Order(data); order != nil {
+		if len(data)%2 != 0 {
+			return nil, errors.New("the UTF-16 text ends in half a character; " + mend)
+		}
+		data = fromUTF16(data, order)
+	}
+	text := unixLines(bytes.TrimLeft(data, "\uFEFF"))
+	number := 0
+	for line := range bytes.Lines(text) {
+		number++
+		switch {
+		case bytes.IndexByte(line, 0) >= 0:
+			return nil, fmt.Errorf("line %d holds a NUL byte, so this is not text, or mixes encodings; %s", number, mend)
+		case !utf8.Valid(line):
+			return nil, fmt.Errorf("line %d is neither UTF-8 nor UTF-16; %s", number, mend)
+		}
+	}
+	return text, nil
+}
+
+// utf16Order returns nil unless data opens with UTF-16's mark, or with an ASCII character in UTF-16.
+func utf16Order(data []byte) binary.ByteOrder {
+	if len(data) < 2 {
+		return nil
+	}
+	for _, order := range []binary.ByteOrder{binary.LittleEndian, binary.BigEndian} {
+		if first := order.Uint16(data); first == '\uFEFF' || 0 < first && first < utf8.RuneSelf {
+			return order
+		}
+	}
+	return nil
+}
+
+func fromUTF16(data []byte, order binary.ByteOrder) []byte {
+	units := make([]uint16, len(data)/2)
+	for i := range units {
+		units[i] = order.Uint16(data[2*i:])
+	}
+	return []byte(string(utf16.Decode(units)))
+}
+
+func unixLines(text []byte) []byte {
+	for _, ending := range []string{"\r\r\n", "\r\n", "\r"} { // the first is CRLF, converted twice
+		text = bytes.ReplaceAll(text, []byte(ending), []byte("\n"))
+	}
+	return text
+}
+
+func size(n int64) string {
+	switch {
+	case n%(1<<20) == 0:
+		return fmt.Sprint(n>>20, " MiB")
+	case n%(1<<10) == 0:
+		return fmt.Sprint(n>>10, " KiB")
+	}
+	return fmt.Sprint(n, " bytes")
+}
