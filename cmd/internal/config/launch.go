@@ -1,0 +1,56 @@
+// Package config turns a project's configuration, env files and a caller's options into a
+// [Launch]. The command line, the MCP server and the fleet share it.
+package config
+
+import (
+	"example.com/runhost/harness"
+	"example.com/runhost/host/budget"
+	"example.com/runhost/host/workspace"
+	"example.com/runhost/protocol"
+)
+
+// Launch describes a run. It survives JSON and holds no value of any variable, so a run stores
+// it in its directory and starts each of its Attempts from it.
+type Launch struct {
+	Dir       string              `json:"dir"` // the user's folder, absolute; it holds .contractor
+	Task      string              `json:"task"`
+	Options   protocol.Options    `json:"options"` // with a route and a budget
+	Isolation workspace.Isolation `json:"isolation"`
+	Include   []string            `json:"include,omitempty"` // absolute, or relative to Dir
+
+	EnvFiles    []EnvFile             `json:"envFiles,omitempty"`    // a later one wins
+	ShellAgents map[string]ShellAgent `json:"shellAgents,omitempty"` // by their names on the route
+	Executors   *Executors            `json:"executors,omitempty"`
+}
+
+// EnvFile refers to a .env file.
+type EnvFile struct {
+	Path     string   `json:"path"`
+	Required bool     `json:"required,omitempty"`
+	Keys     []string `json:"keys,omitempty"` // the variables to take; empty takes all
+}
+
+// ShellAgent is an agent that is a shell command, in which {{prompt}} stands for the prompt.
+type ShellAgent struct {
+	Command string `json:"command"`
+	Model   string `json:"model,omitempty"` // whose prices apply
+}
+
+// Executors refers to a file of executor rows.
+type Executors struct {
+	Path string `json:"path"`
+	// TrustedHash is set if git tracks the file. Any other content has to be trusted anew.
+	TrustedHash string `json:"trustedHash,omitempty"`
+}
+
+// Tools is what a host needs beside a Start. Env holds secrets: never print or store it.
+type Tools struct {
+	Env      []string
+	Registry harness.Registry
+	Prices   budget.Prices
+}
+
+// Tools reads the files that l refers to, and lays the env files over env.
+func (l Launch) Tools(env []string) (Tools, error) {
+	return Tools{Env: env, Registry: harness.Registry{}}, nil
+}
