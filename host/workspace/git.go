@@ -15,10 +15,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"time"
+
+	"example.com/runhost/harness/proc"
 )
 
 const (
@@ -71,33 +72,15 @@ func newGit(dir string, env []string) (git, error) {
 	if err != nil {
 		return git{}, err
 	}
-	path, err := findGit(env)
+	path, err := proc.LookPath("git", dir, env)
 	if err != nil {
-		return git{}, err
+		return git{}, fmt.Errorf("%w: install git 2.38 or later", err)
 	}
 	clean := slices.DeleteFunc(slices.Clone(env), func(pair string) bool {
 		name, _, _ := strings.Cut(strings.ToUpper(pair), "=")
 		return strings.HasPrefix(name, "GIT_") && !slices.Contains(inherited, name)
 	})
 	return git{path: path, dir: dir, env: append(clean, fixedEnv...), config: overrides}, nil
-}
-
-func findGit(env []string) (string, error) {
-	var search string
-	for _, pair := range env {
-		if name, value, _ := strings.Cut(pair, "="); name == "PATH" || runtime.GOOS == "windows" && strings.EqualFold(name, "PATH") {
-			search = value
-		}
-	}
-	for _, dir := range filepath.SplitList(search) {
-		if !filepath.IsAbs(dir) {
-			continue
-		}
-		if path, err := exec.LookPath(filepath.Join(dir, "git")); err == nil {
-			return path, nil
-		}
-	}
-	return "", errors.New("git is not on PATH: install git 2.38 or later")
 }
 
 // realDir returns the absolute path of an existing directory, as git would print it.

@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"iter"
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -40,12 +42,32 @@ func (e exclusions) covers(name string) bool {
 	return below(name, e)
 }
 
-// flags tell ls-files not to walk what is excluded.
-func (e exclusions) flags() []string {
-	flags := []string{"--exclude-standard", "--exclude=" + stateDirName + "/"}
+// with adds those of the folders that lie in root.
+func (e exclusions) with(root string, dirs ...string) exclusions {
+	e = slices.Clone(e)
+	for _, dir := range dirs {
+		if name, ok := within(root, dir); ok && name != "." {
+			e = append(e, name)
+		}
+	}
+	return e
+}
+
+// patterns returns the exclusions as ignore rules.
+func (e exclusions) patterns() []string {
+	patterns := []string{stateDirName + "/"}
 	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`)
 	for _, name := range e {
-		flags = append(flags, "--exclude=/"+escape.Replace(name))
+		patterns = append(patterns, "/"+escape.Replace(name))
+	}
+	return patterns
+}
+
+// flags tell ls-files not to walk what is excluded.
+func (e exclusions) flags() []string {
+	flags := []string{"--exclude-standard"}
+	for _, pattern := range e.patterns() {
+		flags = append(flags, "--exclude="+pattern)
 	}
 	return flags
 }
@@ -66,6 +88,17 @@ func within(root, target string) (string, bool) {
 	return filepath.ToSlash(rel), err == nil && filepath.IsLocal(rel)
 }
 
+// parents yields the folders that lead to name, outermost first.
+func parents(name string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for i := range len(name) {
+			if name[i] == '/' && !yield(name[:i]) {
+				return
+			}
+		}
+	}
+}
+
 func isIgnoreFile(name string) bool { return path.Base(name) == ".gitignore" }
 
 // storable reports whether git can hold a file of this kind: no pipe, socket or device.
@@ -81,6 +114,20 @@ func removeIfPresent(file string) error {
 		return err
 	}
 	return nil
+}
+
+// removeTree is os.RemoveAll that also copes with read-only folders, such as a Go module cache.
+func removeTree(dir string) error {
+	if os.RemoveAll(dir) == nil {
+		return nil
+	}
+	_ = filepath.WalkDir(dir, func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = os.Chmod(name, 0o700) // RemoveAll reports what stays in the way
+		}
+		return nil
+	})
+	return os.RemoveAll(dir)
 }
 
 // refPrefix returns the folder of a name's private refs. Distinct names get
@@ -103,4 +150,23 @@ func refPrefix(name string) string {
 		prefix += string(safe) + "/"
 	}
 	return prefix
+}
+
+// inGitDir reports whether name is a .git entry or lies in one.
+func inGitDir(name string) bool {
+	return strings.Contains("/"+strings.ToLower(name)+"/", "/.git/")
+}
+
+func setOf(names []string) map[string]bool {
+	set := make(map[string]bool, len(names))
+	for _, name := range names {
+		set[name] = true
+	}
+	return set
+}
+
+// without deletes from names, in place, all that are in others.
+func without(names, others []string) []string {
+	drop := setOf(others)
+	return slices.DeleteFunc(names, func(name string) bool { return drop[name] })
 }

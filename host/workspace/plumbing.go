@@ -10,14 +10,16 @@ import (
 )
 
 const (
-	gitlinkMode = "160000"
+	executableMode = "100755"
+	symlinkMode    = "120000"
+	gitlinkMode    = "160000"
 	// rawAttributes outrank every .gitattributes file, and core.autocrlf.
 	rawAttributes = "* -text -crlf -ident -filter !eol !working-tree-encoding !diff\n"
 )
 
 // initRaw makes gitDir a bare repository that stores and writes files byte for byte.
 func initRaw(ctx context.Context, g git, gitDir, objectFormat string) error {
-	err := g.unconfigured().run(ctx, "init", "--quiet", "--bare", "--template=", "--initial-branch=main",
+	err := g.unconfigured().run(ctx, "init", "--quiet", "--bare", "--template=", "--initial-branch=contractor",
 		"--object-format="+objectFormat, gitDir)
 	if err != nil {
 		return err
@@ -28,12 +30,28 @@ func initRaw(ctx context.Context, g git, gitDir, objectFormat string) error {
 	return os.WriteFile(filepath.Join(gitDir, "info", "attributes"), []byte(rawAttributes), 0o666)
 }
 
+// borrowObjects lets the object directory own read all that is in theirs.
+func borrowObjects(own, theirs string) error {
+	if err := os.MkdirAll(filepath.Join(own, "info"), 0o777); err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(own, "info", "alternates"), []byte(filepath.ToSlash(theirs)+"\n"), 0o666)
+}
+
 // unconfigured makes git read neither the user's nor the system's configuration.
 func (g git) unconfigured() git {
 	if runtime.GOOS != "windows" {
 		g = g.withConfig("core.protectNTFS=false") // or git skips names such as git~1
 	}
 	return g.withEnv("GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1")
+}
+
+// trustModes makes git see executable bits and links, whatever the repository's settings.
+func (g git) trustModes() git {
+	if runtime.GOOS == "windows" {
+		return g
+	}
+	return g.withConfig("core.fileMode=true", "core.symlinks=true")
 }
 
 // commit writes a commit. Empty parents are skipped.
@@ -70,6 +88,12 @@ func (g git) setEntries(ctx context.Context, entries []string) error {
 // addFiles stores files of the work tree in the index. One that has just vanished is removed.
 func (g git) addFiles(ctx context.Context, names []string) error {
 	_, err := g.feed(ctx, names, "update-index", "--add", "--remove", "--replace", "-z", "--stdin")
+	return err
+}
+
+// export writes files of the index below dir.
+func (g git) export(ctx context.Context, names []string, dir string) error {
+	_, err := g.feed(ctx, names, "checkout-index", "--force", "--prefix="+filepath.ToSlash(dir)+"/", "-z", "--stdin")
 	return err
 }
 

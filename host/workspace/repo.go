@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 )
 
@@ -142,32 +141,4 @@ func (r *Repo) Messages(ctx context.Context, ids []string) (map[string]string, e
 		messages[id] = message
 	}
 	return messages, nil
-}
-
-// conversions says which of a repository's settings make files on disk differ from their blobs.
-type conversions struct {
-	autoCRLF bool
-	filters  []string // the names of the configured filter drivers
-}
-
-func (r *Repo) conversions(ctx context.Context) (conversions, error) {
-	var c conversions
-	out, err := r.git.lookup(ctx, "config", "-z", "--get-regexp", `^(core\.autocrlf|filter\..*\.(clean|process))$`)
-	for _, record := range splitRecords(out) {
-		key, value, _ := strings.Cut(record, "\n")
-		if driver, ok := strings.CutPrefix(key, "filter."); ok {
-			c.filters = append(c.filters, driver[:strings.LastIndexByte(driver, '.')])
-		} else {
-			c.autoCRLF = !slices.Contains([]string{"false", "no", "off", "0"}, strings.ToLower(value))
-		}
-	}
-	return c, err
-}
-
-// pathspec selects the files whose line endings or encoding git may convert.
-func (c conversions) pathspec() string {
-	if c.autoCRLF {
-		return "."
-	}
-	return ":(exclude,attr:!text !eol !crlf !ident !working-tree-encoding)"
 }

@@ -73,17 +73,8 @@ func (t *Tracker) seed(ctx context.Context) error {
 // corrections drop what no checkpoint holds. They also set anew, which makes
 // git read the file, each entry whose blob may differ from the bytes on disk.
 func (t *Tracker) corrections(ctx context.Context) ([]string, error) {
-	var all, convertible []indexEntry
-	var group errgroup.Group
-	group.Go(func() (err error) {
-		all, err = t.native.indexEntries(ctx)
-		return err
-	})
-	group.Go(func() (err error) {
-		convertible, err = t.native.indexEntries(ctx, t.convert.pathspec())
-		return err
-	})
-	if err := group.Wait(); err != nil {
+	all, convertible, err := t.native.convertibleEntries(ctx, t.convert)
+	if err != nil {
 		return nil, err
 	}
 	var corrections []string
@@ -232,25 +223,6 @@ func (t *Tracker) store(ctx context.Context, names []string) error {
 	return t.native.addFiles(ctx, filtered)
 }
 
-// splitFiltered sets apart the files that go through a filter of the repository.
-func (t *Tracker) splitFiltered(ctx context.Context, names []string) (plain, filtered []string, err error) {
-	if len(t.convert.filters) == 0 {
-		return names, nil, nil
-	}
-	records, err := t.native.feed(ctx, names, "check-attr", "-z", "--stdin", "filter")
-	if err != nil {
-		return nil, nil, err
-	}
-	for answer := range slices.Chunk(records, 3) {
-		if name, driver := answer[0], answer[2]; slices.Contains(t.convert.filters, driver) {
-			filtered = append(filtered, name)
-		} else {
-			plain = append(plain, name)
-		}
-	}
-	return plain, filtered, nil
-}
-
 // dropIgnored forgets new files that an ignore rule has come to cover, such as
 // build output. A file of the first tree stays, or a patch would delete it.
 func (t *Tracker) dropIgnored(ctx context.Context) error {
@@ -273,13 +245,4 @@ func (t *Tracker) dropIgnored(ctx context.Context) error {
 		}
 	}
 	return t.raw.removeEntries(ctx, without(without(ignored, original), forced))
-}
-
-// without deletes from names, in place, all that are in others.
-func without(names, others []string) []string {
-	drop := make(map[string]bool, len(others))
-	for _, name := range others {
-		drop[name] = true
-	}
-	return slices.DeleteFunc(names, func(name string) bool { return drop[name] })
 }

@@ -14,9 +14,15 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// includesFile, in a workspace's git directory, lists the paths that were
-// copied in on request and stay out of checkpoints.
-const includesFile = "contractor-includes"
+const (
+	// shadowName is the git directory that a tracker keeps in its state directory.
+	shadowName = "checkpoints.git"
+	// includesFile, in a workspace's git directory, lists the paths that were
+	// copied in on request and stay out of checkpoints.
+	includesFile = "contractor-includes"
+	// headTrailer ends a checkpoint's message, and says which of its parents was HEAD.
+	headTrailer = "\n\nHead: "
+)
 
 // TrackConfig says what to track and where to keep the bookkeeping.
 type TrackConfig struct {
@@ -75,7 +81,7 @@ func Track(ctx context.Context, cfg TrackConfig) (*Tracker, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &Tracker{root: g.dir, shadow: filepath.Join(stateDir, "checkpoints.git"), ref: refPrefix(cfg.Name) + "checkpoints"}
+	t := &Tracker{root: g.dir, shadow: filepath.Join(stateDir, shadowName), ref: refPrefix(cfg.Name) + "checkpoints"}
 	// A plain folder stays one, even after the agent has run git init in it.
 	if !exists(t.plainMarker()) {
 		if t.repo, err = openOwner(ctx, cfg.Dir, cfg.Env); err != nil {
@@ -85,15 +91,21 @@ func Track(ctx context.Context, cfg TrackConfig) (*Tracker, error) {
 	if err := t.connect(ctx, g); err != nil {
 		return nil, err
 	}
-	if name, ok := within(t.root, stateDir); ok {
-		t.excluded = append(t.excluded, name)
-	}
+	t.excluded = t.excluded.with(t.root, stateDir, t.shadow)
 	return t, nil
 }
 
 func (t *Tracker) plainMarker() string { return filepath.Join(t.shadow, "plain") }
 func (t *Tracker) index() string       { return filepath.Join(t.shadow, "index") }
 func (t *Tracker) baseFile() string    { return filepath.Join(t.shadow, "base") }
+
+// commonDir is the git directory that holds the checkpoints' objects and ref.
+func (t *Tracker) commonDir() string {
+	if t.repo == nil {
+		return t.shadow
+	}
+	return t.repo.CommonDir
+}
 
 // connect sets up both ways of calling git.
 func (t *Tracker) connect(ctx context.Context, g git) error {
@@ -152,12 +164,8 @@ func (t *Tracker) locked(ctx context.Context, f func() error) error {
 	}
 	defer lock.Close()
 	// With the lock held, any lock file of git's is what a crash left behind.
-	refs := t.shadow
-	if t.repo != nil {
-		refs = t.repo.CommonDir
-	}
 	_ = os.Remove(t.index() + ".lock") // if one stays, git names it
-	_ = os.Remove(filepath.Join(refs, t.ref+".lock"))
+	_ = os.Remove(filepath.Join(t.commonDir(), t.ref+".lock"))
 	return f()
 }
 
@@ -180,7 +188,7 @@ func (t *Tracker) Checkpoint(ctx context.Context, label string) (Checkpoint, err
 			return err
 		}
 		// One ref to a chain of commits: git slows down with every ref that it has to read.
-		if cp.Commit, err = t.raw.commit(ctx, cp.Tree, label, previous, cp.Head); err != nil {
+		if cp.Commit, err = t.raw.commit(ctx, cp.Tree, label+headTrailer+cp.Head, previous, cp.Head); err != nil {
 			return err
 		}
 		return t.native.run(ctx, "update-ref", t.ref, cp.Commit)
@@ -203,78 +211,4 @@ func (t *Tracker) tips(ctx context.Context) (previous, head string, err error) {
 	}
 	previous, head, _ = strings.Cut(strings.TrimSpace(out.String()), "\n")
 	return id(previous), id(head), err
-}
-
-// Restore puts back the files of a checkpoint, and deletes those added since.
-// Ignored files, HEAD and the checkout's index stay as they are.
-func (t *Tracker) Restore(ctx context.Context, cp Checkpoint) error {
-	if err := checkRevisions(cp.Tree); err != nil {
-		return err
-	}
-	err := t.locked(ctx, func() error {
-		if err := t.restoreIgnoreRules(ctx, cp.Tree); err != nil {
-			return err
-		}
-		edits, err := t.editsTo(ctx, cp.Tree)
-		if err != nil || len(edits) == 0 {
-			return err
-		}
-		if err := t.raw.run(ctx, "read-tree", "--reset", "-u", cp.Tree); err != nil {
-			return err
-		}
-		return t.smudge(ctx, edits.written())
-	})
-	if err != nil {
-		return fmt.Errorf("restore %s: %w", t.root, err)
-	}
-	return nil
-}
-
-// editsTo scans the folder and returns what would turn it into tree.
-func (t *Tracker) editsTo(ctx context.Context, tree string) (edits, error) {
-	current, err := t.scan(ctx)
-	if err != nil || current == tree {
-		return nil, err
-	}
-	return t.raw.edits(ctx, current, tree)
-}
-
-// restoreIgnoreRules comes first: while a .gitignore is missing or changed, the
-// files that it protected look like additions, and would be deleted.
-func (t *Tracker) restoreIgnoreRules(ctx context.Context, tree string) error {
-	all, err := t.editsTo(ctx, tree)
-	if err != nil {
-		return err
-	}
-	var rules edits
-	for _, e := range all {
-		if isIgnoreFile(e.path) && e.new.present() {
-			rules = append(rules, e)
-		}
-	}
-	if len(rules) == 0 {
-		return nil
-	}
-	if err := t.raw.setEntries(ctx, rules.newEntries()); err != nil {
-		return err
-	}
-	if _, err := t.raw.feed(ctx, rules.written(), "checkout-index", "--force", "-u", "-z", "--stdin"); err != nil {
-		return err
-	}
-	return t.dropIgnored(ctx)
-}
-
-// smudge writes once more, through their filter, those of the files that have one.
-func (t *Tracker) smudge(ctx context.Context, names []string) error {
-	_, filtered, err := t.splitFiltered(ctx, names)
-	if err != nil {
-		return err
-	}
-	for _, name := range filtered {
-		if err := removeIfPresent(filepath.Join(t.root, name)); err != nil {
-			return err
-		}
-	}
-	_, err = t.native.feed(ctx, filtered, "checkout-index", "--force", "-u", "-z", "--stdin")
-	return err
 }

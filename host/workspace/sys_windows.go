@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"io/fs"
 	"os/exec"
 	"syscall"
 )
@@ -9,3 +10,6 @@ import (
 func detach(cmd *exec.Cmd) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: syscall.CREATE_NEW_PROCESS_GROUP}
 }
+
+// keepOwner has nothing to do: a new file inherits its access from its folder.
+func keepOwner(string, fs.FileInfo) {}

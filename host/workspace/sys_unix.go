@@ -3,6 +3,8 @@
 package workspace
 
 import (
+	"io/fs"
+	"os"
 	"os/exec"
 	"syscall"
 )
@@ -14,4 +16,11 @@ import (
 func detach(cmd *exec.Cmd) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
+}
+
+// keepOwner gives file the owner and group of original, as far as this user may.
+func keepOwner(file string, original fs.FileInfo) {
+	if stat, ok := original.Sys().(*syscall.Stat_t); ok {
+		_ = os.Lchown(file, int(stat.Uid), int(stat.Gid))
+	}
 }

@@ -1,0 +1,241 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+var (
+	// ErrAlreadyApplied means that the folder already has every change of the patch.
+	ErrAlreadyApplied = errors.New("the patch is already applied")
+	// ErrNotApplied means that the folder has none of the changes that were to be reversed.
+	ErrNotApplied = errors.New("the patch is not applied")
+)
+
+// ConflictError means that the user's files have changed where the patch changes them.
+type ConflictError struct {
+	// Files are sorted, and relative to the folder.
+	Files []string
+}
+
+func (e *ConflictError) Error() string {
+	const shown = 20
+	names := strings.Trim(fmt.Sprintf("%q", e.Files[:min(len(e.Files), shown)]), "[]")
+	if len(e.Files) > shown {
+		names += fmt.Sprintf(" and %d more", len(e.Files)-shown)
+	}
+	return "the patch conflicts with later changes to " + names + "; nothing was changed"
+}
+
+// ApplyConfig names a patch and the folder that it is for.
+type ApplyConfig struct {
+	// Dir is the top of the tree that the patch was made of: a plan's Source.
+	Dir string
+	// Patch is the path of a file that [Tracker.Patch] wrote.
+	Patch string
+	// Reverse takes the patch out again.
+	Reverse bool
+	// Check only finds out whether the patch would apply.
+	Check bool
+	// Env is the environment from which git's is made.
+	Env []string
+}
+
+// Apply changes the files of a folder byte for byte as a patch says, or changes
+// nothing. It neither reads nor writes any repository there. The error is
+// [ErrAlreadyApplied], [ErrNotApplied] or a [*ConflictError] when the patch does not fit.
+func Apply(ctx context.Context, cfg ApplyConfig) error {
+	g, err := newGit(cfg.Dir, cfg.Env)
+	if err != nil {
+		return err
+	}
+	patch, err := os.Open(cfg.Patch)
+	if err != nil {
+		return err
+	}
+	defer patch.Close()
+	a := &applier{root: g.dir, patch: patch, reverse: cfg.Reverse}
+	if a.files, err = parsePatch(patch); err != nil {
+		return fmt.Errorf("cannot apply %s: %w", cfg.Patch, err)
+	}
+	if len(a.files) == 0 {
+		return nil
+	}
+	gitDir, err := os.MkdirTemp("", "contractor-apply-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(gitDir)
+	if err := a.prepare(ctx, g, gitDir); err != nil {
+		return err
+	}
+	if err := a.judge(ctx); err != nil {
+		return err
+	}
+	if err := a.applyPart(ctx, 0, a.files[len(a.files)-1].end, a.reverse); err != nil || cfg.Check {
+		return err
+	}
+	return a.install(ctx)
+}
+
+// applier patches copies of the affected files in the index of a temporary
+// repository. Only when that has worked does it touch the folder.
+type applier struct {
+	root    string
+	patch   *os.File
+	reverse bool
+	files   []filePatch // in the direction asked for
+	git     git
+	current map[string]object
+}
+
+// prepare fills the temporary index with the affected files as they are now.
+func (a *applier) prepare(ctx context.Context, g git, gitDir string) error {
+	const sha256Digits = 64
+	format := "sha1"
+	var present []string
+	for i := range a.files {
+		file := &a.files[i]
+		if a.reverse {
+			file.from, file.to = file.to, file.from
+		}
+		if len(file.from.id) == sha256Digits {
+			format = "sha256"
+		}
+		for _, name := range []string{file.from.path, file.to.path} {
+			if name == "" || a.nonFolderAbove(name) != "" {
+				continue
+			}
+			if info, err := os.Lstat(filepath.Join(a.root, name)); err == nil && storable(info.Mode()) {
+				present = append(present, name)
+			}
+		}
+	}
+	if err := initRaw(ctx, g, gitDir, format); err != nil {
+		return err
+	}
+	a.git = g.withEnv("GIT_DIR=" + gitDir).withWorkTree(a.root).unconfigured().withConfig("core.looseCompression=0")
+	if err := a.git.addFiles(ctx, present); err != nil {
+		return err
+	}
+	entries, err := a.git.indexEntries(ctx)
+	a.current = make(map[string]object, len(entries))
+	for _, e := range entries {
+		a.current[e.path] = e.object
+	}
+	return err
+}
+
+// nonFolderAbove returns the file or link, if any, that stands where name needs a folder.
+func (a *applier) nonFolderAbove(name string) string {
+	for dir := range parents(name) {
+		if info, err := os.Lstat(filepath.Join(a.root, dir)); err == nil && !info.IsDir() {
+			return dir
+		}
+	}
+	return ""
+}
+
+func (a *applier) applyPart(ctx context.Context, start, end int64, reverse bool, flags ...string) error {
+	args := append([]string{"apply", "--cached", "--whitespace=nowarn"}, flags...)
+	if reverse {
+		args = append(args, "--reverse")
+	}
+	return a.git.stream(ctx, io.NewSectionReader(a.patch, start, end-start), nil, args...)
+}
+
+// verdict says how a file stands to its part of the patch.
+type verdict int
+
+const (
+	pending verdict = iota
+	done
+	conflicting
+)
+
+// judge returns nil if every file awaits its change and nothing is in the way.
+func (a *applier) judge(ctx context.Context) error {
+	names := map[verdict][]string{}
+	for _, file := range a.files {
+		v, err := a.verdict(ctx, file)
+		if err != nil {
+			return err
+		}
+		names[v] = append(names[v], file.name())
+	}
+	if len(names[done]) == len(a.files) {
+		if a.reverse {
+			return ErrNotApplied
+		}
+		return ErrAlreadyApplied
+	}
+	conflicts := names[conflicting]
+	if len(conflicts) == 0 {
+		conflicts = append(names[done], a.obstacles()...)
+	}
+	if len(conflicts) == 0 {
+		return nil
+	}
+	slices.Sort(conflicts)
+	return &ConflictError{Files: slices.Compact(conflicts)}
+}
+
+// verdict trusts ids before hunks: a hunk among repeated lines can apply twice.
+func (a *applier) verdict(ctx context.Context, file filePatch) (verdict, error) {
+	switch {
+	case a.isAt(file.from, file.to):
+		return pending, nil
+	case a.isAt(file.to, file.from):
+		return done, nil
+	}
+	for _, v := range []verdict{pending, done} {
+		err := a.applyPart(ctx, file.start, file.end, a.reverse != (v == done), "--check")
+		if exitCode(err) != 1 {
+			return v, err
+		}
+	}
+	return conflicting, nil
+}
+
+// isAt reports whether a file is exactly as one side has it, with no trace of the other.
+func (a *applier) isAt(s, other side) bool {
+	if _, there := a.current[other.path]; there && other.path != s.path {
+		return false
+	}
+	now, there := a.current[s.path]
+	return s.path == "" || there && (s.id == "" || s.id == now.id) && (s.mode == "" || s.mode == now.mode)
+}
+
+// obstacles returns what the patch does not remove, yet stands where it needs a file or a folder.
+func (a *applier) obstacles() []string {
+	leaving := map[string]bool{}
+	for _, file := range a.files {
+		leaving[file.from.path] = true
+	}
+	var found []string
+	for _, file := range a.files {
+		if file.to.path == "" {
+			continue
+		}
+		if above := a.nonFolderAbove(file.to.path); above != "" {
+			if !leaving[above] {
+				found = append(found, above)
+			}
+			continue
+		}
+		_ = filepath.WalkDir(filepath.Join(a.root, file.to.path), func(path string, entry fs.DirEntry, err error) error {
+			if name, _ := within(a.root, path); err == nil && !entry.IsDir() && !leaving[name] {
+				found = append(found, name)
+			}
+			return nil
+		})
+	}
+	return found
+}

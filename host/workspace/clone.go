@@ -1,0 +1,94 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"unicode"
+)
+
+// CloneConfig names a revision of a repository, and where to put it.
+type CloneConfig struct {
+	// URL is what git clone takes. A local path must be absolute.
+	URL string
+	// Revision is a branch, a tag, a commit or a ref such as refs/pull/1/head. Empty means the default branch.
+	Revision string
+	// Dir must not exist yet.
+	Dir string
+	// Env is the environment from which git's is made.
+	Env []string
+}
+
+// ErrUnknownRevision means that a repository could be cloned, but lacks the revision.
+var ErrUnknownRevision = errors.New("the repository has no such revision")
+
+// Clone checks out a revision in a new clone, without submodules. It never
+// prompts: credentials come from a credential helper or an SSH key. If it fails, Dir is gone.
+func Clone(ctx context.Context, cfg CloneConfig) (*Repo, error) {
+	if cfg.URL == "" || strings.HasPrefix(cfg.URL, "-") || strings.ContainsFunc(cfg.URL, unicode.IsControl) {
+		return nil, errors.New("the repository's URL is empty, starts with a dash or holds a control character")
+	}
+	if strings.IndexAny(cfg.Revision, "-+^") == 0 || strings.ContainsAny(cfg.Revision, ":* ") || strings.ContainsFunc(cfg.Revision, unicode.IsControl) {
+		return nil, fmt.Errorf("%q is not a revision: name a branch, a tag or a commit", cfg.Revision)
+	}
+	dir, err := createRoot(cfg.Dir)
+	if err != nil {
+		return nil, err
+	}
+	repo, err := clone(ctx, dir, cfg)
+	if err != nil {
+		return nil, errors.Join(err, removeTree(dir))
+	}
+	return repo, nil
+}
+
+func clone(ctx context.Context, dir string, cfg CloneConfig) (*Repo, error) {
+	g, err := newGit(dir, cfg.Env)
+	if err != nil {
+		return nil, err
+	}
+	args := []string{"clone", "--quiet", "--template=", "--origin=origin"}
+	if cfg.Revision != "" {
+		args = append(args, "--no-checkout")
+	}
+	if err := g.unattended().run(ctx, append(args, "--", cfg.URL, dir)...); err != nil {
+		return nil, err
+	}
+	repo, err := Open(ctx, dir, cfg.Env)
+	if err != nil || cfg.Revision == "" {
+		return repo, err
+	}
+	return repo, repo.checkOut(ctx, cfg.Revision)
+}
+
+// unattended closes every way by which git could ask a person, or run a URL as a command.
+func (g git) unattended() git {
+	return g.withConfig("protocol.ext.allow=never", "credential.interactive=false").
+		withEnv("GIT_ASKPASS=", "SSH_ASKPASS_REQUIRE=never", "GCM_INTERACTIVE=never")
+}
+
+func (r *Repo) checkOut(ctx context.Context, revision string) error {
+	g := r.git.unattended()
+	branch := strings.TrimPrefix(revision, "refs/heads/")
+	if isBranch, err := r.HasCommit(ctx, "refs/remotes/origin/"+branch); err != nil {
+		return err
+	} else if isBranch && branch != "HEAD" && !strings.ContainsAny(branch, "~^") {
+		return g.run(ctx, "checkout", "--quiet", "--force", "-B", branch, "refs/remotes/origin/"+branch, "--")
+	}
+	commit, err := r.Resolve(ctx, revision)
+	if err != nil {
+		return err
+	}
+	if commit == "" {
+		err := g.run(ctx, "fetch", "--quiet", "--", "origin", revision)
+		if complains(err, "couldn't find remote ref") || complains(err, "not our ref") {
+			return fmt.Errorf("%q: %w", revision, ErrUnknownRevision)
+		}
+		if err != nil {
+			return err
+		}
+		commit = "FETCH_HEAD"
+	}
+	return g.run(ctx, "checkout", "--quiet", "--force", "--detach", commit, "--")
+}

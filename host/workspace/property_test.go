@@ -1,0 +1,116 @@
+//go:build linux
+
+package workspace_test
+
+import (
+	"flag"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"example.com/runhost/host/workspace"
+	"example.com/runhost/host/workspace/gittest"
+)
+
+var seeds = flag.Int("seeds", 24, "how many random trees to patch")
+
+// Few names and contents make files, folders and links collide, and renames happen.
+var (
+	segments = []string{"a", "b", "a b", "-c", "é", "caf\xe9", "q\"\\", "tab\t", "n\nl", "*", ":(x)", " b"}
+	pieces   = []string{"one\n", "two\r\n", "\n", "space \n", "\r", "caf\xe9\n", "diff --git a/x b/x\n", "-- \n", "no end", "$Id$\n"}
+)
+
+func pick[T any](r *rand.Rand, from []T) T { return from[r.IntN(len(from))] }
+
+func randomContent(r *rand.Rand) string {
+	var content strings.Builder
+	for range r.IntN(12) {
+		content.WriteString(pick(r, pieces))
+	}
+	return pick(r, []string{content.String(), content.String(), "#!" + content.String(), "\x00" + content.String(), "-> " + pick(r, segments)})
+}
+
+// put adds a file, in place of whatever is in its way.
+func (f files) put(r *rand.Rand, content string) {
+	name := pick(r, segments)
+	for r.IntN(5) < 2 {
+		name = pick(r, segments[:3]) + "/" + name
+	}
+	maps.DeleteFunc(f, func(other, _ string) bool {
+		return strings.HasPrefix(other, name+"/") || strings.HasPrefix(name, other+"/")
+	})
+	f[name] = content
+}
+
+func (f files) edit(r *rand.Rand) {
+	names := slices.Sorted(maps.Keys(f))
+	if len(names) == 0 {
+		f.put(r, randomContent(r))
+		return
+	}
+	name := pick(r, names)
+	content := f[name]
+	switch r.IntN(6) {
+	case 0:
+		delete(f, name)
+	case 1:
+		delete(f, name)
+		f.put(r, content)
+	case 2:
+		f[name] = content + pick(r, pieces)
+	case 3:
+		f[name] = "#!" + content
+	case 4:
+		f[name] = randomContent(r)
+	default:
+		f.put(r, randomContent(r))
+	}
+}
+
+// replace makes dir hold exactly these files.
+func (f files) replace(t *testing.T, dir string) {
+	entries, err := os.ReadDir(dir)
+	check(t, err)
+	for _, entry := range entries {
+		if !strings.HasPrefix(entry.Name(), ".git") {
+			check(t, os.RemoveAll(filepath.Join(dir, entry.Name())))
+		}
+	}
+	f.write(t, dir)
+}
+
+func TestForRandomTreesApplyRebuildsTheWorkspaceAndReverseRestoresTheOriginal(t *testing.T) {
+	t.Parallel()
+	for seed := range uint64(*seeds) {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			t.Parallel()
+			random := rand.New(rand.NewPCG(seed, 0))
+			tree := files{}
+			for range 15 {
+				tree.put(random, randomContent(random))
+			}
+			dir := folder(t, tree)
+			files{".gitattributes": pick(random, []string{"", "* text=auto\n", "* text=auto eol=crlf\n"})}.write(t, dir)
+			if seed%3 > 0 {
+				gittest.Git(t, dir, "init", "--quiet", "--template=", "--object-format="+pick(random, []string{"sha1", "sha256"}))
+				gittest.Commit(t, dir, "Start")
+			}
+			env := withConfig(t, "[core]\nautocrlf="+pick(random, []string{"false", "true", "input"}))
+			mode := pick(random, []workspace.Isolation{workspace.Auto, workspace.Auto, workspace.Snapshot})
+			r := isolate(t, workspace.IsolateConfig{Dir: dir, Isolation: mode, Env: env})
+			for range 2 {
+				gittest.Commit(t, r.Root, "Work")
+				for range 8 {
+					tree.edit(random)
+				}
+				tree.replace(t, r.Root)
+			}
+			r.roundTrip()
+		})
+	}
+}
