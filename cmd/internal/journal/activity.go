@@ -1,0 +1,198 @@
+package journal
+
+import (
+	"cmp"
+	"strings"
+
+	"example.com/runhost/protocol"
+)
+
+const maxSubject = 160
+
+// Activity is one step of a run, without its payload. It holds facts; a view words them.
+type Activity struct {
+	At      protocol.Time  `json:"at"`
+	Cycle   int            `json:"cycle"`
+	Agent   string         `json:"agent,omitempty"`
+	Child   string         `json:"child,omitempty"` // a child session's id
+	Kind    Kind           `json:"kind"`
+	Name    string         `json:"name,omitempty"`    // of the tool, outcome or action
+	Subject string         `json:"subject,omitempty"` // the first line of the path, command or text
+	Bytes   int64          `json:"bytes,omitempty"`   // written, or returned by a tool
+	USD     protocol.Money `json:"usd,omitempty"`     // what a cycle cost
+	Billed  bool           `json:"billed,omitempty"`
+	Until   protocol.Time  `json:"until,omitzero"`
+	Failed  bool           `json:"failed,omitempty"`
+}
+
+// Kind tells activities apart.
+type Kind string
+
+// What an agent does.
+const (
+	KindSay      Kind = "say"
+	KindPlan     Kind = "plan"
+	KindCommand  Kind = "command"
+	KindRead     Kind = "read"
+	KindWrite    Kind = "write"
+	KindEdit     Kind = "edit"
+	KindDelete   Kind = "delete"
+	KindSearch   Kind = "search"
+	KindWeb      Kind = "web"
+	KindDelegate Kind = "delegate"
+	KindTool     Kind = "tool" // any other
+	KindResult   Kind = "result"
+)
+
+// What the host, the operator and the run do.
+const (
+	KindSetup         Kind = "setup"
+	KindRoute         Kind = "route"
+	KindCycleStarted  Kind = "cycle_started"
+	KindCycleFinished Kind = "cycle_finished"
+	KindVerifying     Kind = "verifying"
+	KindVerdict       Kind = "verdict"
+	KindWait          Kind = "wait"
+	KindNotice        Kind = "notice"
+	KindOperator      Kind = "operator"
+	KindResumed       Kind = "resumed"
+	KindEnded         Kind = "ended"
+	KindPatch         Kind = "patch"
+	KindApplied       Kind = "applied"
+	KindReversed      Kind = "reversed"
+	KindRemoved       Kind = "workspace_removed"
+	KindError         Kind = "error"
+)
+
+// onTimeline reports whether the kind changes the course of a run, or its result.
+func (k Kind) onTimeline() bool {
+	switch k {
+	case KindRoute, KindWait, KindNotice, KindOperator, KindResumed, KindEnded, KindApplied, KindReversed, KindError:
+		return true
+	default:
+		return false
+	}
+}
+
+// isActivity answers for the bulk without decoding it.
+func (e *Entry) isActivity() bool {
+	if e.Value == nil {
+		return e.tag == tagText || e.tag == tagToolStarted || e.tag == tagToolFinished
+	}
+	_, ok := e.Activity()
+	return ok
+}
+
+// Activity returns the entry as a step of the run, if it is one that a person would follow.
+func (e *Entry) Activity() (Activity, bool) {
+	var a Activity
+	switch value := e.Value.(type) {
+	case nil:
+		a = e.agentActivity()
+	case Record:
+		a = recordActivity(value)
+	case protocol.Start:
+		if value.Options != nil && value.Options.Resume != nil {
+			a = Activity{Kind: KindResumed, Subject: value.Spec.AttemptID}
+		}
+	case protocol.Event:
+		a = eventActivity(value)
+	case protocol.Payload:
+		a = e.payloadActivity(value)
+	}
+	if a.Kind == "" {
+		return Activity{}, false
+	}
+	a.At, a.Cycle = protocol.Time{Time: e.At}, cmp.Or(a.Cycle, e.Cycle)
+	a.Agent, a.Child = cmp.Or(a.Agent, e.Agent), cmp.Or(a.Child, e.Child)
+	a.Name, a.Subject = Clip(a.Name, maxSubject), firstLine(a.Subject)
+	return a, true
+}
+
+func firstLine(text string) string {
+	line, _, more := strings.Cut(strings.TrimSpace(text), "\n")
+	if line = strings.TrimSpace(line); more && len(line) <= maxSubject {
+		return line + " …"
+	}
+	return Clip(line, maxSubject)
+}
+
+func eventActivity(event protocol.Event) Activity {
+	switch v := event.(type) {
+	case protocol.SetupFinished:
+		return Activity{Kind: KindSetup}
+	case protocol.RouteAttempted:
+		a := Activity{Kind: KindRoute, Agent: v.Agent, Name: v.Outcome, Subject: v.Message, Until: v.ResetsAt, Failed: true}
+		if v.Outcome == protocol.Launched {
+			a.Subject, a.Billed, a.Failed = v.Payer, v.Billed, false
+		}
+		return a
+	case protocol.CycleStarted:
+		return Activity{Kind: KindCycleStarted}
+	case protocol.CycleFinished:
+		cost := protocol.Spend{}.Plus(v.Ledger...)
+		return Activity{Kind: KindCycleFinished, Name: string(v.Outcome), USD: cost.SpentUSD, Failed: v.Outcome == protocol.CycleFailed}
+	case protocol.VerifyStarted:
+		return Activity{Kind: KindVerifying, Cycle: v.Checkpoint.Cycle}
+	case protocol.VerifyFinished:
+		return Activity{Kind: KindVerdict, Cycle: v.Checkpoint.Cycle, Subject: v.Output, Failed: !v.Passed}
+	case protocol.WaitStarted:
+		return Activity{Kind: KindWait, Subject: v.Reason, Until: v.Until}
+	case protocol.Notice:
+		return Activity{Kind: KindNotice, Subject: v.Message}
+	}
+	return Activity{}
+}
+
+func (e *Entry) payloadActivity(payload protocol.Payload) Activity {
+	if r, ok := e.Receipt(); ok {
+		return Activity{
+			Kind: KindOperator, Child: r.Target.Child, Name: string(r.Action.Kind),
+			Subject: cmp.Or(r.Message, r.Action.Message), Failed: !r.Applied,
+		}
+	}
+	if status, message, _ := ending(payload); status != "" {
+		a := Activity{Kind: KindEnded, Name: string(status)}
+		if _, a.Failed = payload.(protocol.Failed); a.Failed {
+			a.Subject = message
+		}
+		return a
+	}
+	return Activity{}
+}
+
+func recordActivity(record Record) Activity {
+	switch r := record.(type) {
+	case PatchWritten:
+		return Activity{Kind: KindPatch, Cycle: r.Patch.Cycle, Subject: r.Patch.Path}
+	case Applied:
+		return Activity{Kind: KindApplied, Cycle: r.Cycle, Subject: r.Branch}
+	case Reversed:
+		return Activity{Kind: KindReversed, Cycle: r.Cycle}
+	case WorkspaceRemoved:
+		return Activity{Kind: KindRemoved}
+	case AttemptLost:
+		return Activity{Kind: KindEnded, Name: string(StatusLost), Failed: true}
+	case SupervisorError:
+		return Activity{Kind: KindError, Subject: r.Message, Failed: true}
+	}
+	return Activity{}
+}
+
+// Text returns the entry's words in full: what an agent or the operator said, a command,
+// a tool's output, a cycle's answer or a check's output.
+func (e *Entry) Text() string {
+	switch v := e.Value.(type) {
+	case nil:
+		return e.agentText()
+	case protocol.CycleFinished:
+		return v.Answer
+	case protocol.VerifyFinished:
+		return v.Output
+	case protocol.InterventionApplied:
+		return v.Intervention.Action.Message
+	case protocol.Failed:
+		return v.Failure.String()
+	}
+	return ""
+}

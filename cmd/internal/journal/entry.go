@@ -1,0 +1,126 @@
+package journal
+
+import (
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/tidwall/gjson"
+
+	"example.com/runhost/protocol"
+)
+
+// Entry is one line of the journal, as the fold understood it. A visitor must not keep it.
+type Entry struct {
+	At    time.Time
+	Cycle int    // the cycle that was open or last opened
+	Agent string // the agent of the entry's session, or else of the run
+	Child string // the id of the entry's session, if that is a child
+	// Value is a [Record], a [protocol.Start], a [protocol.Inbound], a [protocol.Payload] or a
+	// [protocol.Event]. It is nil for the bulk of a journal, such as text and tool calls,
+	// which is read on demand through [Entry.Activity] and [Entry.Text].
+	Value any
+	// Settled holds the ledger lines that became final with this entry. No line is settled twice.
+	Settled []protocol.LedgerLine
+
+	tag       string // of the innermost of frame, payload and event
+	line      string // shares memory with a whole block of the file
+	attemptID string // not read for the bulk
+	sessionID string
+	session   *protocol.Session // not read for the bulk
+	fromHost  bool
+	workDir   string
+}
+
+// The events that make up the bulk of a journal.
+const (
+	tagText         = "TextOutput"
+	tagDelta        = "TextDelta"
+	tagToolStarted  = "ToolStarted"
+	tagToolFinished = "ToolFinished"
+	tagTokens       = "SessionTokensUpdated"
+)
+
+// parse fills e from a line, and reports whether the line is one that this release knows.
+func (e *Entry) parse(line string) bool {
+	*e = Entry{line: line, tag: gjson.Get(line, "_tag").Str}
+	var err error
+	switch e.tag {
+	case "OutboundEnvelope":
+		return e.parseOutbound()
+	case "Start":
+		e.Value, err = decodeAs[protocol.Start]([]byte(line))
+	case "InboundEnvelope":
+		e.At = parseTime(line, "sentAt")
+		e.Value, err = decodeAs[protocol.Inbound]([]byte(line))
+	default:
+		decode, known := recordDecoders[e.tag]
+		if !known {
+			return false
+		}
+		e.At = parseTime(line, "at")
+		e.Value, err = decode([]byte(line))
+	}
+	return err == nil
+}
+
+func (e *Entry) parseOutbound() bool {
+	e.fromHost = true
+	// These paths end before the event's body, so its size costs nothing.
+	switch e.tag = e.field("_tag").Str; e.tag {
+	case "Heartbeat":
+		return false
+	case tagText, tagDelta, tagToolStarted, tagToolFinished, tagTokens:
+		e.At, e.sessionID = parseTime(e.line, "sentAt"), e.field("session.id").Str
+		return true
+	}
+	out, err := protocol.ParseOutbound([]byte(e.line))
+	if err != nil {
+		return false
+	}
+	e.At, e.attemptID, e.Value = out.SentAt.Time, out.AttemptID, out.Payload
+	if event, ok := out.Payload.(protocol.SessionEvent); ok {
+		if e.Value, e.session = event.Event, event.Session; e.session != nil {
+			e.sessionID = e.session.ID
+		}
+	}
+	return true
+}
+
+// Receipt returns the entry as the answer to an operator's action, if it is one.
+func (e *Entry) Receipt() (Receipt, bool) {
+	r := Receipt{At: protocol.Time{Time: e.At}, AttemptID: e.attemptID}
+	switch p := e.Value.(type) {
+	case protocol.InterventionApplied:
+		r.InputSequence, r.Intervention = p.InputSequence, p.Intervention
+		r.Applied, r.State, r.Delivery = true, p.State, p.Delivery
+	case protocol.InterventionRejected:
+		r.InputSequence, r.Intervention, r.Message = p.InputSequence, p.Intervention, Clip(p.Message, maxLabel)
+	default:
+		return Receipt{}, false
+	}
+	return r, true
+}
+
+// field reads part of an event without decoding the rest.
+func (e *Entry) field(path string) gjson.Result { return gjson.Get(e.line, "payload.event."+path) }
+
+func parseTime(line, key string) time.Time {
+	at, _ := time.Parse(time.RFC3339, gjson.Get(line, key).Str)
+	return at
+}
+
+// Clip shortens text to at most limit bytes and an ellipsis, between characters.
+// The result shares no memory with text.
+func Clip(text string, limit int) string {
+	if len(text) <= limit {
+		return strings.Clone(text)
+	}
+	for limit > 0 && !utf8.RuneStart(text[limit]) {
+		limit--
+	}
+	return text[:limit] + "…"
+}
+
+// latest returns the last n items.
+func latest[T any](items []T, n int) []T { return items[max(len(items)-n, 0):] }

@@ -1,0 +1,121 @@
+package journal
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"example.com/runhost/host/workspace"
+	"example.com/runhost/protocol"
+)
+
+// Record is something that the run itself notes, by value. Its Go name is its "_tag".
+type Record interface{ isRecord() }
+
+var recordDecoders = map[string]func([]byte) (any, error){
+	"Created":          decodeAs[Created],
+	"PatchWritten":     decodeAs[PatchWritten],
+	"Applied":          decodeAs[Applied],
+	"Reversed":         decodeAs[Reversed],
+	"WorkspaceRemoved": decodeAs[WorkspaceRemoved],
+	"AttemptLost":      decodeAs[AttemptLost],
+	"SupervisorError":  decodeAs[SupervisorError],
+}
+
+// Created is the first line of a journal.
+type Created struct {
+	FormatVersion int                 `json:"formatVersion"` // set by the Writer
+	ID            string              `json:"id"`
+	Task          string              `json:"task"`
+	Folder        string              `json:"folder"` // the user's --cwd
+	RunDir        string              `json:"runDir"`
+	Workspace     workspace.Workspace `json:"workspace"` // with the isolation, and what was left out
+	Options       protocol.Options    `json:"options"`
+	// Settings is what else the launcher needs to resume the run. It never holds a secret.
+	Settings json.RawMessage `json:"settings,omitempty"`
+}
+
+// PatchWritten says that the run's patch is on disk. One follows every ending.
+type PatchWritten struct {
+	Patch Patch `json:"patch"` // changes.patch
+	// All is all.patch, the final tree. It exists only when Patch stops at an earlier, green cycle.
+	All      *Patch   `json:"all,omitempty"`
+	Green    bool     `json:"green,omitempty"`    // Patch's tree passed the check
+	Secrets  []string `json:"secrets,omitempty"`  // the names of the secrets whose values are in a patch
+	Unproven string   `json:"unproven,omitempty"` // why a patch is not proved to rebuild its tree
+}
+
+// Patch describes a patch file.
+type Patch struct {
+	Path     string             `json:"path"`
+	FromTree string             `json:"fromTree"`
+	ToTree   string             `json:"toTree"`
+	Cycle    int                `json:"cycle"` // the last cycle whose work it holds
+	Files    []workspace.Change `json:"files"`
+}
+
+// Applied says that the user's folder went from one tree to another, or, with a Branch,
+// that a branch was made and the folder left alone.
+type Applied struct {
+	Cycle    int    `json:"cycle"`
+	FromTree string `json:"fromTree"`
+	ToTree   string `json:"toTree"`
+	Branch   string `json:"branch,omitempty"`
+}
+
+// Reversed says that the user's folder went back from FromTree, the tree of Cycle, to
+// ToTree. It undoes every [Applied] since the one that ended at ToTree.
+type Reversed struct {
+	Cycle    int    `json:"cycle"`
+	FromTree string `json:"fromTree"`
+	ToTree   string `json:"toTree"`
+}
+
+// WorkspaceRemoved says that the workspace is gone, so the run cannot be resumed.
+type WorkspaceRemoved struct{}
+
+// AttemptLost says that an Attempt died without a terminal frame. Only the holder of the
+// run's lock may write it. It means nothing for an Attempt that is not the open one.
+type AttemptLost struct {
+	AttemptID string `json:"attemptId"`
+}
+
+// SupervisorError says that something failed outside the host, such as writing the patch.
+type SupervisorError struct {
+	Message string `json:"message"`
+	Fatal   bool   `json:"fatal,omitempty"` // the run ends as failed
+}
+
+func (Created) isRecord()          {}
+func (PatchWritten) isRecord()     {}
+func (Applied) isRecord()          {}
+func (Reversed) isRecord()         {}
+func (WorkspaceRemoved) isRecord() {}
+func (AttemptLost) isRecord()      {}
+func (SupervisorError) isRecord()  {}
+
+// encodeRecord returns a line that opens with the record's tag and time.
+func encodeRecord(record Record, at protocol.Time) ([]byte, error) {
+	if created, ok := record.(Created); ok {
+		created.FormatVersion = FormatVersion
+		record = created
+	}
+	fields, err := json.Marshal(record)
+	if err != nil {
+		return nil, err
+	}
+	stamp, err := at.MarshalJSON()
+	if err != nil {
+		return nil, err
+	}
+	line := fmt.Appendf(nil, `{"_tag":%q,"at":%s`, protocol.Tag(record), stamp)
+	if len(fields) > len("{}") {
+		line = append(line, ',')
+	}
+	return append(append(line, fields[1:]...), '\n'), nil
+}
+
+func decodeAs[T any](line []byte) (any, error) {
+	var value T
+	err := json.Unmarshal(line, &value)
+	return value, err
+}

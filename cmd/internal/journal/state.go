@@ -1,0 +1,186 @@
+package journal
+
+import (
+	"time"
+
+	"example.com/runhost/host/budget"
+	"example.com/runhost/host/workspace"
+	"example.com/runhost/protocol"
+)
+
+// The statuses that a run has besides the endings of an Attempt.
+const (
+	StatusRunning protocol.Status = "running"
+	StatusPaused  protocol.Status = "paused"
+	StatusWaiting protocol.Status = "waiting"
+	StatusLost    protocol.Status = "lost" // its process died
+)
+
+// What keeps a State small, however long the run.
+const (
+	maxStateText = 4 << 10
+	maxLabel     = 500
+	maxRecent    = 50
+	maxRoutes    = 50
+	maxReceipts  = 32
+	maxNotices   = 10
+	maxFiles     = 100
+	maxApplied   = 100
+)
+
+// State is state.json. Its size is bounded: lists hold only their latest items, and long
+// texts are clipped. A [Run] has them in full.
+type State struct {
+	FormatVersion int             `json:"formatVersion"`
+	ID            string          `json:"id"`
+	Status        protocol.Status `json:"status"`
+	Message       string          `json:"message,omitempty"` // the last answer, or why the run failed
+	Task          string          `json:"task"`
+	Warnings      []Warning       `json:"warnings"`
+
+	Folder           string              `json:"folder"`
+	RunDir           string              `json:"runDir"`
+	Workspace        string              `json:"workspace"`
+	WorkDir          string              `json:"workDir"` // where in the workspace the agent starts
+	Isolation        workspace.Isolation `json:"isolation"`
+	WorkspaceRemoved bool                `json:"workspaceRemoved,omitempty"`
+	Write            bool                `json:"write"`
+
+	CreatedAt   protocol.Time `json:"createdAt"`
+	LastEventAt protocol.Time `json:"lastEventAt"` // of the host's last frame, heartbeats aside
+	EndedAt     protocol.Time `json:"endedAt,omitzero"`
+
+	protocol.Spend                // with what the open cycle has spent so far
+	PlanUSD        protocol.Money `json:"planUsd"` // the part of SpentUSD that is not billed
+	Settled        protocol.Spend `json:"settled"` // the sum of the ledger; all of Spend once no cycle is open
+	Budget         *Budget        `json:"budget,omitempty"`
+	Plan           budget.Plan    `json:"-"`                 // Budget, for arithmetic
+	Samples        []Sample       `json:"samples,omitempty"` // of the latest Attempt, for the burn rate
+
+	Attempts   int    `json:"attempts"`
+	AttemptID  string `json:"attemptId,omitempty"`
+	Cycles     int    `json:"cycles"`          // finished ones
+	Cycle      int    `json:"cycle,omitempty"` // the open one
+	IdleCycles int    `json:"idleCycles"`      // the latest in a row that made no new tree
+
+	Agent         string         `json:"agent,omitempty"`
+	Model         string         `json:"model,omitempty"`
+	Payer         string         `json:"payer,omitempty"`
+	Billed        bool           `json:"billed"`
+	RouteAttempts []RouteAttempt `json:"routeAttempts"`
+	Sessions      []Session      `json:"sessions"`
+	Paused        bool           `json:"paused"`
+	WaitingUntil  protocol.Time  `json:"waitingUntil,omitzero"`
+	WaitReason    string         `json:"waitReason,omitempty"`
+
+	Verify    string               `json:"verify,omitempty"`    // the check's command
+	Verifying *protocol.Checkpoint `json:"verifying,omitempty"` // a check that has begun and not ended
+	Verdict   *Verdict             `json:"verdict,omitempty"`   // the latest
+	Base      *protocol.Checkpoint `json:"base,omitempty"`
+	Last      *protocol.Checkpoint `json:"last,omitempty"`
+	Green     *protocol.Checkpoint `json:"green,omitempty"` // the latest cycle that passed the check
+
+	Patch    *PatchState `json:"patch,omitempty"`
+	PatchDue bool        `json:"patchDue,omitempty"` // an Attempt has started since the patch was written
+	Applied  []Applied   `json:"applied,omitempty"`  // what is in the user's folder now, oldest first
+	Branches []Applied   `json:"branches,omitempty"`
+
+	Receipts []Receipt  `json:"receipts,omitempty"`
+	Notices  []string   `json:"notices,omitempty"`
+	Errors   []string   `json:"errors,omitempty"` // the supervisor's own, since the latest Attempt began
+	Recent   []Activity `json:"recent"`
+}
+
+// Live reports whether the run has yet to end.
+func (s State) Live() bool {
+	return s.Status == StatusRunning || s.Status == StatusPaused || s.Status == StatusWaiting
+}
+
+// Receipt finds the answer to an operator's action among the latest ones.
+func (s State) Receipt(attemptID string, inputSequence int64) (Receipt, bool) {
+	for _, receipt := range s.Receipts {
+		if receipt.AttemptID == attemptID && receipt.InputSequence == inputSequence {
+			return receipt, true
+		}
+	}
+	return Receipt{}, false
+}
+
+// BurnRate returns the recent spend per hour, or false if there is too little to go on.
+func (s State) BurnRate(now time.Time) (protocol.Spend, bool) {
+	if len(s.Samples) == 0 || !s.Live() {
+		return protocol.Spend{}, false
+	}
+	from := s.Samples[0]
+	elapsed := now.Sub(from.At.Time)
+	if elapsed < time.Second || s.Spend == from.Spend {
+		return protocol.Spend{}, false
+	}
+	perHour := func(amount int64) int64 { return int64(max(float64(amount)/elapsed.Hours(), 0)) }
+	return protocol.Spend{
+		SpentUSD:    protocol.Money(perHour(int64(s.SpentUSD - from.SpentUSD))),
+		SpentTokens: perHour(s.SpentTokens - from.SpentTokens),
+		PaidUSD:     protocol.Money(perHour(int64(s.PaidUSD - from.PaidUSD))),
+	}, true
+}
+
+// Sample is the run's spend at an instant.
+type Sample struct {
+	At protocol.Time `json:"at"`
+	protocol.Spend
+}
+
+// RouteAttempt is a candidate that was launched, or that gave way.
+type RouteAttempt struct {
+	At protocol.Time `json:"at"`
+	protocol.RouteAttempted
+}
+
+// Verdict is the result of the check on a cycle's tree. Cycle 0 is the start.
+type Verdict struct {
+	Cycle    int             `json:"cycle"`
+	Passed   bool            `json:"passed"`
+	Output   string          `json:"output,omitempty"`
+	Duration protocol.Millis `json:"durationMs"`
+}
+
+// Receipt is the host's answer to an operator's action.
+type Receipt struct {
+	At            protocol.Time `json:"at"`
+	AttemptID     string        `json:"attemptId"`
+	InputSequence int64         `json:"inputSequence"`
+	protocol.Intervention
+	Applied  bool                  `json:"applied"`
+	State    protocol.SessionState `json:"state"`
+	Delivery protocol.Delivery     `json:"delivery,omitempty"`
+	Message  string                `json:"message,omitempty"` // why it was rejected
+}
+
+// PatchState is the latest [PatchWritten], with only the first of its files.
+type PatchState struct {
+	Patch
+	FileCount int      `json:"fileCount"`
+	Added     int      `json:"added"`
+	Deleted   int      `json:"deleted"`
+	Green     bool     `json:"green"`
+	AllPath   string   `json:"allPath,omitempty"` // all.patch, if the patch stops short of the final tree
+	AllTree   string   `json:"allTree,omitempty"`
+	Secrets   []string `json:"secrets,omitempty"`
+	Unproven  string   `json:"unproven,omitempty"`
+}
+
+func newPatchState(written PatchWritten) *PatchState {
+	p := &PatchState{
+		Patch: written.Patch, FileCount: len(written.Patch.Files),
+		Green: written.Green, Secrets: written.Secrets, Unproven: Clip(written.Unproven, maxLabel),
+	}
+	for _, file := range p.Files {
+		p.Added += file.Added
+		p.Deleted += file.Deleted
+	}
+	p.Files = append([]workspace.Change{}, p.Files[:min(len(p.Files), maxFiles)]...)
+	if written.All != nil {
+		p.AllPath, p.AllTree = written.All.Path, written.All.ToTree
+	}
+	return p
+}

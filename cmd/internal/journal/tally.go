@@ -1,0 +1,256 @@
+package journal
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"example.com/runhost/protocol"
+)
+
+const (
+	sampleGap  = 10 * time.Second
+	maxSamples = 30
+)
+
+// tally is all that the fold remembers between two lines, and so all that the cache holds.
+type tally struct {
+	State       State            `json:"state"` // without what snapshot derives
+	Budget      *protocol.Budget `json:"budget"`
+	Sessions    sessions         `json:"sessions"`
+	Provisional provisional      `json:"provisional"`
+	LastCycle   int              `json:"lastCycle"` // the highest that was opened
+	LastAt      protocol.Time    `json:"lastAt"`    // of any line
+}
+
+func newTally() tally {
+	return tally{State: State{FormatVersion: FormatVersion, Status: StatusRunning}, Provisional: provisional{}}
+}
+
+// apply folds e in, and completes it with what only the lines before it can tell.
+func (t *tally) apply(e *Entry) {
+	s := &t.State
+	if e.At.IsZero() {
+		e.At = t.LastAt.Time // a Start has no time of its own
+	}
+	if t.LastAt.Time = e.At; e.fromHost {
+		s.LastEventAt = t.LastAt
+	}
+	switch value := e.Value.(type) {
+	case nil:
+	case Record:
+		t.applyRecord(e, value)
+	case protocol.Start:
+		t.start(e, value)
+	case protocol.Event:
+		t.applyEvent(e, value)
+	case protocol.Payload:
+		t.applyPayload(e, value)
+	}
+	e.Cycle, e.Agent, e.workDir = t.LastCycle, s.Agent, s.WorkDir
+	if e.sessionID != "" {
+		t.Sessions.observe(e)
+	}
+}
+
+func (t *tally) applyRecord(e *Entry, record Record) {
+	s := &t.State
+	switch r := record.(type) {
+	case Created:
+		s.FormatVersion, s.ID, s.Task = r.FormatVersion, r.ID, Clip(r.Task, maxStateText)
+		s.Folder, s.RunDir, s.CreatedAt, s.LastEventAt = r.Folder, r.RunDir, t.LastAt, t.LastAt
+		s.Workspace, s.WorkDir, s.Isolation = r.Workspace.Root, r.Workspace.Dir, r.Workspace.Isolation
+		t.configure(r.Options)
+	case PatchWritten:
+		s.Patch, s.PatchDue = newPatchState(r), s.PatchDue && s.Live()
+	case Applied:
+		if r.Branch != "" {
+			s.Branches = latest(append(s.Branches, r), maxApplied)
+		} else {
+			s.Applied = latest(append(s.Applied, r), maxApplied)
+		}
+	case Reversed:
+		kept := slices.IndexFunc(s.Applied, func(a Applied) bool { return a.ToTree == r.ToTree })
+		s.Applied = s.Applied[:kept+1]
+	case WorkspaceRemoved:
+		s.WorkspaceRemoved = true
+	case AttemptLost:
+		if s.Live() && r.AttemptID == s.AttemptID {
+			t.lose(e)
+		}
+	case SupervisorError:
+		s.Errors = latest(append(s.Errors, Clip(r.Message, maxStateText)), maxNotices)
+		if r.Fatal {
+			t.end(e, protocol.StatusFailed, r.Message)
+		}
+	}
+}
+
+func (t *tally) configure(options protocol.Options) {
+	t.State.Write, t.State.Verify, t.Budget = options.Write, Clip(options.Verify, maxStateText), options.Budget
+}
+
+func (t *tally) start(e *Entry, start protocol.Start) {
+	t.lose(e) // the Attempt before, if it left anything open
+	s := &t.State
+	s.Status, s.Message, s.EndedAt, s.Errors = StatusRunning, "", protocol.Time{}, nil
+	s.Attempts, s.AttemptID, s.PatchDue = s.Attempts+1, start.Spec.AttemptID, true
+	s.Samples, t.Sessions = nil, nil
+	if start.Options != nil {
+		t.configure(*start.Options)
+	}
+}
+
+func (t *tally) applyPayload(e *Entry, payload protocol.Payload) {
+	s := &t.State
+	switch p := payload.(type) {
+	case protocol.Started:
+		t.sample()
+	case protocol.InterventionApplied:
+		if t.Sessions.steer(p.Intervention.Target, p.State); p.Intervention.Target.Child == "" {
+			s.Paused = p.State.Paused
+		}
+	case protocol.Final, protocol.Failed, protocol.Interrupted:
+		t.finish(e, p)
+	}
+	if receipt, ok := e.Receipt(); ok {
+		receipt.Action.Message = Clip(receipt.Action.Message, maxLabel)
+		s.Receipts = latest(append(s.Receipts, receipt), maxReceipts)
+	}
+}
+
+func (t *tally) applyEvent(e *Entry, event protocol.Event) {
+	s := &t.State
+	switch v := event.(type) {
+	case protocol.BaseRecorded:
+		if s.Base == nil {
+			s.Base = &v.Checkpoint
+		}
+	case protocol.RouteAttempted:
+		v.Message = Clip(v.Message, maxLabel)
+		s.RouteAttempts = latest(append(s.RouteAttempts, RouteAttempt{t.LastAt, v}), maxRoutes)
+		if v.Outcome == protocol.Launched {
+			s.Agent, s.Model, s.Payer, s.Billed = v.Agent, v.Model, v.Payer, v.Billed
+		}
+	case protocol.CycleStarted:
+		s.Cycle, t.LastCycle, s.Agent, s.Verifying = v.Cycle, v.Cycle, v.Agent, nil
+	case protocol.SpendUpdated:
+		t.Provisional.update(v.Lines)
+		t.sample()
+	case protocol.CycleFinished:
+		t.finishCycle(e, v)
+	case protocol.VerifyStarted:
+		s.Verifying = &v.Checkpoint
+	case protocol.VerifyFinished:
+		s.Verifying, s.Verdict = nil, &Verdict{v.Checkpoint.Cycle, v.Passed, v.Output, v.Duration}
+		if v.Passed && v.Checkpoint.Cycle > 0 {
+			s.Green = &v.Checkpoint
+		}
+	case protocol.WaitStarted:
+		s.WaitingUntil, s.WaitReason = v.Until, Clip(v.Reason, maxLabel)
+	case protocol.WaitFinished:
+		s.WaitingUntil, s.WaitReason = protocol.Time{}, ""
+	case protocol.Notice:
+		if message := Clip(v.Message, maxLabel); !slices.Contains(s.Notices, message) {
+			s.Notices = latest(append(s.Notices, message), maxNotices)
+		}
+	}
+}
+
+func (t *tally) finishCycle(e *Entry, cycle protocol.CycleFinished) {
+	s := &t.State
+	s.Cycle, s.Cycles, s.IdleCycles, t.LastCycle = 0, cycle.Cycle, cycle.IdleCycles, cycle.Cycle
+	if checkpoint := cycle.Checkpoint(); checkpoint != nil {
+		s.Last = checkpoint
+	}
+	for i := range t.Sessions {
+		t.Sessions[i].OpenTools = 0
+	}
+	t.settle(e, cycle.Ledger)
+	t.sample()
+}
+
+// settle makes lines final, in place of whatever was provisional.
+func (t *tally) settle(e *Entry, lines []protocol.LedgerLine) {
+	e.Settled = lines
+	t.State.Settled = t.State.Settled.Plus(lines...)
+	clear(t.Provisional)
+}
+
+func (t *tally) sample() {
+	s := &t.State
+	if n := len(s.Samples); n == 0 || t.LastAt.Sub(s.Samples[n-1].At.Time) >= sampleGap {
+		s.Samples = latest(append(s.Samples, Sample{t.LastAt, t.spend()}), maxSamples)
+	}
+}
+
+func (t *tally) spend() protocol.Spend { return t.Provisional.addTo(t.State.Settled) }
+
+func (t *tally) finish(e *Entry, terminal protocol.Payload) {
+	status, message, summary := ending(terminal)
+	if summary != nil {
+		if summary.Spend == t.State.Settled {
+			clear(t.Provisional) // the host withdrew it: the cycle was refused before any work
+		}
+		t.State.Last = cmp.Or(summary.Last, t.State.Last)
+	}
+	t.end(e, status, message)
+}
+
+// ending reads a terminal frame. Any other payload has no status.
+func ending(payload protocol.Payload) (status protocol.Status, message string, summary *protocol.Summary) {
+	switch p := payload.(type) {
+	case protocol.Final:
+		status, message, summary = protocol.StatusCompleted, p.Result.Message, p.Result.Effort
+	case protocol.Failed:
+		status, message, summary = protocol.StatusFailed, p.Failure.String(), p.Effort
+	case protocol.Interrupted:
+		status, summary = protocol.StatusStopped, p.Effort
+	}
+	if summary != nil {
+		status = cmp.Or(summary.Status, status)
+	}
+	return status, message, summary
+}
+
+func (t *tally) lose(e *Entry) {
+	t.end(e, StatusLost, "")
+	t.State.EndedAt = t.State.LastEventAt
+}
+
+func (t *tally) end(e *Entry, status protocol.Status, message string) {
+	t.settle(e, t.Provisional.lines())
+	s := &t.State
+	s.Status, s.Message, s.EndedAt = status, Clip(message, maxStateText), t.LastAt
+	s.Cycle, s.Paused, s.WaitingUntil, s.WaitReason = 0, false, protocol.Time{}, ""
+	for i := range t.Sessions {
+		t.Sessions[i].finish()
+	}
+}
+
+// snapshot returns the state, sharing nothing that a later line changes.
+func (t tally) snapshot(alive bool) State {
+	if !alive && t.State.Live() {
+		t.Sessions, t.Provisional = slices.Clone(t.Sessions), provisional{"": t.Provisional.lines()}
+		t.lose(&Entry{})
+	}
+	s := t.State
+	switch {
+	case !s.Live():
+		if alive && s.PatchDue && s.Status != StatusLost && len(s.Errors) == 0 {
+			s.Status = StatusRunning // whoever waits for the end must find the patch
+		}
+	case s.Paused:
+		s.Status = StatusPaused
+	case !s.WaitingUntil.IsZero():
+		s.Status = StatusWaiting
+	}
+	s.Spend = t.spend()
+	s.PlanUSD = s.SpentUSD - s.PaidUSD
+	if s.Plan = planOf(t.Budget); s.Plan.Limited() {
+		s.Budget = newBudget(s.Plan, s.Spend, t.Budget.MaxPaidUSD)
+	}
+	s.Sessions, s.Warnings, s.Applied = t.Sessions.tree(), s.warnings(), slices.Clone(s.Applied)
+	s.RouteAttempts, s.Recent = append([]RouteAttempt{}, s.RouteAttempts...), append([]Activity{}, s.Recent...)
+	return s
+}

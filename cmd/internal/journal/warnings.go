@@ -1,0 +1,58 @@
+package journal
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Warning is something that a person should know before they trust the run's result.
+type Warning struct {
+	Kind    WarningKind `json:"kind"`
+	Message string      `json:"message"`
+}
+
+// WarningKind tells warnings apart, for programs.
+type WarningKind string
+
+// The kinds of warning, gravest first.
+const (
+	WarnSecret       WarningKind = "secret_in_patch"
+	WarnNeverGreen   WarningKind = "never_green"
+	WarnUnproven     WarningKind = "patch_unproven"
+	WarnSupervisor   WarningKind = "supervisor_error"
+	WarnEarlierGreen WarningKind = "green_checkpoint"
+	WarnIdle         WarningKind = "idle_cycles"
+)
+
+// One cycle without a change is ordinary: a review that found nothing.
+const idleWarningAt = 2
+
+func (s State) warnings() []Warning {
+	warnings := []Warning{}
+	add := func(kind WarningKind, format string, args ...any) {
+		warnings = append(warnings, Warning{kind, fmt.Sprintf(format, args...)})
+	}
+	if s.Patch != nil && len(s.Patch.Secrets) > 0 {
+		add(WarnSecret, "The patch contains the value of %s. Take it out before you commit or share the patch.",
+			strings.Join(s.Patch.Secrets, ", "))
+	}
+	if s.Verify != "" && s.Green == nil && s.Cycles > 0 && !s.Live() {
+		add(WarnNeverGreen, "NO CYCLE PASSED THE CHECK. The patch is the final tree, and is not known to work.")
+	}
+	if s.Patch != nil && s.Patch.Unproven != "" {
+		add(WarnUnproven, "The patch is not proved to rebuild the workspace, so keep the workspace: %s", s.Patch.Unproven)
+	}
+	for _, message := range s.Errors {
+		if message != s.Message {
+			add(WarnSupervisor, "%s", message)
+		}
+	}
+	if s.Patch != nil && s.Patch.AllPath != "" && !s.PatchDue {
+		add(WarnEarlierGreen, "The final tree did not pass the check. changes.patch holds cycle %d, the last that did; "+
+			"all.patch holds the final tree.", s.Patch.Cycle)
+	}
+	if s.Write && s.IdleCycles >= idleWarningAt {
+		add(WarnIdle, "The last %d cycles produced nothing new. --max-idle-cycles ends such a run early.", s.IdleCycles)
+	}
+	return warnings
+}
