@@ -1,0 +1,110 @@
+package claude
+
+import (
+	"cmp"
+	"encoding/json"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"example.com/runhost/harness"
+	"example.com/runhost/harness/internal/link"
+)
+
+// A result ends one of the CLI's turns.
+type result struct {
+	Subtype string   `json:"subtype"`
+	IsError bool     `json:"is_error"` // a failed request has the subtype "success"
+	Status  int      `json:"api_error_status"`
+	Reason  string   `json:"terminal_reason"`
+	Text    string   `json:"result"`
+	Errors  []string `json:"errors"`
+	Models  totals   `json:"modelUsage"`
+	Denials []struct {
+		Tool   string `json:"tool_name"`
+		CallID string `json:"tool_use_id"`
+	} `json:"permission_denials"`
+}
+
+func parseResult(message []byte) (res result) {
+	_ = json.Unmarshal(message, &res) // a field of a new shape does not void the others
+	return res
+}
+
+// An apiError is a failed model request, which the CLI reports as an assistant message.
+type apiError struct {
+	code     string
+	resetsAt time.Time
+}
+
+func parseAPIError(message []byte) apiError {
+	return apiError{
+		code:     link.Text(message, "error"),
+		resetsAt: unixTime(gjson.GetBytes(message, "api_error_params.rate_limit_info.resetsAt")),
+	}
+}
+
+func unixTime(seconds gjson.Result) time.Time {
+	if seconds.Int() <= 0 {
+		return time.Time{}
+	}
+	return time.Unix(seconds.Int(), 0)
+}
+
+// failure returns nil for a good result. cause is the turn's last response, if that failed.
+func (res result) failure(cause apiError) error {
+	if !res.IsError && res.Subtype == "success" {
+		return nil
+	}
+	text := cmp.Or(strings.Join(res.Errors, "; "), res.Text, res.Reason, res.Subtype, "the turn failed")
+	failure := classified(classOf(cause.code, res.Status), text)
+	if failure.Class == harness.Limit {
+		failure.ResetsAt = cause.resetsAt
+	}
+	return failure
+}
+
+// slowRetry is the failure of a request that the server wants repeated only after a long delay.
+func slowRetry(code string, status int, delay time.Duration) error {
+	class := harness.Server
+	if classOf(code, status) == harness.Limit {
+		class = harness.Limit
+	}
+	failure := classified(class, "a request failed ("+code+") and cannot be retried for "+delay.Round(time.Second).String())
+	if class == harness.Limit {
+		failure.ResetsAt = time.Now().Add(delay)
+	}
+	return failure
+}
+
+func classified(class harness.Class, text string) *harness.Error {
+	if class == harness.Auth {
+		text += "; run `claude auth login`, or renew the route's token or key"
+	}
+	return harness.Errorf(class, "claude: %s", text)
+}
+
+// classOf goes by the CLI's code for an error, and by the HTTP status when the code says nothing.
+func classOf(code string, status int) harness.Class {
+	switch code {
+	case "authentication_failed", "oauth_org_not_allowed":
+		return harness.Auth
+	case "rate_limit", "billing_error":
+		return harness.Limit
+	case "model_not_found":
+		return harness.Model
+	case "server_error", "overloaded":
+		return harness.Server
+	}
+	switch {
+	case status == http.StatusUnauthorized, status == http.StatusForbidden:
+		return harness.Auth
+	case status == http.StatusPaymentRequired, status == http.StatusTooManyRequests:
+		return harness.Limit
+	case status == http.StatusRequestTimeout, status >= http.StatusInternalServerError, status == 0 && code == "unknown":
+		return harness.Server
+	}
+	return harness.Agent
+}

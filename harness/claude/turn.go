@@ -1,0 +1,204 @@
+package claude
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/google/uuid"
+
+	"example.com/runhost/harness"
+)
+
+// The hooks at which the CLI waits for the adapter. A model request other than a turn's first
+// follows one of them. PostToolUse would miss the calls that fail.
+const (
+	beforeTool       = "PreToolUse"
+	afterTools       = "PostToolBatch"
+	beforeCompaction = "PreCompact"
+	afterCompaction  = "PostCompact"
+)
+
+func gateHooks() object {
+	hooks := object{}
+	for _, event := range []string{beforeTool, afterTools, beforeCompaction, afterCompaction} {
+		hooks[event] = []object{{"hookCallbackIds": []string{event}, "timeout": patienceSeconds}}
+	}
+	return hooks
+}
+
+// A gate is a hook at which the CLI is waiting.
+type gate struct {
+	id    string // of the control request
+	event string
+	agent string // the sub-agent that waits; empty for the main loop
+}
+
+// An input is a user message that the CLI has not yet put into the conversation.
+type input struct{ id, text string }
+
+// A turn is the state that the reader shares with the host's calls. Its methods never block, but for
+// conclude, and never call the sink, which may call back.
+type turn struct {
+	poster
+	promptID string
+	ctx      context.Context // once it is done, no gate opens and host tools are cancelled
+	abort    context.CancelCauseFunc
+	tools    sync.WaitGroup
+	ended    chan struct{} // closed when the CLI has nothing left to do
+	failure  error         // of the latest result; fixed once ended is closed
+
+	mu       sync.Mutex
+	over     bool     // ended is closed
+	running  bool     // the CLI has started on an input, and owes a result
+	queued   []input  // sent, and neither started nor cancelled
+	unsent   []string // guidance that waits for a gate
+	returned []string // guidance that the CLI cancelled
+	paused   bool
+	waiting  []gate // held by the pause
+	advice   []string
+	advised  map[string]int // how much of advice each agent has had
+	answer   string
+}
+
+func newTurn(ctx context.Context, p poster) *turn {
+	t := &turn{poster: p, promptID: uuid.NewString(), ended: make(chan struct{}), advised: map[string]int{}}
+	t.ctx, t.abort = context.WithCancelCause(ctx)
+	t.queued = []input{{id: t.promptID}}
+	return t
+}
+
+// begin sends the prompt, unless the turn was halted.
+func (t *turn) begin(prompt string) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if cause := context.Cause(t.ctx); cause != nil {
+		return cause
+	}
+	return t.link.Send(t.ctx, userMessage(t.promptID, prompt))
+}
+
+// halt aborts the turn and interrupts the CLI. Neither the prompt nor an open gate can follow the interrupt.
+func (t *turn) halt(cause error) {
+	t.update(func() {
+		t.abort(cause)
+		t.interrupt()
+	})
+}
+
+// update is the one way to change the state. After each change it opens the gates that may open, and
+// ends the turn if nothing is left. It reports false, and changes nothing, if the turn is over.
+func (t *turn) update(change func()) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.over {
+		return false
+	}
+	change()
+	if !t.paused && t.ctx.Err() == nil { // in a cancelled turn, the interrupt withdraws them
+		for _, g := range t.waiting {
+			t.open(g)
+		}
+		t.waiting = nil
+	}
+	if !t.running && len(t.queued) == 0 {
+		t.over = true
+		close(t.ended)
+	}
+	return true
+}
+
+// open lets the CLI pass a gate. Guidance is sent only here, where it is sure to join the next
+// request: sent during the final answer, it would start a request that no gate guards.
+func (t *turn) open(g gate) {
+	body := object{}
+	if g.event == afterTools {
+		if g.agent == "" {
+			t.sendGuidance()
+		}
+		if news := t.advice[t.advised[g.agent]:]; len(news) > 0 {
+			t.advised[g.agent] = len(t.advice)
+			body["hookSpecificOutput"] = object{"hookEventName": afterTools, "additionalContext": strings.Join(news, "\n\n")}
+		}
+	}
+	t.reply(g.id, body)
+}
+
+func (t *turn) sendGuidance() {
+	for _, text := range t.unsent {
+		in := input{uuid.NewString(), text}
+		t.queued = append(t.queued, in)
+		t.post(userMessage(in.id, text))
+	}
+	t.unsent = nil
+}
+
+func (t *turn) steer(text string) bool {
+	return t.update(func() {
+		t.paused = false
+		if text != "" {
+			t.unsent = append(t.unsent, text)
+		}
+	})
+}
+
+func (t *turn) pause() { t.update(func() { t.paused = true }) }
+
+func (t *turn) advise(text string) { t.update(func() { t.advice = append(t.advice, text) }) }
+
+// arrive takes a gate whose usage has been reported.
+func (t *turn) arrive(g gate) bool { return t.update(func() { t.waiting = append(t.waiting, g) }) }
+
+// withdraw forgets a gate at which the CLI no longer waits.
+func (t *turn) withdraw(id string) {
+	t.update(func() { t.waiting = slices.DeleteFunc(t.waiting, func(g gate) bool { return g.id == id }) })
+}
+
+// dequeue records that the CLI has started on an input, or else dropped it.
+func (t *turn) dequeue(id string, started bool) {
+	t.update(func() {
+		i := slices.IndexFunc(t.queued, func(in input) bool { return in.id == id })
+		switch {
+		case i < 0:
+			return
+		case started:
+			t.running = true
+		case id == t.promptID:
+			t.failure = harness.Errorf(harness.Agent, "claude dropped the prompt without running it")
+		default:
+			t.returned = append(t.returned, t.queued[i].text)
+		}
+		t.queued = slices.Delete(t.queued, i, i+1)
+	})
+}
+
+// said records the latest text of the main loop.
+func (t *turn) said(text string) {
+	if strings.TrimSpace(text) != "" {
+		t.update(func() { t.answer = text })
+	}
+}
+
+// settle records a result. It is the turn's last unless an input is still queued.
+func (t *turn) settle(failure error) {
+	t.update(func() { t.running, t.failure = false, failure })
+}
+
+// enterTool counts a call of a host tool in tools, unless the turn is over.
+func (t *turn) enterTool() bool { return t.update(func() { t.tools.Add(1) }) }
+
+// conclude ends the turn if the CLI has not, and returns its outcome once its host tools have returned.
+func (t *turn) conclude() harness.Outcome {
+	t.abort(nil)
+	t.update(func() {
+		for _, in := range t.queued {
+			if in.id != t.promptID {
+				t.returned = append(t.returned, in.text)
+			}
+		}
+		t.running, t.queued = false, nil
+	})
+	t.tools.Wait()
+	return harness.Outcome{Answer: t.answer, Undelivered: slices.Concat(t.returned, t.unsent)}
+}
