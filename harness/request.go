@@ -15,6 +15,7 @@ type Request struct {
 	StateDir string // exists, and is shared by the run's sessions: each makes names of its own in it
 
 	Env      proc.Environment // the adapter picks from it what its route may see
+	TurnEnv  func() []string  // nil, or current values of Env.Set, for an agent that starts anew in each turn
 	Launcher proc.Launcher    // starts every process
 	Log      *slog.Logger     // never nil
 
@@ -24,6 +25,7 @@ type Request struct {
 	Auth     protocol.Auth
 	Args     []string // for the CLI, spelled as a person would on its command line
 
+	Task            string // what the session is for, without the rest of its prompts
 	Access          Access
 	Tools           []Tool // the host's own; an agent that cannot take them says so in a notice
 	Resume          string // an earlier [Identity.ID]; if it is gone, Open or the first Turn fails
