@@ -12,7 +12,7 @@ import (
 const descriptorDir = "/proc/self/fd"
 
 // selfPath names the running executable even after it was replaced or removed on disk.
-func selfPath() (string, error) { return "/proc/self/exe", nil } //nolint:unparam // It can fail on macOS.
+func selfPath() (string, error) { return "/proc/self/exe", nil }
 
 // commandAttr gives the command a group of its own, so that its "kill 0" spares the keeper. Should
 // keeper and host be killed together, at least the command dies with them.

@@ -64,7 +64,8 @@ func (r *LineReader) fragment() (part []byte, more bool) {
 
 // assemble reads the rest of a line that opens with part.
 func (r *LineReader) assemble(part []byte) ([]byte, error) {
-	line := append(r.heap[:0], part...)
+	r.heap = append(r.heap[:0], part...)
+	line := r.heap
 	for more := true; more; {
 		part, more = r.fragment()
 		size := len(line) + len(part)

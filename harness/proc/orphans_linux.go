@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"errors"
 	"os"
 	"os/signal"
 	"slices"
@@ -148,6 +149,9 @@ func reapAdopted() {
 	}
 	children := childLister()(os.Getpid())
 	awaited := pidfdTargets() // after the listing, so that it covers every child in it
+	if awaited == nil {
+		return
+	}
 	for _, s := range children {
 		if s.zombie && !awaited[s.pid] {
 			reap(s.pid)
@@ -166,11 +170,19 @@ var osHoldsPidfds = sync.OnceValue(func() bool {
 	return self.WithHandle(func(uintptr) {}) == nil && pidfdTargets()[self.Pid]
 })
 
-// pidfdTargets returns the processes for which this one holds a pidfd.
+// pidfdTargets returns the processes for which this one holds a pidfd. It returns nil if it cannot
+// tell, as when descriptors have run out.
 func pidfdTargets() map[int]bool {
+	fds := numberedEntries(descriptorDir)
+	if fds == nil {
+		return nil
+	}
 	targets := make(map[int]bool)
-	for _, fd := range numberedEntries(descriptorDir) {
-		info, _ := os.ReadFile("/proc/self/fdinfo/" + strconv.Itoa(fd))
+	for _, fd := range fds {
+		info, err := os.ReadFile("/proc/self/fdinfo/" + strconv.Itoa(fd))
+		if err != nil && !errors.Is(err, unix.ENOENT) { // closed since the listing
+			return nil
+		}
 		_, rest, _ := strings.Cut(string(info), "\nPid:\t")
 		field, _, _ := strings.Cut(rest, "\n")
 		if pid, err := strconv.Atoi(field); err == nil {

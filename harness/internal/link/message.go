@@ -3,6 +3,7 @@ package link
 import (
 	"bytes"
 	"encoding/json"
+	"strings"
 	"unicode/utf8"
 	"unsafe"
 
@@ -29,10 +30,10 @@ func asMessage(line []byte) ([]byte, bool) {
 	return line, true
 }
 
-// Field returns the value at a dotted path of a message, or nil. Unlike [gjson.GetBytes] it copies
-// nothing, which matters for a value of 50 MB: the result is a part of message, and as short-lived.
+// Field returns the value at a dotted path of a message, or nil. Unlike [gjson.GetBytes] it returns
+// no copy, which matters for a value of 50 MB: the result is a part of message, and as short-lived.
 func Field(message []byte, path string) json.RawMessage {
-	raw := gjson.Get(unsafe.String(unsafe.SliceData(message), len(message)), path).Raw
+	raw := peek(message, path).Raw
 	if raw == "" {
 		return nil
 	}
@@ -40,4 +41,15 @@ func Field(message []byte, path string) json.RawMessage {
 }
 
 // Text returns a copy of the string at a dotted path of a message, or "" if there is no string.
-func Text(message []byte, path string) string { return gjson.GetBytes(message, path).Str }
+func Text(message []byte, path string) string {
+	value := peek(message, path)
+	if strings.Contains(value.Raw, `\`) {
+		return value.Str // undoing its escapes made it a copy already
+	}
+	return strings.Clone(value.Str)
+}
+
+// peek's result may share memory with message.
+func peek(message []byte, path string) gjson.Result {
+	return gjson.Get(unsafe.String(unsafe.SliceData(message), len(message)), path)
+}

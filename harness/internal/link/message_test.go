@@ -36,6 +36,16 @@ func TestFieldCopiesNothing(t *testing.T) {
 	}
 }
 
+func TestTextOutlivesItsMessage(t *testing.T) {
+	t.Parallel()
+	message := []byte(`{"plain":"x","escaped":"x\ny","number":1}`)
+	got := [...]string{Text(message, "plain"), Text(message, "escaped"), Text(message, "number"), Text(message, "absent")}
+	clear(message)
+	if want := [...]string{"x", "x\ny", "", ""}; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 func TestVersionsCompareByNumber(t *testing.T) {
 	t.Parallel()
 	for _, tc := range []struct {
