@@ -1,0 +1,153 @@
+package view
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"sync"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Colours, cursor moves, titles and links, when they are complete. What is left of an
+// incomplete one is shown, so that it cannot hide the text after it.
+var escapeSequence = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\a\x1b\n]*(?:\a|\x1b\\)|\x1b\([0-B]`)
+})
+
+var lineEndings = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u2028", "\n", "\u2029", "\n")
+
+// isControl reports whether r does something to the text around it, other than end a line or indent.
+func isControl(r rune) bool {
+	if r < utf8.RuneSelf {
+		return r < ' ' && r != '\n' && r != '\t' || r == 0x7f
+	}
+	return unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
+}
+
+// Sanitize makes text safe for a terminal. It keeps newlines and tabs, drops escape
+// sequences, and spells out any other control or bidirectional character, as in <U+202E>.
+func Sanitize(text string) string {
+	if text = strings.ToValidUTF8(text, "\ufffd"); !strings.ContainsFunc(text, isControl) {
+		return text
+	}
+	return spellOut(lineEndings.Replace(escapeSequence().ReplaceAllString(text, "")))
+}
+
+// spellOut shows every control character and drops none.
+func spellOut(text string) string {
+	var b strings.Builder
+	for _, r := range text {
+		if isControl(r) {
+			fmt.Fprintf(&b, "<%U>", r)
+		} else {
+			b.WriteRune(r)
+		}
+	}
+	return b.String()
+}
+
+var blanks = strings.NewReplacer("\n", " ", "\t", " ")
+
+// SanitizeLine is [Sanitize] for text that must stay on one line.
+func SanitizeLine(text string) string { return blanks.Replace(Sanitize(text)) }
+
+// ShellCommand joins words into a command that a POSIX shell splits into the same words,
+// and that is safe to print.
+func ShellCommand(words ...string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		quoted[i] = shellQuote(word)
+	}
+	return strings.Join(quoted, " ")
+}
+
+func shellQuote(word string) string {
+	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+:,./@"
+	switch {
+	case word != "" && strings.Trim(word, plain) == "":
+		return word
+	case SanitizeLine(word) == word:
+		return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+	}
+	var b strings.Builder
+	for _, c := range []byte(word) {
+		if c == ' ' || strings.IndexByte(plain, c) >= 0 {
+			b.WriteByte(c)
+		} else {
+			fmt.Fprintf(&b, `\%03o`, c)
+		}
+	}
+	return "$'" + b.String() + "'"
+}
+
+// MarkdownText returns text as one line of Markdown that renders as the text itself.
+func MarkdownText(text string) string {
+	text = strings.TrimSpace(SanitizeLine(text))
+	var b strings.Builder
+	for i := range len(text) {
+		if isMarkup(text[:i], text[i], text[i+1:]) {
+			b.WriteByte('\\')
+		}
+		b.WriteByte(text[i])
+	}
+	return b.String()
+}
+
+// isMarkup reports whether c could mean something where it stands. It spares what cannot,
+// because these files are mostly read raw.
+func isMarkup(before string, c byte, after string) bool {
+	switch c {
+	case '\\', '`', '*', '[', ']', '<', '>', '&', '|', '~', '#', '@':
+		return true
+	case '_':
+		return before == "" || after == "" || !isAlphanumeric(before[len(before)-1]) || !isAlphanumeric(after[0])
+	case '$': // opens a formula, unless it is an amount
+		return after == "" || after[0] < '0' || after[0] > '9'
+	case '-', '+', '=': // a list, or a heading's underline
+		return before == ""
+	case ':': // a bare link
+		return strings.HasPrefix(after, "//")
+	case '.', ')': // a numbered list, or a bare link
+		const longestNumber = 9
+		return before != "" && len(before) <= longestNumber && strings.Trim(before, "0123456789") == "" ||
+			c == '.' && strings.EqualFold(before[max(len(before)-len("www"), 0):], "www")
+	}
+	return false
+}
+
+func isAlphanumeric(c byte) bool {
+	return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9'
+}
+
+// markdownCode returns text as a code span. It is not for table cells, where | ends even a span.
+func markdownCode(text string) string {
+	text = SanitizeLine(text)
+	if strings.TrimSpace(text) == "" {
+		return ""
+	}
+	ticks := strings.Repeat("`", longestTicks(text)+1)
+	if strings.Trim(text, "` ") != text {
+		text = " " + text + " "
+	}
+	return ticks + text + ticks
+}
+
+// markdownBlock returns text as a fenced block, which must start at the start of a line.
+func markdownBlock(text string) string {
+	text = strings.TrimRight(Sanitize(text), "\n")
+	fence := strings.Repeat("`", max(longestTicks(text)+1, 3))
+	return fence + "text\n" + text + "\n" + fence + "\n"
+}
+
+func longestTicks(text string) int {
+	longest := 0
+	for {
+		start := strings.IndexByte(text, '`')
+		if start < 0 {
+			return longest
+		}
+		rest := strings.TrimLeft(text[start:], "`")
+		longest, text = max(longest, len(text)-start-len(rest)), rest
+	}
+}

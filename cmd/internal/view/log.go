@@ -1,0 +1,140 @@
+package view
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"example.com/runhost/cmd/internal/journal"
+)
+
+const (
+	maxSpeech     = 64 << 10
+	maxToolOutput = 1 << 10
+	maxCommand    = 4 << 10
+)
+
+// Log appends to the files that grow with a run, one entry at a time. A nil writer is
+// skipped. Writes are small, so the writers should be buffered.
+type Log struct {
+	ActivityJSON io.Writer // activity.jsonl
+	Activity     io.Writer // activity.md
+	Transcript   io.Writer // transcript.md
+	Excerpt      *Excerpt  // the part of the transcript that report.html shows
+}
+
+// step is an activity as a transcript shows it.
+type step struct {
+	journal.Activity
+	Summary string `json:"summary"`
+	Text    string `json:"-"` // what the summary leaves out
+}
+
+// Add is a [journal.Visitor]. The files depend only on the entries, so a replay rebuilds them.
+func (l Log) Add(e *journal.Entry) error {
+	if created, ok := e.Value.(journal.Created); ok {
+		id := MarkdownText(created.ID)
+		return cmp.Or(
+			write(l.Activity, "# Activity of run "+id+"\n\nTimes are in UTC.\n\n"),
+			write(l.Transcript, "# Transcript of run "+id+"\n\nTimes are in UTC. Long texts are cut; "+
+				journal.File+" has more.\n\n## Task\n\n"+markdownBlock(journal.Clip(created.Task, maxSpeech))+"\n"),
+		)
+	}
+	activity, ok := e.Activity()
+	if !ok {
+		return nil
+	}
+	s := step{activity, Summary(activity, time.UTC), detail(e, activity)}
+	if l.Excerpt != nil {
+		l.Excerpt.add(s)
+	}
+	if l.ActivityJSON != nil {
+		if err := json.NewEncoder(l.ActivityJSON).Encode(s); err != nil {
+			return err
+		}
+	}
+	line := "- " + s.At.UTC().Format(clockLayout) + " " + MarkdownText(speaker(activity)+s.Summary) + "\n"
+	return cmp.Or(
+		write(l.Activity, s.heading()+line),
+		write(l.Transcript, s.heading()+s.transcript(line)),
+	)
+}
+
+// detail returns the words of an entry that do not fit in its summary.
+func detail(e *journal.Entry, a journal.Activity) string {
+	limit := maxSpeech
+	switch a.Kind {
+	case journal.KindSay, journal.KindCycleFinished:
+		return journal.Clip(strings.TrimSpace(e.Text()), limit)
+	case journal.KindResult:
+		limit = maxToolOutput
+	case journal.KindCommand, journal.KindDelegate:
+		limit = maxCommand
+	case journal.KindVerdict, journal.KindOperator, journal.KindEnded:
+	default:
+		return ""
+	}
+	if text := strings.TrimSpace(e.Text()); text != a.Subject {
+		return journal.Clip(text, limit)
+	}
+	return ""
+}
+
+func (s step) heading() string {
+	if s.Kind != journal.KindCycleStarted {
+		return ""
+	}
+	return fmt.Sprintf("\n## Cycle %d, %s\n\n", s.Cycle, s.At.UTC().Format(time.DateOnly))
+}
+
+func (s step) transcript(line string) string {
+	if s.Text == "" {
+		return line
+	}
+	if s.Kind == journal.KindSay {
+		line = "- " + s.At.UTC().Format(clockLayout) + " " + MarkdownText(speaker(s.Activity)+s.Agent) + " says:\n"
+	}
+	return line + "\n" + markdownBlock(s.Text) + "\n"
+}
+
+func write(w io.Writer, text string) error {
+	if w == nil {
+		return nil
+	}
+	_, err := io.WriteString(w, text)
+	return err
+}
+
+// What an Excerpt keeps, in bytes of text. The markup around a step counts as stepWeight.
+const (
+	excerptHead = 100 << 10
+	excerptTail = 500 << 10
+	excerptText = 8 << 10
+	stepWeight  = 200
+)
+
+// Excerpt is the start and the end of a transcript, in bounded memory. The zero value is empty.
+type Excerpt struct {
+	head, tail         []step
+	headSize, tailSize int
+	skipped            int
+}
+
+func (x *Excerpt) add(s step) {
+	if len(s.Text) > excerptText {
+		s.Text = journal.Clip(s.Text, excerptText)
+	}
+	if x.headSize < excerptHead {
+		x.head, x.headSize = append(x.head, s), x.headSize+s.weight()
+		return
+	}
+	x.tail, x.tailSize = append(x.tail, s), x.tailSize+s.weight()
+	for x.tailSize > excerptTail {
+		x.tail, x.tailSize, x.skipped = x.tail[1:], x.tailSize-x.tail[0].weight(), x.skipped+1
+	}
+}
+
+func (s step) weight() int { return stepWeight + len(s.Summary) + len(s.Text) }

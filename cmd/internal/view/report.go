@@ -1,0 +1,207 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"example.com/runhost/cmd/internal/journal"
+	"example.com/runhost/host/workspace"
+	"example.com/runhost/protocol"
+)
+
+// What keeps a report small for a huge run.
+const (
+	maxComparedCycles = 200
+	maxListedFiles    = 300
+	maxCycleFiles     = 20
+	maxTimeline       = 200
+	maxAccounts       = 50
+	maxCommits        = 50
+	maxTask           = 16 << 10
+	maxCheckOutput    = 2 << 10
+)
+
+// Report is what report.md and report.html are made of.
+type Report struct {
+	Run journal.Run
+	Now time.Time
+	// Changes lists the files that differ between two trees; an error leaves them unknown.
+	// It is asked about at most the latest 200 cycles, and may be nil.
+	Changes func(fromTree, toTree string) ([]workspace.Change, error)
+	// Patch reads changes.patch, and Excerpt is filled by a [Log]. Only HTML uses them; both may be nil.
+	Patch   io.Reader
+	Excerpt *Excerpt
+}
+
+var rungMeanings = map[protocol.Rung]string{
+	protocol.RungExact:      "the agent reported the cost",
+	protocol.RungTokens:     "tokens at the model's price",
+	protocol.RungNormalized: "tokens at the effort model's price",
+	protocol.RungEstimate:   "tokens guessed from the size of the text",
+	protocol.RungFallback:   "a flat charge, for want of any signal",
+}
+
+// cycleRow is a cycle with what the reports say about it.
+type cycleRow struct {
+	journal.Cycle
+	Files     []workspace.Change // the first of them
+	FileCount int
+	Changed   string
+	InPatch   bool // changes.patch stops here, short of the final tree
+}
+
+// cycles returns the latest cycles, at most limit of them.
+func (r Report) cycles(limit int) []cycleRow {
+	log := last(r.Run.Log, limit)
+	rows := make([]cycleRow, len(log))
+	for i, c := range log {
+		row := cycleRow{Cycle: c}
+		if c.Outcome == "" {
+			row.SpentUSD += r.Run.SpentUSD - r.Run.Settled.SpentUSD
+			row.SpentTokens += r.Run.SpentTokens - r.Run.Settled.SpentTokens
+			row.PaidUSD += r.Run.PaidUSD - r.Run.Settled.PaidUSD
+		}
+		switch {
+		case c.Checkpoint == nil || c.FromTree == "":
+		case c.FromTree == c.Checkpoint.Tree:
+			row.Changed = "nothing"
+		case r.Changes != nil && len(log)-i <= maxComparedCycles:
+			if files, err := r.Changes(c.FromTree, c.Checkpoint.Tree); err == nil {
+				row.Files, row.FileCount = first(files, maxCycleFiles), len(files)
+				row.Changed = changeTotals(files) + when(c.Idle, " (back to an earlier tree)")
+			}
+		}
+		row.InPatch = r.Run.Patch != nil && r.Run.Patch.AllPath != "" && r.Run.Patch.Cycle == c.Number
+		rows[i] = row
+	}
+	return rows
+}
+
+// Ending says how the cycle ended.
+func (c cycleRow) Ending() string { return cmp.Or(words(c.Outcome), "running") }
+
+// Pricing names the cycle's rungs.
+func (c cycleRow) Pricing() string {
+	names := make([]string, len(c.Rungs))
+	for i, rung := range c.Rungs {
+		names[i] = string(rung)
+	}
+	return strings.Join(names, " + ")
+}
+
+// Check gives the verdict in a word.
+func (c cycleRow) Check() string {
+	switch {
+	case c.Verdict == nil:
+		return ""
+	case c.Verdict.Passed:
+		return "passed"
+	}
+	return "failed"
+}
+
+// CheckOutput returns the end of a failed check's output.
+func (c cycleRow) CheckOutput() string {
+	if c.Verdict == nil || c.Verdict.Passed {
+		return ""
+	}
+	output := c.Verdict.Output
+	if len(output) > maxCheckOutput {
+		return "…" + strings.ToValidUTF8(output[len(output)-maxCheckOutput:], "")
+	}
+	return output
+}
+
+// Took gives the length of a cycle that has ended.
+func (c cycleRow) Took() string {
+	return when(!c.EndedAt.IsZero() && !c.StartedAt.IsZero(), Duration(c.EndedAt.Sub(c.StartedAt)))
+}
+
+// account sums the ledger lines that were priced and paid for in one way.
+type account struct {
+	accountKey
+	protocol.Spend
+}
+
+type accountKey struct {
+	Agent, Model string
+	Rung         protocol.Rung
+	Billed       bool
+}
+
+// Pricing names the rung and says what it means.
+func (a account) Pricing() string { return join(": ", string(a.Rung), rungMeanings[a.Rung]) }
+
+// Paid says whether the account is a bill.
+func (a account) Paid() string { return cmp.Or(when(a.Billed, "billed"), "plan") }
+
+// accounts returns the largest first.
+func (r Report) accounts() []account {
+	sums := map[accountKey]account{}
+	for _, line := range r.Run.Ledger {
+		key := accountKey{line.Agent, line.Model, line.Source, line.Billed}
+		sums[key] = account{key, sums[key].Plus(line)}
+	}
+	return first(slices.SortedFunc(maps.Values(sums), func(a, b account) int {
+		return cmp.Or(cmp.Compare(b.SpentUSD, a.SpentUSD), cmp.Compare(fmt.Sprint(a.accountKey), fmt.Sprint(b.accountKey)))
+	}), maxAccounts)
+}
+
+// files returns the patch's files, unless the run has moved on since it was written.
+func (r Report) files() []workspace.Change {
+	if r.Run.Written == nil || r.Run.PatchDue {
+		return nil
+	}
+	return r.Run.Written.Patch.Files
+}
+
+func fileStats(file workspace.Change) string {
+	if file.Binary {
+		return "binary"
+	}
+	return lineCounts(file.Added, file.Deleted)
+}
+
+// settings lists how the run was set up.
+func (r Report) settings() []Fact {
+	run := r.Run
+	var route []string
+	for _, candidate := range run.Options.Route {
+		route = append(route, join(" ", candidate.Agent, when(candidate.Model != "", "("+candidate.Model+")")))
+	}
+	baseline := ""
+	if run.Baseline != nil {
+		baseline = " (" + cycleRow{Cycle: journal.Cycle{Verdict: run.Baseline}}.Check() + " before the first cycle)"
+	}
+	facts := slices.Concat([]Fact{
+		{"Started", run.CreatedAt.UTC().Format(dateLayout)},
+		{"Route", strings.Join(route, " → ")},
+		{"Access", cmp.Or(when(run.Write, "may edit and run commands"), "read-only")},
+		{"Setup", journal.Clip(run.Options.Setup, maxCommand)},
+		{"Check", run.Verify + baseline},
+	}, places(run.State))
+	if p := run.Patch; p != nil {
+		facts = append(facts, Fact{"Patch", p.Path}, Fact{"Final tree's patch", p.AllPath})
+	}
+	return slices.DeleteFunc(facts, func(f Fact) bool { return f.Value == "" })
+}
+
+// commits lists what the agent committed, and its pull requests.
+func (r Report) commits() []string {
+	const shortSHA, maxLine = 10, 200
+	var lines []string
+	for _, fact := range last(r.Run.Facts, maxCommits) {
+		switch f := fact.(type) {
+		case protocol.Commit:
+			lines = append(lines, f.SHA[:min(len(f.SHA), shortSHA)]+" "+journal.Clip(f.Summary, maxLine))
+		case protocol.PullRequest:
+			lines = append(lines, fmt.Sprintf("Pull request %d: %s", f.Number, journal.Clip(f.URL, maxLine)))
+		}
+	}
+	return lines
+}

@@ -1,0 +1,98 @@
+package view
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"example.com/runhost/cmd/internal/journal"
+)
+
+const (
+	feedLines = 15
+	taskWidth = 200
+)
+
+// Progress says in one safe line where a run stands, for a pipe or a progress notification.
+func Progress(s journal.State) string {
+	cycle := count(s.Cycles, "cycle")
+	if s.Cycle > 0 {
+		cycle = fmt.Sprintf("cycle %d", s.Cycle)
+	}
+	return SanitizeLine(join(", ", string(s.Status), cycle, s.Agent, Spent(s), when(s.PaidUSD > 0, s.PaidUSD.String()+" billed")))
+}
+
+// Status writes the plain text of `contractor status`. Times are in the zone of now.
+func Status(w io.Writer, s journal.State, now time.Time) error {
+	var b strings.Builder
+	writeStatus(&b, s, now)
+	if steps := NextSteps(s); len(steps) > 0 {
+		b.WriteByte('\n')
+		writeFacts(&b, steps)
+	}
+	return write(w, b.String())
+}
+
+// Watch writes the plain text of `contractor watch`: the status, the sessions and the latest activity.
+func Watch(w io.Writer, s journal.State, now time.Time) error {
+	var b strings.Builder
+	writeStatus(&b, s, now)
+	writeSection(&b, "Sessions", SessionTree(s))
+	writeSection(&b, "Recent activity", feed(s, now.Location()))
+	return write(w, b.String())
+}
+
+func writeStatus(b *strings.Builder, s journal.State, now time.Time) {
+	fmt.Fprintf(b, "Run %s: %s. %s\n", SanitizeLine(s.ID), SanitizeLine(string(s.Status)), Outcome(s, now))
+	if text := problem(s); text != "" {
+		b.WriteString("  " + strings.ReplaceAll(strings.TrimSpace(Sanitize(text)), "\n", "\n  ") + "\n")
+	}
+	for _, warning := range Warnings(s, now) {
+		b.WriteString("Warning: " + warning + "\n")
+	}
+	b.WriteByte('\n')
+	writeFacts(b, slices.Concat([]Fact{{"Task", shortTask(s)}}, Facts(s, now), places(s)))
+}
+
+func shortTask(s journal.State) string {
+	return journal.Clip(strings.Join(strings.Fields(Sanitize(s.Task)), " "), taskWidth)
+}
+
+func writeFacts(b *strings.Builder, facts []Fact) {
+	width := 0
+	for _, fact := range facts {
+		width = max(width, len(fact.Label))
+	}
+	for _, fact := range facts {
+		fmt.Fprintf(b, "%-*s  %s\n", width+1, fact.Label+":", fact.Value)
+	}
+}
+
+func writeSection(b *strings.Builder, title string, lines []string) {
+	if len(lines) > 0 {
+		b.WriteString("\n" + title + "\n  " + strings.Join(lines, "\n  ") + "\n")
+	}
+}
+
+func feed(s journal.State, zone *time.Location) []string {
+	var lines []string
+	for _, activity := range last(s.Recent, feedLines) {
+		lines = append(lines, FeedLine(activity, zone))
+	}
+	return lines
+}
+
+// WatchMarkdown writes watch.md.
+func WatchMarkdown(w io.Writer, s journal.State, now time.Time) error {
+	now = now.UTC()
+	var m markdown
+	m.opening(s, now)
+	m.facts(slices.Concat([]Fact{{"Task", shortTask(s)}}, Facts(s, now)), MarkdownText)
+	m.facts(places(s), markdownCode)
+	m.section("Sessions", strings.Join(SessionTree(s), "\n"))
+	m.section("Recent activity", strings.Join(feed(s, time.UTC), "\n"))
+	m.paragraph("As of " + now.Format(time.DateTime) + " UTC.")
+	return m.flush(w)
+}
