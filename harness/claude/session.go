@@ -64,7 +64,8 @@ func (s *session) handle(message []byte) {
 
 // Turn implements [harness.Session].
 func (s *session) Turn(ctx context.Context, prompt string) (harness.Outcome, error) {
-	if limit := s.overage.Load(); limit != nil && time.Now().Before(limit.ResetsAt) {
+	// The CLI tells of extra usage only when that changes, so a second turn would go unnoticed.
+	if limit := s.overage.Load(); limit != nil && (limit.ResetsAt.IsZero() || time.Now().Before(limit.ResetsAt)) {
 		return harness.Outcome{}, limit
 	}
 	t := newTurn(ctx, s.poster)

@@ -1,0 +1,113 @@
+package claude_test
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/tidwall/gjson"
+
+	"example.com/runhost/harness"
+	ht "example.com/runhost/harness/harnesstest"
+	"example.com/runhost/protocol"
+)
+
+func TestWriteAccessAllowsAllButWhatTheUserReserved(t *testing.T) {
+	r := realRig(t, ht.Subscription)
+	r.addSetting(`"permissions":{"ask":["Bash(touch asked)"],"deny":["Bash(touch denied)"]}`)
+	r.server.Play(ht.Replies(
+		ht.Reply{Shell: "echo job >job.txt &"},
+		ht.Reply{Shell: "bash -c ': >/dev/tcp/" + strings.Replace(strings.TrimPrefix(r.server.URL, "http://"), ":", "/", 1) + "' && touch connected"},
+		call("Write", object{"file_path": filepath.Join(r.req.Dir, ".vscode/settings.json"), "content": "{}"}),
+		call("Write", object{"file_path": filepath.Join(r.machine.Home, "cache.txt"), "content": "cached"}),
+		ht.Reply{Shell: "touch asked"},
+		ht.Reply{Shell: "touch denied"},
+		ht.Reply{Text: "Done."},
+	))
+	// These arguments imply write access, and as they stand the CLI refuses them to root.
+	r.req.Access, r.req.Args = harness.ReadOnly, []string{"--dangerously-skip-permissions", "--append-system-prompt", "extra-instruction"}
+	r.run()
+	ht.Eventually(t, "the background job", func() bool { return r.has("job.txt") })
+	for name, want := range map[string]bool{"connected": true, ".vscode/settings.json": true, "asked": false, "denied": false} {
+		if r.has(name) != want {
+			t.Errorf("%s exists: %v, want %v", name, !want, want)
+		}
+	}
+	if r.machine.ReadFile("cache.txt") != "cached" || !r.server.Last().Has("extra-instruction") {
+		t.Error("the file outside the checkout or the route's argument was lost")
+	}
+	r.wantNotices("asks for a person's approval", "denied permission to use Bash")
+}
+
+func TestReadOnlyHoldsAgainstTheUsersAllowRules(t *testing.T) {
+	r := realRig(t, ht.Subscription)
+	r.addSetting(`"permissions":{"allow":["Bash","Write"],"defaultMode":"acceptEdits"}`)
+	r.server.Play(ht.Replies(
+		call("Read", object{"file_path": r.machine.WriteFile("library.txt", "library-source")}),
+		call("Write", object{"file_path": filepath.Join(r.req.Dir, "made.txt"), "content": "made"}),
+		ht.Reply{Text: "Done."},
+	))
+	r.req.Access = harness.ReadOnly
+	r.run()
+	last := r.server.Last()
+	if !slices.Equal(offered(last), []string{"Glob", "Grep", "Read"}) || !last.Has("library-source") || r.has("made.txt") {
+		t.Errorf("the model was offered %q, and told %q", last.Tools, last.Text)
+	}
+}
+
+// offered leaves out a placeholder that the CLI adds for itself.
+func offered(request ht.ModelRequest) []string {
+	return slices.DeleteFunc(slices.Clone(request.Tools), func(name string) bool { return name == "DeferredToolPlaceholder" })
+}
+
+func hostTool(call func(context.Context) harness.ToolResult) []harness.Tool {
+	return []harness.Tool{{
+		Name: "delegate", Description: "Hands work over.", Parameters: json.RawMessage(`{"type":"object"}`),
+		Call: func(ctx context.Context, _ json.RawMessage) harness.ToolResult { return call(ctx) },
+	}}
+}
+
+func TestADelegatorHasOnlyTheHostsToolsAndGetsWholeResults(t *testing.T) {
+	r := realRig(t, ht.Subscription, call("delegate", nil))
+	report := strings.Repeat("A long report. ", 16_000) + "Its end."
+	r.req.Access = harness.DelegateOnly
+	r.req.Tools = hostTool(func(context.Context) harness.ToolResult {
+		return harness.ToolResult{Text: report, Details: json.RawMessage(`{"child":"c1"}`)}
+	})
+	r.run()
+	if last := r.server.Last(); !slices.Equal(offered(last), []string{"mcp__host__delegate"}) || !last.Has(report) {
+		t.Errorf("the model was offered %q, and got %d bytes", last.Tools, len(last.Latest))
+	}
+	if ends := ht.EventsOf[protocol.ToolFinished](r.sink); len(ends) != 1 || gjson.GetBytes(ends[0].Output, "details.child").Str != "c1" {
+		t.Errorf("got %d ends of the call, want one with its details", len(ends))
+	}
+}
+
+func TestACancelledTurnEndsItsHostToolAndLeavesTheSessionUsable(t *testing.T) {
+	r := realRig(t, ht.Subscription, call("delegate", nil))
+	called := make(chan struct{})
+	r.req.Tools = hostTool(func(ctx context.Context) harness.ToolResult {
+		close(called)
+		<-ctx.Done()
+		return harness.ToolResult{Text: "abandoned", IsError: true}
+	})
+	r.open()
+	turn := ht.Begin(t, r.session, r.sink, "Delegate.")
+	ht.Receive(t, "the call", called)
+	turn.Cancel()
+	if _, err := turn.Wait(); !errors.Is(err, context.Canceled) {
+		t.Errorf("Turn returned %v, want its context's error", err)
+	}
+	if ends := ht.EventsOf[protocol.ToolFinished](r.sink); len(ends) != 1 || !ends[0].IsError {
+		t.Errorf("the call ended as %+v, want one error", ends)
+	}
+	r.wantRequests(1)
+	if got := ht.Answer(t, r.session, "Go on."); got != "Done." {
+		t.Errorf("the next turn answered %q", got)
+	}
+	r.wantAllUsage()
+}

@@ -1,0 +1,146 @@
+package claude_test
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"go.uber.org/goleak"
+
+	"example.com/runhost/harness"
+	"example.com/runhost/harness/claude"
+	ht "example.com/runhost/harness/harnesstest"
+	"example.com/runhost/harness/proc"
+)
+
+func TestMain(m *testing.M) {
+	proc.Main()
+	ht.RunFakes(map[string]func() int{"claude": fakeClaude})
+	goleak.VerifyTestMain(m)
+}
+
+func TestContract(t *testing.T) {
+	t.Parallel()
+	ht.Suite(t, ht.Subject{SetUp: func(_ *testing.T, m *ht.Machine, _ *harness.Request) (harness.Harness, *ht.Server) {
+		return claude.Harness{}, m.Claude(ht.Subscription, nil)
+	}})
+}
+
+type object = map[string]any
+
+// A rig is a parallel test with a machine, on which no process may outlive it.
+type rig struct {
+	*testing.T
+	machine *ht.Machine
+	server  *ht.Server // nil with a fake
+	req     harness.Request
+
+	session harness.Session // set, with sink, by open
+	sink    *ht.Sink
+}
+
+func newRig(t *testing.T) *rig {
+	t.Parallel()
+	m := ht.NewMachine(t)
+	t.Cleanup(m.WantNoSurvivors)
+	return &rig{T: t, machine: m, req: m.Request(m.Dir())}
+}
+
+// realRig has the pinned CLI, and a model that gives the replies.
+func realRig(t *testing.T, login ht.Login, replies ...ht.Reply) *rig {
+	r := newRig(t)
+	r.server = r.machine.Claude(login, ht.Replies(append(replies, ht.Reply{Text: "Done."})...))
+	return r
+}
+
+func (r *rig) open() {
+	r.Helper()
+	r.session, r.sink = ht.Open(r.T, claude.Harness{}, r.req)
+}
+
+// run opens a session and runs a turn that must succeed.
+func (r *rig) run() string {
+	r.Helper()
+	r.open()
+	return ht.Answer(r.T, r.session, "Work.")
+}
+
+func (r *rig) turn(ctx context.Context) error {
+	_, err := r.session.Turn(ctx, "Work.")
+	return err
+}
+
+// refused expects Open to fail in the given way.
+func (r *rig) refused(class harness.Class, mention string) {
+	r.Helper()
+	session, err := claude.Harness{}.Open(ht.Context(r.T), r.req, new(ht.Sink))
+	if err == nil {
+		ht.Close(r.T, session)
+	}
+	r.wantError(err, class, mention)
+}
+
+func (r *rig) wantError(err error, class harness.Class, mention string) *harness.Error {
+	r.Helper()
+	failure := ht.WantClass(r.T, err, class)
+	if !strings.Contains(err.Error(), mention) {
+		r.Errorf("the error %q does not mention %q", err, mention)
+	}
+	return failure
+}
+
+func (r *rig) setenv(name, value string) {
+	r.req.Env.Ambient = append(r.req.Env.Ambient, name+"="+value)
+}
+
+// addSetting puts a JSON member into the user's settings.
+func (r *rig) addSetting(member string) {
+	const file = ".claude/settings.json"
+	r.machine.WriteFile(file, "{"+member+","+r.machine.ReadFile(file)[1:])
+}
+
+// write creates a file in the checkout.
+func (r *rig) write(name, content string) {
+	r.Helper()
+	path := filepath.Join(r.req.Dir, name)
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		r.Fatal(err)
+	}
+	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+		r.Fatal(err)
+	}
+}
+
+func (r *rig) has(name string) bool {
+	_, err := os.Stat(filepath.Join(r.req.Dir, name))
+	return err == nil
+}
+
+// wantNotices expects one notice for each of the mentions, in order.
+func (r *rig) wantNotices(mentions ...string) {
+	r.Helper()
+	if got := r.sink.Notices(); !slices.EqualFunc(got, mentions, strings.Contains) {
+		r.Errorf("notices = %q, want ones that mention %q", got, mentions)
+	}
+}
+
+func (r *rig) wantRequests(n int) {
+	r.Helper()
+	if got := len(r.server.Requests()); got != n {
+		r.Errorf("the model got %d requests, want %d", got, n)
+	}
+}
+
+func (r *rig) wantAllUsage() {
+	r.Helper()
+	if got, served := r.sink.Tokens(), r.server.Served(); got != served {
+		r.Errorf("the adapter reported %+v, but the server served %+v", got, served)
+	}
+}
+
+func call(name string, arguments object) ht.Reply {
+	return ht.Reply{Calls: []ht.Call{{Name: name, Arguments: arguments}}}
+}

@@ -1,0 +1,219 @@
+package claude_test
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/tidwall/gjson"
+
+	"example.com/runhost/harness"
+	ht "example.com/runhost/harness/harnesstest"
+	"example.com/runhost/protocol"
+)
+
+// A script makes a fake do what the real CLI cannot be made to do on demand.
+type script struct {
+	Refuses string     // a kind of control request
+	Ignores string     // another
+	Inputs  [][]string // the lines that answer each user message; $ID is its uuid
+
+	used int // tokens: one for each user message
+}
+
+const (
+	started  = `{"type":"command_lifecycle","command_uuid":"$ID","state":"started"}`
+	opened   = `{"type":"system","subtype":"init","model":"fake","capabilities":["msg_lifecycle_v1"]}`
+	atGate   = `{"type":"control_request","request_id":"g","request":{"subtype":"hook_callback","callback_id":"PostToolBatch"}}`
+	die      = "die"
+	heardLog = "heard.jsonl"
+)
+
+func says(text string) string {
+	return `{"type":"assistant","message":{"content":[{"type":"text","text":"` + text + `"}]}}`
+}
+
+func succeeds(text string) string {
+	return `{"type":"result","subtype":"success","result":"` + text + `"}`
+}
+
+func (r *rig) fake(s script) {
+	r.Helper()
+	data, err := json.Marshal(s)
+	if err != nil {
+		r.Fatal(err)
+	}
+	r.machine.WriteFile("script.json", string(data))
+	r.machine.Fake("claude")
+}
+
+func fakeRig(t *testing.T, lines ...string) *rig {
+	r := newRig(t)
+	r.fake(script{Inputs: [][]string{lines}})
+	r.open()
+	return r
+}
+
+func fakeClaude() int {
+	if slices.Contains(os.Args, "--version") {
+		fmt.Println("2.1.358 (Claude Code)")
+		return 0
+	}
+	var s script
+	data, readErr := os.ReadFile(filepath.Join(os.Getenv("HOME"), "script.json"))
+	heard, createErr := os.Create(filepath.Join(os.Getenv("HOME"), heardLog))
+	if err := errors.Join(readErr, createErr, json.Unmarshal(data, &s)); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		return 2
+	}
+	for in := bufio.NewReader(os.Stdin); ; {
+		line, err := in.ReadString('\n')
+		if err != nil {
+			return 0
+		}
+		fmt.Fprint(heard, line)
+		for _, out := range s.respond(gjson.Parse(line)) {
+			if out == die {
+				fmt.Fprintln(os.Stderr, "out of memory")
+				return 3
+			}
+			fmt.Println(strings.ReplaceAll(out, "$ID", gjson.Get(line, "uuid").Str))
+		}
+	}
+}
+
+func (s *script) respond(message gjson.Result) (lines []string) {
+	body := fmt.Sprintf(`"response":{"account":{"subscriptionType":"Claude Pro"},"session":{"model_usage":{"fake":{"inputTokens":%d}}}}`, s.used)
+	switch kind := message.Get("request.subtype").Str; {
+	case message.Get("type").Str == "user":
+		lines, s.Inputs = s.Inputs[0], s.Inputs[1:]
+		s.used++
+		return lines
+	case kind == "", kind == s.Ignores:
+		return nil
+	case kind == s.Refuses:
+		body = `"error":"unsupported"`
+	}
+	return []string{`{"type":"control_response","response":{"request_id":` + message.Get("request_id").Raw + `,` + body + `}}`}
+}
+
+func TestNoiseIsSkippedAndEveryQuestionIsAnswered(t *testing.T) {
+	asks := func(id, request string) string {
+		return `{"type":"control_request","request_id":"` + id + `","request":` + request + `}`
+	}
+	r := fakeRig(t, "a banner", "", "42", `{"type":"new_thing"}`, started, opened, `{"type":"assistant","message":7}`,
+		asks("form", `{"subtype":"elicitation"}`),
+		asks("new", `{"subtype":"new_question"}`),
+		asks("ask", `{"subtype":"can_use_tool","tool_name":"AskUserQuestion","tool_use_id":"1"}`),
+		asks("risk", `{"subtype":"can_use_tool","tool_name":"Bash","tool_use_id":"2","decision_reason_type":"safetyCheck","decision_reason":"Dangerous removal"}`),
+		asks("method", `{"subtype":"mcp_message","message":{"id":1,"method":"server/discover"}}`),
+		asks("tool", `{"subtype":"mcp_message","message":{"id":2,"method":"tools/call","params":{"name":"none"}}}`),
+		`{"type":"user","message":{"content":[{"type":"tool_result","tool_use_id":"stray"}]}}`,
+		`{"type":"system","subtype":"model_fallback","original_model":"fake","fallback_model":"older"}`,
+		says("Fine."), succeeds("Fine."),
+	)
+	if got := ht.Answer(t, r.session, "Work."); got != "Fine." || r.sink.Identity().Model != "older" {
+		t.Errorf("the answer is %q, from %+v", got, r.sink.Identity())
+	}
+	ht.Close(t, r.session)
+	heard := gjson.Parse("[" + strings.ReplaceAll(strings.TrimSpace(r.machine.ReadFile(heardLog)), "\n", ",") + "]")
+	for id, want := range map[string][2]string{
+		"form": {"response.action", "decline"}, "new": {"subtype", "error"},
+		"ask": {"response.behavior", "deny"}, "risk": {"response.behavior", "deny"},
+		"method": {"response.mcp_response.error.code", "-32601"}, "tool": {"response.mcp_response.error.code", "-32602"},
+	} {
+		if answer := heard.Get(`#(response.request_id=="` + id + `").response`); answer.Get(want[0]).String() != want[1] {
+			t.Errorf("%s was answered with %s, want %q", id, answer, want)
+		}
+	}
+	r.wantNotices("declined", "new_question", "AskUserQuestion", "Dangerous removal", "from fake to older")
+	if ends := ht.EventsOf[protocol.ToolFinished](r.sink); len(ends) != 1 || ends[0].Tool != "unknown" || string(ends[0].Output) != "null" {
+		t.Errorf("the unmatched result became %+v", ends)
+	}
+}
+
+func TestHowATurnEnds(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		lines   []string
+		class   harness.Class
+		mention string
+	}{
+		"a bad exit after a good result": {lines: []string{started, opened, says("Half."), succeeds(""), die}},
+		"an exit without a result":       {[]string{started, opened, says("Half."), die}, harness.Crash, "exit status 3: out of memory"},
+		"an error subtype": {
+			[]string{started, opened, says("Half."), `{"type":"result","subtype":"error_max_turns","errors":["one","two"]}`},
+			harness.Agent, "one; two",
+		},
+		"no receipts": {
+			[]string{started, says("Half."), `{"type":"system","subtype":"init"}`, succeeds("")}, harness.Version, "claude update",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := fakeRig(t, c.lines...)
+			outcome, err := r.session.Turn(ht.Context(t), "Work.")
+			if c.class != "" {
+				r.wantError(err, c.class, c.mention)
+			} else if err != nil {
+				t.Error(err)
+			}
+			if texts := ht.EventsOf[protocol.TextOutput](r.sink); outcome.Answer != "Half." || len(texts) != 1 {
+				t.Errorf("the answer is %q and the texts are %q, want what was said", outcome.Answer, texts)
+			}
+		})
+	}
+}
+
+// steerAtGate sends guidance to a fake that waits at a gate, and then answers with the given lines.
+func steerAtGate(t *testing.T, lines ...string) (harness.Outcome, error) {
+	r := newRig(t)
+	r.fake(script{Inputs: [][]string{{started, opened, atGate}, lines}})
+	r.open()
+	r.sink.OnUsage(func(harness.Usage) { // the gate stays shut until this returns
+		if err := r.session.Steer(t.Context(), "guidance"); err != nil {
+			t.Error(err)
+		}
+	})
+	return r.session.Turn(ht.Context(t), "Work.")
+}
+
+func TestGuidanceThatMissesTheTurnIsAwaited(t *testing.T) {
+	outcome, err := steerAtGate(t, succeeds("First."), started, opened, succeeds("Second."))
+	if err != nil || outcome.Answer != "Second." || len(outcome.Undelivered) != 0 {
+		t.Errorf("Turn = %+v, %v; want the answer to the guidance", outcome, err)
+	}
+}
+
+func TestGuidanceThatTheCLINeverTookComesBack(t *testing.T) {
+	t.Parallel()
+	for name, lines := range map[string][]string{
+		"it died":      {die},
+		"it cancelled": {strings.Replace(started, "started", "cancelled", 1), succeeds("First.")},
+	} {
+		t.Run(name, func(t *testing.T) {
+			if outcome, _ := steerAtGate(t, lines...); !slices.Equal(outcome.Undelivered, []string{"guidance"}) {
+				t.Errorf("Undelivered = %q", outcome.Undelivered)
+			}
+		})
+	}
+}
+
+func TestACLIThatIgnoresAnInterruptIsKilled(t *testing.T) {
+	r := newRig(t)
+	r.fake(script{Ignores: "interrupt", Inputs: [][]string{{started, opened}}})
+	r.open()
+	turn := ht.Begin(t, r.session, r.sink, "Work.")
+	turn.Cancel()
+	if _, err := turn.Wait(); !errors.Is(err, context.Canceled) {
+		t.Errorf("Turn returned %v, want its context's error", err)
+	}
+	r.machine.WantNoSurvivors()
+	r.wantError(r.turn(ht.Context(t)), harness.Crash, "closed")
+}
