@@ -1,0 +1,153 @@
+package agents
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"example.com/runhost/cmd/internal/textfile"
+	"example.com/runhost/harness"
+	"example.com/runhost/harness/acp"
+	"example.com/runhost/harness/command"
+)
+
+const maxExecutorsFile = 256 << 10
+
+// LoadExecutors returns the built-in agents and the rows of an executors file. A row that is named
+// like a built-in agent replaces it. An error names the file, the line and the field.
+func LoadExecutors(path string) (harness.Registry, error) {
+	text, err := textfile.Read(path, maxExecutorsFile)
+	if err != nil {
+		return nil, err
+	}
+	return ParseExecutors(path, text)
+}
+
+// ParseExecutors is [LoadExecutors] for the content of the file that has the given name.
+func ParseExecutors(name string, content []byte) (harness.Registry, error) {
+	if len(content) > maxExecutorsFile {
+		return nil, fmt.Errorf("%s: the file is larger than the limit of %d KiB", name, maxExecutorsFile>>10)
+	}
+	text, err := textfile.Decode(content)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	doc, root := parseYAML(name, string(text))
+	registry, lines := Builtin(), map[string]int{}
+	for _, row := range root.items("a list of rows, each like `- {id: my-agent, config: {command: my-agent}}`") {
+		row.path = ""
+		fields := row.fields("id", "name", "config")
+		id := readID(fields.need("id"))
+		if first, ok := lines[id]; ok {
+			fields.get("id").fail("%q is also the id of the row on line %d; rename one of them", id, first)
+		}
+		lines[id] = row.line
+		registry[id] = readRow(id, fields.need("config"))
+	}
+	if doc.err != nil {
+		return nil, doc.err
+	}
+	return registry, nil
+}
+
+func readID(v value) string {
+	id := v.text()
+	if !regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`).MatchString(id) || len(id) > 128 || strings.Contains(id, "..") {
+		v.fail(`must be 1 to 128 letters, digits, dots, hyphens or underscores, start with a letter or digit, and hold no ".."`)
+	}
+	return id
+}
+
+func readRow(id string, config value) harness.Harness {
+	common := []string{"command", "args", "env", "passEnv", "graceMs", "model", "protocol", "sandbox"}
+	oneShot := []string{
+		"continueArgs", "exportArgs", "promptVia", "outputField", "maxOutputBytes", "dir", "costPattern", "costFile", "costScale",
+	}
+	fields := config.fields(slices.Concat(common, oneShot)...)
+	refuseSandbox(fields.get("sandbox"))
+	program := readProgram(fields)
+
+	switch protocol := fields.get("protocol"); protocol.text() {
+	case "":
+	case "acp":
+		for _, name := range oneShot {
+			if field := fields.get(name); field.given() {
+				field.fail("does not apply to a row with protocol: acp; remove it")
+			}
+		}
+		return acp.Harness{Program: program}
+	default:
+		protocol.fail("must be acp, or be left out for a plain command")
+	}
+
+	agent, err := command.New(id, readCommand(program, fields))
+	if bad, ok := errors.AsType[*command.FieldError](err); ok {
+		field, inner, nested := strings.Cut(bad.Field, ".")
+		culprit := fields.get(field)
+		if nested {
+			culprit = culprit.fields().get(inner)
+		}
+		culprit.fail("%s", bad.Problem)
+	}
+	return agent
+}
+
+// refuseSandbox keeps a row that asks to be confined from running unconfined.
+func refuseSandbox(sandbox value) {
+	if !sandbox.given() {
+		return
+	}
+	if kind := sandbox.fields().need("kind"); kind.text() != "none" {
+		kind.fail("runhost offers no sandbox, and will not run this row unconfined; make the sandbox part of its command, or set kind to none")
+	}
+}
+
+func readProgram(fields mapping) command.Program {
+	program := command.Program{
+		Command: fields.need("command").text(),
+		Args:    fields.get("args").texts(),
+		PassEnv: fields.get("passEnv").texts(),
+		Grace:   time.Duration(fields.get("graceMs").positive(math.MaxInt32)) * time.Millisecond,
+		Model:   fields.get("model").text(),
+	}
+	for _, name := range fields.get("passEnv").items("a list") {
+		checkVariable(name, name.text())
+	}
+	env := fields.get("env").fields()
+	for _, name := range env.names {
+		checkVariable(env.get(name), name)
+		program.Env = append(program.Env, name+"="+env.get(name).anyText())
+	}
+	return program
+}
+
+func checkVariable(v value, name string) {
+	if name == "" || strings.ContainsAny(name, "=$, \t\n\x00") {
+		v.fail("must be the plain name of one variable, such as MY_API_KEY")
+	}
+}
+
+func readCommand(program command.Program, fields mapping) command.Config {
+	config := command.Config{
+		Program:        program,
+		ContinueArgs:   fields.get("continueArgs").texts(),
+		ExportArgs:     fields.get("exportArgs").texts(),
+		PromptVia:      command.Via(fields.get("promptVia").text()),
+		OutputField:    fields.get("outputField").text(),
+		MaxOutputBytes: fields.get("maxOutputBytes").positive(math.MaxInt64),
+		Dir:            fields.get("dir").text(),
+		CostPattern:    fields.get("costPattern").text(),
+		CostScale:      fields.get("costScale").positive(math.MaxInt64),
+	}
+	if file := fields.get("costFile"); file.given() {
+		inner := file.fields("path", "field", "reduce")
+		config.CostFile = &command.CostFile{
+			Path: inner.need("path").text(), Field: inner.need("field").text(), Reduce: command.Reduce(inner.get("reduce").text()),
+		}
+	}
+	return config
+}

@@ -1,0 +1,163 @@
+package acp
+
+import (
+	"context"
+	"encoding/json"
+	"sync"
+
+	"example.com/runhost/harness"
+	"example.com/runhost/harness/internal/prose"
+	"example.com/runhost/protocol"
+)
+
+// A feed turns what the agent sends into events. It owns all of a session's changing state.
+type feed struct {
+	name   string
+	sink   harness.Sink
+	access harness.Access
+	cancel func() // asks the agent to end the turn; does not block
+
+	mu        sync.Mutex
+	sessionID string
+	live      bool // from the first prompt until Close; earlier updates replay history
+	text      *prose.Relay
+	messageID string
+	calls     []*toolCall // open, oldest first
+	bill      bill
+	turn      *turn // nil between turns
+}
+
+type turn struct {
+	done    <-chan struct{} // closed when the host cancels it
+	pausing bool            // it is to end at the next boundary
+	paused  bool            // it was cancelled for that
+	unread  []string        // guidance that came after the model's last tool call
+}
+
+// running reports whether the agent is meant to go on working.
+func (t *turn) running() bool {
+	if t == nil || t.paused {
+		return false
+	}
+	select {
+	case <-t.done:
+		return false
+	default:
+		return true
+	}
+}
+
+func newFeed(name string, req harness.Request, sink harness.Sink, cancel func()) *feed {
+	return &feed{name: name, sink: sink, access: req.Access, cancel: cancel, text: prose.New(req, sink)}
+}
+
+// follow says which session is ours.
+func (f *feed) follow(sessionID string, b bill) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.sessionID, f.bill = sessionID, b
+}
+
+func (f *feed) begin(ctx context.Context) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.text.Answer() // what was said between turns does not answer this one
+	f.live, f.turn, f.bill.turn = true, &turn{done: ctx.Done()}, 0
+}
+
+// end closes the turn, which was cut short or else reached its answer.
+func (f *feed) end(tokens protocol.Tokens, cutShort bool) harness.Outcome {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	t := f.turn
+	f.turn = nil
+	if f.live && tokens.Total() > 0 {
+		// A cost that the agent reported covers these tokens, which must not be priced again.
+		f.sink.Usage(harness.Usage{Tokens: tokens, Cost: f.bill.turn, WholeTurn: f.bill.turn > 0})
+	}
+	f.abortCalls()
+	outcome := harness.Outcome{Answer: f.text.Answer()}
+	if cutShort {
+		outcome.Paused, outcome.Undelivered = t.paused, t.unread
+	}
+	return outcome
+}
+
+// close sends the last events. The agent must be gone.
+func (f *feed) close() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.abortCalls()
+	f.text.End()
+	f.live = false
+}
+
+func (f *feed) pause() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.turn != nil {
+		f.turn.pausing = true
+	}
+}
+
+// unpause withdraws a pause that has not taken hold, and reports whether a turn is running.
+func (f *feed) unpause() bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.turn != nil {
+		f.turn.pausing = false
+	}
+	return f.turn.running()
+}
+
+func (f *feed) steered(text string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.turn != nil {
+		f.turn.unread = append(f.turn.unread, text)
+	}
+}
+
+// atBoundary honours a pause, unless cancelling could drop guidance that the agent still holds.
+func (f *feed) atBoundary() {
+	if t := f.turn; t.running() && t.pausing && len(t.unread) == 0 {
+		t.paused = true
+		f.cancel()
+	}
+}
+
+func (f *feed) notification(method string, params json.RawMessage) {
+	if method != "session/update" {
+		return
+	}
+	u := parseUpdate(params)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if !f.live || len(u.sessionID) > 0 && !equalsString(u.sessionID, f.sessionID) {
+		return
+	}
+	switch string(u.kind) {
+	case `"agent_message_chunk"`:
+		f.chunk(u)
+	case `"tool_call"`:
+		f.toolUpdate(u, f.openCall(u))
+	case `"tool_call_update"`:
+		f.toolUpdate(u, f.findCall(u))
+	case `"usage_update"`:
+		f.charge(u.cost)
+	}
+}
+
+func (f *feed) chunk(u update) {
+	if string(u.messageID) != f.messageID && len(u.messageID) > 0 {
+		f.messageID = string(u.messageID)
+		f.text.End()
+	}
+	for name, value := range members(u.content) {
+		if string(name) == "text" {
+			for piece := range stringPieces(value, prose.MaxPiece) {
+				f.text.Write(piece)
+			}
+		}
+	}
+}

@@ -1,0 +1,55 @@
+package command
+
+import (
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"example.com/runhost/harness"
+	"example.com/runhost/harness/proc"
+)
+
+// Shell returns the harness of a command line for sh. {{prompt}} in it stands for the prompt, byte
+// for byte, however it is quoted; without one the prompt goes to standard input. The command gets
+// the environment of a built-in agent. A template that cannot be run safely fails Check and Open.
+func Shell(template, model string) harness.Harness {
+	script, err := compileTemplate(template)
+	return &runner{
+		name:      "the shell command",
+		form:      shell{script: script, takesPrompt: script != template},
+		err:       err,
+		model:     model,
+		dir:       filepath.Join("executors", "generic"),
+		maxOutput: defaultMaxOutput,
+	}
+}
+
+// shell is the form of a template.
+type shell struct {
+	script      string
+	takesPrompt bool // as its first argument
+}
+
+func (s shell) invoke(req harness.Request, _ turnFiles, prompt string) (proc.Command, string) {
+	program, script := "/bin/sh", s.script
+	if runtime.GOOS == "windows" {
+		program = "sh"
+	}
+	if len(req.Args) > 0 && !strings.Contains(script, "$@") {
+		script = strings.TrimRight(script, "; \t\n") + ` "$@"`
+	}
+	argv, input := []string{program, "-c", script, "sh"}, prompt
+	if s.takesPrompt {
+		argv, input = append(argv, prompt), ""
+	}
+	return proc.Command{Argv: slices.Concat(argv, req.Args), Dir: req.Dir, Env: req.Env.Agent(nil, nil)}, input
+}
+
+func (shell) export(harness.Request, turnFiles, string) (proc.Command, bool) {
+	return proc.Command{}, false
+}
+
+func (shell) readsPromptFile() bool { return false }
+
+func (shell) Variables() []string { return nil }

@@ -1,0 +1,199 @@
+package cursor
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"example.com/runhost/harness"
+	"example.com/runhost/harness/internal/oneshot"
+	"example.com/runhost/harness/internal/prose"
+	"example.com/runhost/harness/proc"
+	"example.com/runhost/protocol"
+)
+
+// maxOpenCalls bounds what is kept of calls that never complete.
+const maxOpenCalls = 256
+
+// A turn translates the events of one process.
+type turn struct {
+	session *session
+	sink    harness.Sink
+	text    *prose.Relay
+
+	streamed bool                    // the current message has come as deltas
+	calls    []protocol.ToolFinished // of the open calls, as they end if the CLI never says
+	unread   int                     // bytes for the model that are not yet in an estimate
+	result   *result
+}
+
+type result struct {
+	failed bool
+	text   string // all of the turn's messages, or the error
+}
+
+func newTurn(s *session, promptSize int) *turn {
+	return &turn{session: s, sink: s.sink, text: prose.New(s.req, s.sink), unread: promptSize}
+}
+
+// read handles events until stdout ends, and calls settled at the result. Other lines are noise.
+func (t *turn) read(stdout io.Reader, settled func()) error {
+	for lines := proc.NewLineReader(stdout); ; {
+		line, err := lines.Next()
+		switch {
+		case errors.Is(err, proc.ErrLineTooLong):
+			t.sink.Notice(fmt.Sprintf("skipped a line of more than %d MiB from Cursor", proc.MaxLine>>20))
+		case err != nil:
+			return nil
+		case t.result == nil && json.Valid(line):
+			if err := t.handle(gjson.Parse(strings.ToValidUTF8(string(line), "\uFFFD"))); err != nil {
+				return err
+			}
+			if t.result != nil {
+				settled()
+			}
+		}
+	}
+}
+
+func (t *turn) handle(event gjson.Result) error {
+	switch kind, subtype := event.Get("type").Str, event.Get("subtype").Str; {
+	case kind == "system" && subtype == "init":
+		return t.identify(event)
+	case kind == "assistant":
+		t.say(event)
+	case kind == "thinking":
+		t.estimate(len(event.Get("text").Str))
+	case kind == "tool_call" && subtype == "started":
+		t.startCall(event)
+	case kind == "tool_call" && subtype == "completed":
+		t.finishCall(event)
+	case kind == "result":
+		t.settle(event)
+	}
+	return nil
+}
+
+func (t *turn) identify(event gjson.Result) error {
+	identity := &t.session.identity
+	id := cmp.Or(event.Get("session_id").Str, identity.ID)
+	if identity.ID != "" && id != identity.ID {
+		return harness.Errorf(harness.Agent, "Cursor no longer has chat %s, and began an empty one", identity.ID)
+	}
+	identity.ID = id
+	identity.Model = cmp.Or(identity.Model, event.Get("model").Str) // a display name, which no price list has
+	if source := event.Get("apiKeySource").Str; source != "" {
+		identity.Billing = billing(source != "login")
+	}
+	t.sink.Identify(*identity)
+	return nil
+}
+
+// say takes a message or, with partial output, a delta. Deltas are then repeated as a message, which
+// has a model_call_id, or no timestamp if it is the turn's last.
+func (t *turn) say(event gjson.Result) {
+	delta := t.session.req.Deltas && event.Get("timestamp_ms").Exists() && !event.Get("model_call_id").Exists()
+	if delta || !t.streamed {
+		for _, text := range event.Get("message.content.#.text").Array() {
+			t.estimate(len(text.Str))
+			t.text.Write(text.Str)
+		}
+	}
+	if t.streamed = delta; !delta {
+		t.text.End()
+	}
+}
+
+// estimate keeps the budget moving until the result, which alone has the real counts.
+func (t *turn) estimate(output int) {
+	if output > 0 {
+		t.sink.Usage(oneshot.Estimate(t.unread, output))
+		t.unread = 0
+	}
+}
+
+// toolIn returns the name and the body of an event's {"<name>ToolCall": body}, or {"function": body}.
+func toolIn(event gjson.Result) (name string, body gjson.Result) {
+	for key, value := range event.Get("tool_call").ForEach {
+		if name, ok := strings.CutSuffix(key.Str, "ToolCall"); ok && name != "" {
+			return name, value
+		}
+	}
+	body = event.Get("tool_call.function")
+	return cmp.Or(body.Get("name").Str, "unknown"), body
+}
+
+func (t *turn) findCall(event gjson.Result) int {
+	id := event.Get("call_id").Str
+	return slices.IndexFunc(t.calls, func(call protocol.ToolFinished) bool { return call.CallID == id })
+}
+
+func (t *turn) startCall(event gjson.Result) {
+	id := strings.Clone(event.Get("call_id").Str)
+	if id == "" || t.findCall(event) >= 0 {
+		return
+	}
+	if len(t.calls) == maxOpenCalls {
+		t.endCall(0)
+	}
+	name, body := toolIn(event)
+	input := cmp.Or(body.Get("args").Raw, body.Get("arguments").Raw, "{}")
+	t.calls = append(t.calls, protocol.ToolFinished{CallID: id, Tool: strings.Clone(name), Output: json.RawMessage("null"), IsError: true})
+	t.text.End()
+	t.estimate(len(input))
+	t.sink.Event(protocol.ToolStarted{CallID: id, Tool: name, Input: json.RawMessage(input)})
+}
+
+func (t *turn) finishCall(event gjson.Result) {
+	t.startCall(event) // if its start was never reported
+	i := t.findCall(event)
+	if i < 0 {
+		return
+	}
+	_, body := toolIn(event)
+	outcome, call := body.Get("result"), &t.calls[i]
+	call.Output = json.RawMessage(cmp.Or(outcome.Raw, "null"))
+	call.IsError = outcome.IsObject() && !outcome.Get("success").Exists()
+	if outcome.Get("rejected").Exists() {
+		t.sink.Notice(fmt.Sprintf("Cursor was refused permission for its %s tool", call.Tool))
+	}
+	t.unread += len(outcome.Raw)
+	t.endCall(i)
+}
+
+func (t *turn) endCall(i int) {
+	t.sink.Event(t.calls[i])
+	t.calls = slices.Delete(t.calls, i, i+1)
+}
+
+func (t *turn) settle(event gjson.Result) {
+	t.result = &result{failed: event.Get("is_error").Bool(), text: event.Get("result").Str}
+	const maxCount = 1e12 // far from overflowing a sum
+	count := func(name string) int64 { return int64(min(max(event.Get("usage."+name).Num, 0), maxCount)) }
+	tokens := protocol.Tokens{
+		Input: count("inputTokens"), Output: count("outputTokens"),
+		CacheRead: count("cacheReadTokens"), CacheWrite: count("cacheWriteTokens"),
+	}
+	if tokens.Total() > 0 {
+		t.sink.Usage(harness.Usage{Tokens: tokens})
+	}
+}
+
+// finish sends the last events and returns the answer.
+func (t *turn) finish() string {
+	answer := t.text.Answer()
+	for len(t.calls) > 0 {
+		t.endCall(0)
+	}
+	if answer == "" && t.result != nil && !t.result.failed {
+		t.text.Write(t.result.text)
+		return t.text.Answer()
+	}
+	return answer
+}
