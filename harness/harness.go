@@ -8,6 +8,9 @@ package harness
 import (
 	"context"
 	"errors"
+	"maps"
+	"slices"
+	"strings"
 
 	"example.com/runhost/protocol"
 )
@@ -26,6 +29,15 @@ type Harness interface {
 
 // Registry holds harnesses by the name that brains and routes use.
 type Registry map[string]Harness
+
+// Find returns the named harness, or a [Binary] error that lists the others.
+func (r Registry) Find(name string) (Harness, error) {
+	if h, known := r[name]; known {
+		return h, nil
+	}
+	return nil, Errorf(Binary, "there is no agent named %q; the agents are %s",
+		name, strings.Join(slices.Sorted(maps.Keys(r)), ", "))
+}
 
 // Session is one conversation. The host runs one Turn at a time, and makes one call of
 // Steer or Pause at a time, from another goroutine, only after [Sink.Working].

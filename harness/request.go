@@ -15,7 +15,7 @@ type Request struct {
 	StateDir string // exists, and is shared by the run's sessions: each makes names of its own in it
 
 	Env      proc.Environment // the adapter picks from it what its route may see
-	TurnEnv  func() []string  // nil, or current values of Env.Set, for an agent that starts anew in each turn
+	TurnEnv  func() []string  // if set, newer values for Env.Set, for an agent that starts anew in each turn
 	Launcher proc.Launcher    // starts every process
 	Log      *slog.Logger     // never nil
 

@@ -1,0 +1,50 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+
+	"github.com/tidwall/gjson"
+
+	"example.com/runhost/harness/proc"
+	"example.com/runhost/harness/stub"
+	"example.com/runhost/preflight"
+	"example.com/runhost/protocol"
+	"example.com/runhost/schemas"
+)
+
+// answerPreflight checks a v6 brain or a route's candidate.
+func answerPreflight(ctx context.Context, checker preflight.Checker, argument string, out io.Writer) error {
+	var candidate protocol.Candidate
+	var brain protocol.Brain
+	var err error
+	if gjson.Get(argument, "agent").Exists() {
+		err = protocol.DecodeStrict([]byte(argument), schemas.PreflightCandidate, &candidate)
+	} else {
+		err = protocol.DecodeStrict([]byte(argument), schemas.PreflightRequest, &brain)
+		candidate = protocol.Candidate{Agent: brain.Harness, Model: brain.Model, Effort: brain.Effort}
+	}
+	if err != nil {
+		return fmt.Errorf("the argument of --preflight: %w", err)
+	}
+	report, err := checker.Check(ctx, candidate)
+	if err != nil {
+		return err
+	}
+	if brain.Harness != "" && brain.Harness != "pi" {
+		warnWithoutPi(checker)
+	}
+	return json.NewEncoder(out).Encode(report.Answer())
+}
+
+// warnWithoutPi speaks up because v6's answer has no room for it: whatever the brain, the parent is Pi.
+func warnWithoutPi(checker preflight.Checker) {
+	if _, stubbed := checker.Registry["pi"].(stub.Harness); stubbed {
+		return
+	}
+	if _, err := proc.LookPath("pi", "", checker.Env); err != nil {
+		newLog().Warn("pi is not on PATH, and every plain Attempt needs it as the parent; install @earendil-works/pi-coding-agent with npm")
+	}
+}

@@ -1,0 +1,31 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/signal"
+	"syscall"
+)
+
+// signalError is the cause of a context that a signal ended.
+type signalError struct{ syscall.Signal }
+
+func (e signalError) Error() string { return "signal: " + e.String() }
+
+// untilStopped returns a context that ends with a signal, or when stdout loses its reader.
+// Its goroutines end with the process.
+func untilStopped(stdout *os.File) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	// A log line for a dead reader must not kill the host. Agents would inherit signal.Ignore.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	go func() { cancel(signalError{(<-signals).(syscall.Signal)}) }()
+	go func() {
+		if awaitHangUp(stdout) {
+			cancel(errors.New("standard output was closed"))
+		}
+	}()
+	return ctx, func() { cancel(nil) }
+}

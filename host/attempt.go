@@ -1,0 +1,207 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"time"
+
+	"example.com/runhost/harness/proc"
+	"example.com/runhost/harness/secret"
+	"example.com/runhost/protocol"
+)
+
+type attempt struct {
+	// Set once, and read by any goroutine.
+	cfg      Config
+	spec     protocol.Spec
+	options  protocol.Options // zero in a plain Attempt
+	extended bool
+	env      proc.Environment
+	launcher proc.Launcher
+	mask     *secret.Masker
+	log      *logger
+	rawLogs  *rawLogs
+	urgency  *urgency
+	inbox    chan func()
+	over     chan struct{} // closed when the owner takes no more calls
+	workers  sync.WaitGroup
+
+	// The owner's.
+	stream     *stream
+	parent     *seat
+	operator   operator
+	delegation delegation
+	spending   *spending // nil in a plain Attempt
+	stopWork   context.CancelFunc
+	ending     *ending // set once
+}
+
+func newAttempt(cfg Config, start protocol.Start, out io.Writer) (*attempt, error) {
+	a := &attempt{
+		cfg: cfg, spec: start.Spec, extended: start.Options != nil,
+		mask: newMasker(cfg), urgency: newUrgency(),
+		inbox: make(chan func(), 256), over: make(chan struct{}),
+		parent: newSeat(inTransit),
+	}
+	if a.extended {
+		a.options = *start.Options
+		a.parent.phase = idle // guidance waits for the first cycle's prompt
+		var err error
+		if a.spending, err = newSpending(cfg, a.options); err != nil {
+			return nil, fmt.Errorf("options.budget: %w", err)
+		}
+	}
+	a.env = a.environment()
+	a.log = newLogger(cfg, a.spec, a.mask)
+	a.launcher = proc.Launcher{Lock: cfg.Lock, Mask: a.mask}
+	if cfg.KeepLogs {
+		a.rawLogs = newRawLogs(cfg.StateDir)
+		a.launcher.Stdout, a.launcher.Stderr = &a.rawLogs.stdout, &a.rawLogs.stderr
+	}
+	a.stream = newStream(out, cfg.StateDir, a.spec.AttemptID)
+	return a, nil
+}
+
+// run is the owner.
+func (a *attempt) run(ctx context.Context) error {
+	work, stopWork := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopWork()
+	a.stopWork = stopWork
+
+	direct := a.runPlain
+	if a.extended {
+		direct = newCycles(a).run
+		a.start(a.requestedModel())
+	}
+	a.workers.Go(func() {
+		outcome := direct(work)
+		a.do(func() { a.end(outcome) })
+	})
+
+	defer context.AfterFunc(ctx, func() {
+		a.urgency.raise()
+		a.post(func() { a.end(hostFailure(fmt.Errorf("the host was stopped: %w", context.Cause(ctx)))) })
+	})()
+
+	a.serve(work.Done())
+	a.cleanUp()
+	return a.finish()
+}
+
+// serve does the owner's work until done is closed.
+func (a *attempt) serve(done <-chan struct{}) {
+	var heartbeat <-chan time.Time
+	if every := a.options.Heartbeat.Duration(); every > 0 {
+		heartbeat = time.Tick(every)
+	}
+	outputFailed := a.stream.spool.Stopped()
+	for {
+		select {
+		case <-done:
+			return
+		case call := <-a.inbox:
+			call()
+		case <-heartbeat:
+			a.report(protocol.Heartbeat{})
+		case <-a.operator.impatient:
+			a.endAsAsked()
+		case <-outputFailed:
+			outputFailed = nil
+			a.urgency.raise()
+			a.end(infraFailure(errors.New("the output was closed")))
+		}
+	}
+}
+
+// end decides how the Attempt ends, unless that is decided already. Owner.
+func (a *attempt) end(e ending) {
+	if a.ending == nil {
+		a.ending = &e
+		a.stopWork()
+	}
+}
+
+// cleanUp serves the workers until the last has returned.
+func (a *attempt) cleanUp() {
+	deadline, stop := a.urgency.limit(cleanUpLimit)
+	defer stop()
+	go func() {
+		a.workers.Wait()
+		stop()
+	}()
+	a.serve(deadline.Done())
+	close(a.over)
+	a.rejectWaiting("the Attempt is ending")
+	a.rawLogs.close()
+}
+
+// finish writes the terminal frame and waits for the reader to take it.
+func (a *attempt) finish() error {
+	defer a.log.close(a.urgency)
+	deadline, stop := a.urgency.limit(drainLimit)
+	defer stop()
+
+	if _, failed := a.ending.payload.(protocol.Failed); !failed {
+		a.start(a.requestedModel()) // a Cancel came during the launch
+	}
+	terminal := a.ending.payload
+	if a.extended {
+		terminal = withSummary(terminal, a.spending.summarize(a.ending.status))
+	}
+	if err := a.stream.close(deadline, redact(a.mask, terminal)); err != nil {
+		return errors.Join(a.ending.err, fmt.Errorf("write frames: %w", err))
+	}
+	return a.ending.err
+}
+
+// do runs f as the owner and waits for it. Once the Attempt is over, f does not run.
+func (a *attempt) do(f func()) {
+	done := make(chan struct{})
+	a.post(func() {
+		defer close(done)
+		f()
+	})
+	select {
+	case <-done:
+	case <-a.over:
+	}
+}
+
+// post is do without the wait. Calls from one goroutine keep their order.
+func (a *attempt) post(f func()) {
+	select {
+	case a.inbox <- f:
+	case <-a.over:
+	}
+}
+
+// start writes Started, once. Owner.
+func (a *attempt) start(model string) {
+	if a.stream.sequence == 0 {
+		a.emit(protocol.Started{ParentModel: model})
+	}
+}
+
+// emit writes a frame. Owner.
+func (a *attempt) emit(payload protocol.Payload) {
+	if err := a.stream.write(redact(a.mask, payload)); err != nil {
+		a.end(infraFailure(err))
+	}
+}
+
+// report emits an event of the Attempt as a whole, which a plain stream has no room for. Owner.
+func (a *attempt) report(event protocol.Event) {
+	if a.extended {
+		a.emit(protocol.SessionEvent{Event: event})
+	}
+}
+
+// notice tells a person, through the log and the extended stream. Owner.
+func (a *attempt) notice(format string, args ...any) {
+	message := fmt.Sprintf(format, args...)
+	a.log.Warn(message)
+	a.report(protocol.Notice{Message: message})
+}

@@ -1,0 +1,155 @@
+package host
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"example.com/runhost/harness"
+)
+
+// converse runs turns until the session has answered and nothing holds it back: no pause,
+// no hold, no unread guidance, no open child. It returns the latest answer, also beside an
+// error. The seat must be inTransit, and is so again afterwards.
+func (s *session) converse(ctx context.Context, prompt string) (answer string, err error) {
+	for prompt != "" && err == nil {
+		var outcome harness.Outcome
+		outcome, err = s.turn(ctx, prompt)
+		answer = cmp.Or(strings.TrimSpace(outcome.Answer), answer)
+		if err == nil {
+			err = s.a.await(ctx, s.seat, func() (decided bool) {
+				prompt, decided = s.nextPrompt(outcome.Paused)
+				return decided
+			})
+		}
+	}
+	if err != nil {
+		s.a.do(func() { s.seat.phase = inTransit })
+	}
+	return answer, err
+}
+
+// nextPrompt decides what follows a turn: another prompt, or with none the return. Owner.
+func (s *session) nextPrompt(cutShort bool) (prompt string, decided bool) {
+	a, st := s.a, s.seat
+	isParent := st == a.parent
+	childrenOpen := isParent && len(a.delegation.children) > 0
+	reportsUnread := isParent && len(a.delegation.lateReports) > 0
+	switch {
+	case a.operator.delivering == st:
+		return "", false
+	case isParent && !cutShort && !childrenOpen && !reportsUnread && a.anotherCycleFollows():
+		// That cycle's prompt takes the guidance, and a pause holds before it.
+	case st.Paused:
+		st.showIdle()
+		return "", false
+	case len(st.queued) > 0 || reportsUnread || cutShort:
+		prompt = s.followUp()
+	case childrenOpen:
+		return "", false
+	case st.Held:
+		st.showIdle()
+		return "", false
+	}
+	st.phase = inTransit
+	return prompt, true
+}
+
+// followUp takes all that waits for the session as its next prompt. Owner.
+func (s *session) followUp() string {
+	guidance := s.seat.queued
+	s.seat.queued = nil
+	var reports []string
+	var task string
+	if s.seat == s.a.parent {
+		reports, s.a.delegation.lateReports = s.a.delegation.lateReports, nil
+		if s.a.extended {
+			task = s.a.spec.Task // a command remembers nothing
+		}
+	}
+	return followUpPrompt(guidance, reports, task)
+}
+
+// turn runs one turn. If the host ended it, the error is the host's reason.
+func (s *session) turn(ctx context.Context, prompt string) (harness.Outcome, error) {
+	if ctx.Err() != nil {
+		return harness.Outcome{}, context.Cause(ctx)
+	}
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	s.a.do(func() {
+		s.stopTurn, s.seat.idleShown = stop, false
+		s.heard()
+		s.a.enforceBudget(s)
+	})
+
+	ended := make(chan struct{})
+	watched := make(chan struct{})
+	go func() {
+		defer close(watched)
+		s.watch(ctx, stop, ended)
+	}()
+	outcome, err := s.agent.Turn(ctx, prompt)
+	close(ended)
+	<-watched
+	if err != nil && ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+
+	s.a.do(func() {
+		s.stopTurn = nil
+		s.emitDelta(s.deltas.Flush())
+		s.seat.queued = slices.Concat(outcome.Undelivered, s.seat.queued)
+		s.a.chargeTurn(s, s.worked || err == nil)
+		if err == nil {
+			s.announce()
+			s.a.enter(s.seat, idle)
+		} else {
+			s.seat.phase = inTransit
+		}
+	})
+	return outcome, err
+}
+
+// watch stops a turn that has gone silent, and closes an agent that will not stop.
+func (s *session) watch(ctx context.Context, stop context.CancelCauseFunc, ended <-chan struct{}) {
+	var silent <-chan time.Time
+	allowed := s.a.options.IdleTimeout.Duration()
+	if allowed > 0 {
+		silent = time.After(allowed)
+	}
+	for ctx.Err() == nil {
+		select {
+		case <-ended:
+			return
+		case <-ctx.Done():
+		case <-silent:
+			var silence time.Duration
+			s.a.do(func() { silence = s.silence() })
+			if silence >= allowed {
+				stop(harness.Errorf(harness.Crash, "the session was silent for %s, which is the idle timeout", allowed))
+			}
+			silent = time.After(allowed - silence)
+		}
+	}
+
+	grace, cancel := s.a.urgency.limit(interruptLimit)
+	defer cancel()
+	select {
+	case <-ended:
+	case <-grace.Done():
+		s.a.log.Warn("the agent ignores the interrupt, and is closed")
+		s.close()
+	}
+}
+
+// silence is how long the session has been quiet without a reason. Owner.
+func (s *session) silence() time.Duration {
+	waitsForChild := s.seat == s.a.parent && len(s.a.delegation.children) > 0
+	if s.seat.Paused || s.seat.Held || waitsForChild {
+		return 0
+	}
+	return time.Since(s.heardAt)
+}

@@ -1,0 +1,183 @@
+package host
+
+import (
+	"context"
+	"errors"
+
+	"example.com/runhost/host/route"
+	"example.com/runhost/protocol"
+)
+
+const answersKept = 5
+
+// A stint is what one parent did with one cycle's prompt.
+type stint struct {
+	parent *parent
+	answer string
+	err    error
+	worked bool // a model answered, so something was spent
+	cutOff bool // the host ended it, through no fault of the agent
+}
+
+// tryCycle gives the next cycle to a candidate. If the candidate is refused before any
+// work, the cycle stays open for the next one and nothing is charged.
+func (c *cycles) tryCycle(ctx context.Context, step route.Step) {
+	if err := c.launch(ctx, step); err != nil {
+		if ctx.Err() == nil {
+			c.giveWay(step, err)
+		}
+		return
+	}
+	s := c.work(ctx)
+	switch {
+	case s.err == nil || s.worked:
+	case ctx.Err() != nil:
+		return // the Attempt ended before the cycle began
+	case isRefusal(s.err):
+		c.giveWay(step, s.err)
+		c.a.do(func() { c.a.enter(c.a.parent, idle) })
+		return
+	case s.parent.resumed && !s.parent.proven && c.forgetConversation(s.err):
+		c.a.do(func() { c.a.enter(c.a.parent, idle) })
+		return
+	}
+	checkpoint := c.settle(s)
+	if checkpoint != nil && ctx.Err() == nil {
+		c.verify(ctx, *checkpoint)
+	}
+}
+
+// work prompts the parent and waits for it and its children. It leaves the seat inTransit.
+func (c *cycles) work(ctx context.Context) stint {
+	a, s := c.a, stint{parent: c.parent}
+	cycle, cutOff := context.WithCancelCause(ctx)
+	defer cutOff(nil)
+	prompt, err := c.begin(ctx, cutOff)
+	if err != nil {
+		s.err = err
+		return s
+	}
+	s.answer, s.err = s.parent.lead(cycle, prompt)
+	s.cutOff = s.err != nil && (cycle.Err() != nil || errors.Is(s.err, errPaidCap))
+
+	var goesOn bool
+	a.do(func() {
+		a.spending.cutOff = nil
+		s.worked, goesOn = s.parent.worked, a.anotherCycleFollows()
+		if id := s.parent.identity.ID; id != "" && (s.worked || s.err == nil) {
+			c.stored = &protocol.AgentSession{
+				Agent: s.parent.step.Candidate.Agent, HarnessSession: protocol.HarnessSession{ID: id, Cwd: a.cfg.Dir},
+			}
+		}
+	})
+	if s.err != nil || !goesOn {
+		c.dismiss(s.err == nil) // now, so that the checkpoint follows the agent's last write
+	}
+	return s
+}
+
+// begin opens the cycle and composes its prompt, with the guidance that has come up to that moment.
+func (c *cycles) begin(ctx context.Context, cutOff context.CancelCauseFunc) (prompt string, err error) {
+	a, st, sp := c.a, c.a.parent, c.a.spending
+	brief := c.briefing(ctx)
+	err = a.await(ctx, st, func() bool {
+		if st.Paused { // an Interrupt came during the launch
+			return false
+		}
+		brief.spend, brief.guidance, brief.unread = sp.meter.Spend(), st.told, len(st.queued)
+		prompt = a.cyclePrompt(brief)
+		st.phase, st.queued, c.parent.worked, sp.cutOff = inTransit, nil, false, cutOff
+		if !c.announced {
+			sp.meter.Begin(c.number)
+			a.report(protocol.CycleStarted{Cycle: c.number, Agent: c.parent.step.Candidate.Agent})
+		}
+		a.publishBudget()
+		return true
+	})
+	if err != nil {
+		return "", err
+	}
+	c.announced = true
+	if err := a.rawLogs.beginCycle(c.number, a.mask.Text(prompt)); err != nil {
+		c.notice("the cycle's raw logs are not kept: %v", err)
+	}
+	return prompt, nil
+}
+
+// settle checkpoints and charges a cycle, and decides whether another follows.
+func (c *cycles) settle(s stint) *protocol.Checkpoint {
+	a, h := c.a, &c.history
+	before := h.last
+	checkpoint := c.checkpoint(c.number)
+	changed := checkpoint != nil && before != nil && checkpoint.Tree != before.Tree
+	finished := c.judge(s, checkpoint)
+	c.number++
+	c.announced = false
+
+	a.do(func() {
+		sp := a.spending
+		if changed && !s.worked && s.err != nil {
+			a.chargeTurn(s.parent.session, true) // a silent command worked after all
+		}
+		finished.Ledger, finished.Spend = sp.meter.Settle(), sp.meter.Spend()
+		a.report(finished)
+		sp.cycle, sp.idleCycles, sp.summary.Cycles = c.number, h.idleCycles, finished.Cycle
+		sp.meter.Begin(c.number) // for what an idle agent still spends
+		if checkpoint != nil {
+			sp.summary.Last = checkpoint
+		}
+	})
+	switch {
+	case s.err == nil:
+		c.route.Succeeded(s.parent.step.Index)
+	case !s.cutOff || errors.Is(s.err, errPaidCap):
+		c.giveWay(s.parent.step, s.err)
+	}
+	if s.worked || s.err == nil {
+		s.parent.proven = true
+		c.route.Worked()
+	}
+	a.do(c.decide)
+	return checkpoint
+}
+
+// judge adds a cycle to the history, and returns its event without the spend.
+func (c *cycles) judge(s stint, checkpoint *protocol.Checkpoint) protocol.CycleFinished {
+	h := &c.history
+	finished := protocol.CycleFinished{Cycle: c.number, Agent: s.parent.step.Candidate.Agent, Answer: s.answer}
+	h.lastError = nil
+	switch _, isBlocker := blockerIn(s.answer); {
+	case s.cutOff:
+		finished.Outcome, h.blockers = protocol.CycleCutOff, 0
+	case s.err != nil:
+		finished.Outcome, finished.Answer, h.lastError = protocol.CycleFailed, s.err.Error(), s.err
+	case isBlocker:
+		finished.Outcome = protocol.CycleBlocked
+		h.blockers++
+	default:
+		finished.Outcome, h.blockers = protocol.CycleAnswered, 0
+	}
+	if h.lastError == nil {
+		h.answered = true
+		if s.answer != "" {
+			h.answers = append(latest(h.answers, answersKept-1), s.answer)
+		}
+	}
+	if checkpoint != nil {
+		finished.Tree, finished.Commit, finished.Head = checkpoint.Tree, checkpoint.Commit, checkpoint.Head
+		if h.idleCycles++; h.see(checkpoint) {
+			h.idleCycles = 0
+		}
+	}
+	finished.IdleCycles = h.idleCycles
+	return finished
+}
+
+// see makes a checkpoint the latest, and reports whether its tree is new.
+func (h *history) see(checkpoint *protocol.Checkpoint) (isNew bool) {
+	isNew = !h.treesSeen[checkpoint.Tree]
+	h.last, h.treesSeen[checkpoint.Tree] = checkpoint, true
+	return isNew
+}
+
+func latest[T any](items []T, n int) []T { return items[max(len(items)-n, 0):] }

@@ -1,0 +1,89 @@
+package host
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"example.com/runhost/harness"
+	"example.com/runhost/harness/proc"
+	"example.com/runhost/protocol"
+)
+
+// orchestratorNames are what a v6 orchestrator hands over, so that agents can push and post.
+var orchestratorNames = []string{
+	"GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN", "GH_HOST", "GH_CONFIG_DIR",
+	"GIT_CONFIG_COUNT", "GIT_CONFIG_KEY_*", "GIT_CONFIG_VALUE_*", "TURBO_CACHE_DIR",
+}
+
+func (a *attempt) environment() proc.Environment {
+	if !a.extended {
+		return proc.Environment{Ambient: a.cfg.Env, Pass: slices.Concat(a.cfg.PassEnv, orchestratorNames)}
+	}
+	return proc.Environment{
+		Ambient: a.cfg.Env,
+		Pass:    slices.Concat(a.cfg.PassEnv, a.options.PassEnv),
+		Set: []string{
+			"CONTRACTOR_RUN_DIR=" + a.cfg.StateDir,
+			"CONTRACTOR_LIVE_BUDGET_FILE=" + filepath.Join(a.cfg.Dir, liveBudgetFile),
+		},
+	}
+}
+
+func (a *attempt) access() harness.Access {
+	if a.extended && !a.options.Write {
+		return harness.ReadOnly
+	}
+	return harness.Write
+}
+
+// parentLabel names the Attempt's nth parent session.
+func (a *attempt) parentLabel(c protocol.Candidate, nth int) protocol.Session {
+	label := protocol.Session{
+		Kind: protocol.ParentSession, ID: "parent:" + a.spec.AttemptID, Agent: c.Agent,
+		Brain: protocol.Brain{Harness: c.Agent, Model: cmp.Or(c.Model, "unknown"), Effort: c.Effort},
+	}
+	if nth > 1 {
+		label.ID += fmt.Sprintf(":%d", nth)
+	}
+	if a.spec.Agent != nil {
+		label.Agent = a.spec.Agent.Name
+	}
+	return label
+}
+
+// parentRequest says how to launch a candidate as the parent.
+func (a *attempt) parentRequest(c protocol.Candidate) harness.Request {
+	req := harness.Request{
+		Model: c.Model, Provider: c.Provider, Effort: c.Effort, Auth: c.Auth, Args: c.Args,
+		Task: a.spec.Task, Access: a.access(), Tools: a.subagentTools(),
+	}
+	if len(a.options.Route) == 0 && len(req.Tools) > 0 {
+		req.Access = harness.DelegateOnly
+	}
+	if h, ok := a.cfg.Registry[c.Agent].(harness.WriteImplier); ok && h.ImpliesWrite(c.Args) {
+		req.Access = harness.Write
+	}
+	return req
+}
+
+func (a *attempt) requestedModel() string {
+	first := a.candidates()[0]
+	if len(a.options.Route) == 0 {
+		return cmp.Or(first.Model, "pi/unknown")
+	}
+	return first.Agent + "/" + cmp.Or(first.Model, "default")
+}
+
+// candidates returns the route. Without one, the parent is the Pi that the Spec describes.
+func (a *attempt) candidates() []protocol.Candidate {
+	if len(a.options.Route) > 0 {
+		return a.options.Route
+	}
+	pi := protocol.Candidate{Agent: "pi", Effort: a.spec.ParentEffort}
+	if a.spec.ParentModel != nil {
+		pi.Model = *a.spec.ParentModel
+	}
+	return []protocol.Candidate{pi}
+}

@@ -1,0 +1,39 @@
+package host
+
+import (
+	"cmp"
+	"context"
+
+	"example.com/runhost/protocol"
+)
+
+// runPlain is protocol v6's Attempt: one conversation with a Pi parent that only delegates.
+func (a *attempt) runPlain(ctx context.Context) ending {
+	checkout, err := a.inspect(ctx)
+	if err != nil {
+		return infraFailure(err)
+	}
+	candidate := a.candidates()[0]
+	parent, err := a.open(ctx, a.parent, a.parentLabel(candidate, 1), a.parentRequest(candidate))
+	if err != nil {
+		return sessionFailure(err)
+	}
+	a.do(parent.announce)
+
+	answer, err := parent.lead(ctx, a.parentPrompt())
+	var childBlocker string
+	a.do(func() {
+		childBlocker = a.delegation.lastBlocker
+		a.enter(a.parent, returned)
+	})
+	parent.close()
+	if err != nil {
+		return sessionFailure(err)
+	}
+	ownBlocker, _ := blockerIn(answer)
+	if reason := cmp.Or(ownBlocker, childBlocker); reason != "" {
+		return blocked(reason)
+	}
+	a.do(func() { parent.vacate(true) })
+	return a.harvest(ctx, checkout, protocol.StatusCompleted, answer)
+}

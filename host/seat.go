@@ -1,0 +1,72 @@
+package host
+
+import (
+	"context"
+
+	"example.com/runhost/protocol"
+)
+
+// A seat is what an operator addresses: the parent or one child. The parent's seat outlasts
+// the sessions that take it in turn. All fields but wake are the owner's.
+type seat struct {
+	protocol.SessionState
+	phase   phase
+	session *session // nil while nobody has the seat
+	queued  []string // guidance for the next turn
+	told    []string // all guidance so far; the parent's later prompts repeat it
+
+	idleShown bool // SessionIdle was emitted since the last turn
+	continued bool // the operator sent Continue
+
+	wake chan struct{} // tells the seat's one waiter to look again
+}
+
+type phase int
+
+const (
+	inTransit phase = iota // briefly between the other phases; actions wait
+	working                // in a turn; actions go to the agent
+	idle                   // between turns; actions change only the seat
+	returned               // for good; actions are rejected
+)
+
+func newSeat(p phase) *seat { return &seat{phase: p, wake: make(chan struct{}, 1)} }
+
+// notify says that something changed for which the seat's worker may be waiting.
+func (s *seat) notify() {
+	select {
+	case s.wake <- struct{}{}:
+	default:
+	}
+}
+
+// enter moves a seat on, and lets the actions through that waited for it. Owner.
+func (a *attempt) enter(s *seat, p phase) {
+	s.phase = p
+	a.dispatch()
+}
+
+// await returns once ready, which runs as the owner, reports true.
+func (a *attempt) await(ctx context.Context, s *seat, ready func() bool) error {
+	for {
+		var done bool
+		if a.do(func() { done = ready() }); done {
+			return nil
+		}
+		select {
+		case <-s.wake:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-a.over:
+			return context.Canceled
+		}
+	}
+}
+
+// showIdle emits SessionIdle, once between two turns. Owner.
+func (s *seat) showIdle() {
+	if !s.idleShown && s.session != nil {
+		s.idleShown = true
+		s.session.emit(protocol.SessionIdle{})
+	}
+}

@@ -1,0 +1,193 @@
+package host
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"example.com/runhost/harness"
+	"example.com/runhost/harness/secret"
+	"example.com/runhost/protocol"
+)
+
+// A session is one launched agent, and the [harness.Sink] of its adapter.
+type session struct {
+	a     *attempt
+	seat  *seat
+	agent harness.Session // set before the first turn
+
+	// The owner's.
+	label     protocol.Session
+	identity  harness.Identity
+	announced bool // SessionStarted was emitted
+	advised   bool // it was told to wrap up
+	worked    bool // its model has answered in this cycle
+	tokens    int64
+	deltas    *secret.Stream
+	heardAt   time.Time
+	stopTurn  context.CancelCauseFunc // nil outside a turn
+}
+
+// open launches an agent and gives it the seat. The caller must call close on the session.
+func (a *attempt) open(ctx context.Context, st *seat, label protocol.Session, req harness.Request) (*session, error) {
+	h, err := a.cfg.Registry.Find(label.Brain.Harness)
+	if err != nil {
+		return nil, err
+	}
+	req.Dir, req.StateDir, req.Env, req.Launcher = a.cfg.Dir, a.cfg.StateDir, a.env, a.launcher
+	req.Log = a.log.With("session", label.ID)
+	req.Deltas = a.options.Deltas || a.options.IdleTimeout > 0 // streaming text is no silence
+	if a.extended {
+		req.AllowExtraUsage = a.spending.plan.AllowExtraUsage()
+		req.TurnEnv = a.turnEnv
+		req.Env.Set = slices.Concat(req.Env.Set, a.turnEnv())
+	}
+
+	s := &session{a: a, seat: st, label: label, deltas: a.mask.Stream()}
+	launch, cancel := context.WithTimeoutCause(ctx, launchTimeout,
+		harness.Errorf(harness.Crash, "%s did not start within %s", label.Brain.Harness, launchTimeout))
+	defer cancel()
+	agent, err := h.Open(launch, req, s)
+	if err != nil {
+		return nil, cmp.Or(context.Cause(launch), err)
+	}
+	s.agent = agent
+	a.do(func() {
+		if err = a.refuseToPay(s); err == nil {
+			st.session = s
+		}
+	})
+	if err != nil {
+		s.close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// close returns when the agent's processes are gone.
+func (s *session) close() {
+	ctx, stop := s.a.urgency.limit(closeLimit)
+	defer stop()
+	if err := s.agent.Close(ctx); err != nil {
+		s.a.log.Warn("the agent did not close cleanly", "error", err)
+	}
+}
+
+// vacate gives up the seat, after close. Owner.
+func (s *session) vacate(finished bool) {
+	if finished {
+		s.emit(protocol.SessionFinished{})
+	}
+	s.seat.session = nil
+}
+
+// emit writes one of the session's events. Once the ending is decided, they are moot. Owner.
+func (s *session) emit(event protocol.Event) {
+	if s.a.ending == nil {
+		s.announce()
+		s.a.emit(protocol.SessionEvent{Session: &s.label, Event: event})
+	}
+}
+
+// announce emits SessionStarted, once. It comes as late as it can, when most is known. Owner.
+func (s *session) announce() {
+	if s.announced {
+		return
+	}
+	s.announced = true
+	s.a.start(s.label.Brain.Model)
+	var started protocol.SessionStarted
+	if s.identity.ID != "" && (s.a.extended || !s.identity.Private) {
+		started.HarnessSession = &protocol.HarnessSession{ID: s.identity.ID, Cwd: s.a.cfg.Dir}
+	}
+	s.emit(started)
+}
+
+func (s *session) heard() { s.heardAt = time.Now() }
+
+func (s *session) Identify(identity harness.Identity) {
+	s.a.do(func() {
+		s.identity = identity
+		s.label.Brain.Model = cmp.Or(strings.TrimSpace(identity.Model), s.label.Brain.Model)
+		s.a.enforceBudget(s) // it may have begun to bill
+	})
+}
+
+func (s *session) Working() {
+	s.a.do(func() {
+		if s.stopTurn == nil {
+			return
+		}
+		s.announce()
+		s.a.enter(s.seat, working)
+		s.a.enforceBudget(s)
+	})
+}
+
+func (s *session) Event(event protocol.Event) {
+	const smallDelta = 4 << 10
+	switch e := event.(type) {
+	case protocol.TextDelta:
+		// Deltas come in floods, so the adapter runs ahead, as far as the inbox is long.
+		if len(e.Text) <= smallDelta {
+			s.a.post(func() { s.relayDelta(e.Text) })
+		} else {
+			s.a.do(func() { s.relayDelta(e.Text) })
+		}
+		return
+	case protocol.TextOutput:
+		if e.Text == "" {
+			return
+		}
+	case protocol.ToolStarted:
+		e.CallID, e.Tool, e.Input = orUnknown(e.CallID), orUnknown(e.Tool), toolPayload(s.a.mask, e.Input)
+		event = e
+	case protocol.ToolFinished:
+		e.CallID, e.Tool, e.Output = orUnknown(e.CallID), orUnknown(e.Tool), toolPayload(s.a.mask, e.Output)
+		event = e
+	}
+	s.a.do(func() {
+		if _, aboutPlan := event.(protocol.PoolRateLimitsUpdated); !aboutPlan {
+			s.worked = true
+		}
+		s.heard()
+		s.emitDelta(s.deltas.Flush())
+		s.emit(event)
+	})
+}
+
+func (s *session) relayDelta(text string) {
+	s.worked = true
+	s.heard()
+	if s.a.options.Deltas {
+		s.emitDelta(s.deltas.Next(text))
+	}
+}
+
+func (s *session) emitDelta(text string) {
+	if text != "" {
+		s.emit(protocol.TextDelta{Text: text})
+	}
+}
+
+func (s *session) Usage(usage harness.Usage) {
+	const maxSafeInteger = 1<<53 - 1 // the wire's limit
+	s.a.do(func() {
+		s.heard()
+		tokens := min(max(usage.Tokens.Total(), 0), maxSafeInteger)
+		s.worked = s.worked || tokens > 0 || usage.Cost > 0
+		if tokens > 0 && !usage.Estimated {
+			s.tokens = min(s.tokens+tokens, maxSafeInteger)
+			s.emit(protocol.SessionTokensUpdated{TotalTokens: s.tokens})
+		}
+		s.a.charge(s, usage)
+	})
+}
+
+func (s *session) Notice(message string) {
+	s.a.do(func() { s.a.notice("%s: %s", s.label.Brain.Harness, message) })
+}
+
+func orUnknown(name string) string { return cmp.Or(name, "unknown") }

@@ -1,0 +1,92 @@
+package host
+
+import (
+	"encoding/json"
+	"fmt"
+	"unicode/utf8"
+
+	"example.com/runhost/harness/secret"
+)
+
+const (
+	maxPayload    = 256 << 10
+	shortenedMark = "… [shortened from %d bytes]"
+)
+
+// toolPayload makes an agent's tool input or output fit for a frame: valid, masked and small.
+func toolPayload(mask *secret.Masker, raw json.RawMessage) json.RawMessage {
+	if len(raw) == 0 {
+		return nil
+	}
+	if !json.Valid(raw) {
+		return quote(shortenText(mask.Text(string(raw)), maxPayload/8))
+	}
+	if raw = mask.JSON(raw); len(raw) <= maxPayload {
+		return raw
+	}
+	// Cutting strings keeps the shape, and with it such things as the path of a written file.
+	for _, longest := range []int{maxPayload * 3 / 4, maxPayload / 16, maxPayload / 256} {
+		if short, fits := shortenStrings(raw, longest); fits {
+			return short
+		}
+	}
+	return quote(string(raw[:runeStart(raw, maxPayload/4)]) + fmt.Sprintf(shortenedMark, len(raw)))
+}
+
+// shortenStrings cuts the strings of valid JSON that are longer than longest.
+func shortenStrings(raw []byte, longest int) (short []byte, fits bool) {
+	for i := 0; i < len(raw) && len(short) <= maxPayload; i++ {
+		short = append(short, raw[i])
+		if raw[i] != '"' {
+			continue
+		}
+		start, cut, size := i+1, 0, 0
+		for i = start; raw[i] != '"'; i += escapeLength(raw[i:]) {
+			if size++; cut == 0 && i-start >= longest && utf8.RuneStart(raw[i]) {
+				cut = i
+			}
+		}
+		if cut == 0 {
+			short = append(short, raw[start:i]...)
+		} else {
+			short = fmt.Appendf(append(short, raw[start:cut]...), shortenedMark, size)
+		}
+		short = append(short, '"')
+	}
+	return short, len(short) <= maxPayload
+}
+
+// escapeLength returns how many bytes of a JSON string must stay together.
+func escapeLength(rest []byte) int {
+	const unit = len(`\u0000`)
+	switch {
+	case rest[0] != '\\':
+		return 1
+	case rest[1] != 'u':
+		return len(`\n`)
+	case rest[2]|0x20 == 'd' && len(rest) > 2*unit && rest[unit] == '\\' && rest[unit+1] == 'u':
+		return 2 * unit // perhaps a surrogate pair
+	default:
+		return unit
+	}
+}
+
+func shortenText(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	return text[:runeStart(text, limit)] + fmt.Sprintf(shortenedMark, len(text))
+}
+
+// runeStart returns the start of the rune that holds text[i].
+func runeStart[T ~string | ~[]byte](text T, i int) int {
+	for back := 1; back < utf8.UTFMax && i > 0 && !utf8.RuneStart(text[i]); back++ {
+		i--
+	}
+	return i
+}
+
+func quote(text string) json.RawMessage {
+	quoted, _ := json.Marshal(text) // a string always encodes
+	return quoted
+}
