@@ -1,0 +1,127 @@
+// @ts-check
+// The host's extension for Pi. It holds no policy: it asks the host, over RPC dialogs, at each
+// point where Pi could spend or act, and it relays calls of the host's tools.
+import { readFileSync } from "node:fs";
+
+/**
+ * What the host wrote beside this file.
+ * @typedef {object} Setup
+ * @property {string} provider Empty if Pi chooses.
+ * @property {string} model Empty if Pi chooses.
+ * @property {{name: string, description: string, parameters: object}[]} tools
+ */
+
+/**
+ * The parts of Pi's extension API that are used here.
+ * @typedef {{provider: string, id: string}} Model
+ * @typedef {{content: {type: "text", text: string}[], details?: unknown, isError: boolean}} ToolResult
+ * @typedef {{signal?: AbortSignal, status?: number, toolResults?: unknown[], outcome?: string}} PiEvent
+ *
+ * @typedef {object} Registry
+ * @property {() => Model[]} getAll
+ * @property {(model: Model) => boolean} isUsingOAuth
+ * @property {(provider: string) => {configured: boolean, source?: string, label?: string}} getProviderAuthStatus
+ * @property {() => string | undefined} getError
+ *
+ * @typedef {object} UI
+ * @property {(title: string, placeholder: string, options: {signal?: AbortSignal}) => Promise<string | undefined>} input
+ * @property {(key: string, text: string) => void} setStatus
+ *
+ * @typedef {{ui: UI, model?: Model, modelRegistry: Registry, signal?: AbortSignal, abort: () => void}} Context
+ * @typedef {(id: string, args: unknown, signal: AbortSignal, onUpdate: unknown, ctx: Context) => Promise<ToolResult>} Execute
+ *
+ * @typedef {object} Pi
+ * @property {(name: string, handler: (event: PiEvent, ctx: Context) => unknown) => void} on
+ * @property {(tool: Setup["tools"][number] & {label: string, execute: Execute}) => void} registerTool
+ * @property {(message: {customType: string, content: string, display: boolean}, options: {deliverAs: "steer"}) => void} sendMessage
+ */
+
+/** @typedef {"start" | "request" | "tool" | "results" | "answer" | "compaction" | "warming"} Gate */
+
+/**
+ * The host's answer at a gate.
+ * @typedef {object} Verdict
+ * @property {boolean} [abort] End the run.
+ * @property {boolean} [skip] Leave out the step that the gate guards.
+ * @property {string} [message] Add this to the next model request.
+ */
+
+const SKIPPED_TOOL = "Not run: the operator sent guidance first. Read it, then repeat this call if it still fits.";
+
+/** @param {Pi} pi */
+export default function (pi) {
+  /** @type {Setup} */
+  const setup = JSON.parse(readFileSync(new URL("./setup.json", import.meta.url), "utf8"));
+
+  pi.on("session_start", (_, ctx) => ctx.ui.setStatus("runhost-catalog", JSON.stringify(lookUp(setup, ctx))));
+  // Some providers' error messages leave the status out.
+  pi.on("after_provider_response", (event, ctx) => ctx.ui.setStatus("runhost-status", String(event.status)));
+  installGates(pi);
+  for (const tool of setup.tools) {
+    pi.registerTool({ ...tool, label: tool.name, execute: relay(tool.name) });
+  }
+}
+
+/**
+ * Says what Pi knows of the model that would run, and of its credential. No secret is read.
+ * @param {Setup} setup
+ * @param {Context} ctx
+ */
+function lookUp(setup, { model: chosen, modelRegistry: registry }) {
+  const model = setup.model || !chosen ? { provider: setup.provider, id: setup.model } : chosen;
+  const { configured, source, label } = registry.getProviderAuthStatus(model.provider);
+  return {
+    provider: model.provider,
+    model: model.id,
+    models: registry.getAll().filter((known) => known.provider === model.provider).map((known) => known.id),
+    configError: registry.getError(),
+    credential: { configured, source, label, oauth: registry.isUsingOAuth(model) },
+  };
+}
+
+/** @param {Pi} pi */
+function installGates(pi) {
+  /**
+   * Waits for the host's verdict and carries it out. Returns whether the guarded step may run.
+   * @param {Gate} gate
+   * @param {Context} ctx
+   * @param {AbortSignal | undefined} signal Without it, an abort would wait for the host's answer.
+   */
+  async function pass(gate, ctx, signal = ctx.signal) {
+    const answer = await ctx.ui.input("runhost-gate", gate, { signal });
+    /** @type {Verdict} */
+    const verdict = answer === undefined ? { skip: true } : JSON.parse(answer);
+    if (verdict.abort) ctx.abort();
+    if (verdict.message) {
+      // Unlike a prompt, this is queued at once and is never read as a command.
+      pi.sendMessage({ customType: "runhost-guidance", content: verdict.message, display: true }, { deliverAs: "steer" });
+    }
+    return !verdict.abort && !verdict.skip;
+  }
+
+  // Pi reads its queue right after agent_start and turn_end, so only these two can carry a message.
+  pi.on("agent_start", async (_, ctx) => void (await pass("start", ctx)));
+  pi.on("turn_end", async (event, ctx) => {
+    if (event.outcome === "completed") await pass(event.toolResults?.length ? "results" : "answer", ctx);
+  });
+  pi.on("turn_start", async (_, ctx) => void (await pass("request", ctx)));
+  pi.on("tool_call", async (_, ctx) => ((await pass("tool", ctx)) ? undefined : { block: true, reason: SKIPPED_TOOL }));
+  // A compaction that is due would be sent even after an abort.
+  pi.on("session_before_compact", async (event, ctx) =>
+    (await pass("compaction", ctx, event.signal)) ? undefined : { cancel: true },
+  );
+  pi.on("cache_warming_decision", async (_, ctx) => ((await pass("warming", ctx)) ? undefined : { action: "stop" }));
+}
+
+/**
+ * @param {string} name
+ * @returns {Execute}
+ */
+function relay(name) {
+  return async (id, args, signal, _onUpdate, ctx) => {
+    const answer = await ctx.ui.input("runhost-tool", JSON.stringify({ id, name, args }), { signal });
+    if (answer === undefined) throw new Error("The call was cancelled.");
+    const { output, isError } = JSON.parse(answer);
+    return { ...output, isError };
+  };
+}

@@ -1,0 +1,113 @@
+package pi
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+)
+
+// A gate is a point at which the extension waits for a verdict.
+type gate string
+
+const (
+	gateStart      gate = "start"      // a run begins, or goes on after a failure
+	gateRequest    gate = "request"    // a model request is about to leave; too late to add to it
+	gateTool       gate = "tool"       // a tool is about to run
+	gateResults    gate = "results"    // a response's tools have all finished
+	gateAnswer     gate = "answer"     // a response called no tool
+	gateCompaction gate = "compaction" // the history is about to be summarised
+	gateWarming    gate = "warming"    // Pi would pay to keep its prompt cache alive
+)
+
+// A verdict is the answer at a gate. The zero value lets Pi go on.
+type verdict struct {
+	Abort   bool   `json:"abort,omitempty"`
+	Skip    bool   `json:"skip,omitempty"`
+	Message string `json:"message,omitempty"`
+}
+
+// gates is the state that decides verdicts within a turn.
+type gates struct {
+	paused   bool
+	givenUp  bool // on a failure that Pi would go on retrying
+	answered bool // no request is due unless guidance calls for one
+	outdated bool // guidance lifted a pause, so the tool calls that the pause held back are skipped
+
+	guidance []string // accepted, and waiting for a gate
+	sent     []string // handed to Pi, and not yet in its history
+	advice   []string
+
+	held []dialog // the gates at which Pi waits for a pause to lift
+}
+
+// A dialog is a question of the extension that is yet to be answered.
+type dialog struct {
+	id   string
+	gate gate
+}
+
+// decide returns the verdict at a gate, or false if Pi must wait there.
+func (g *gates) decide(at gate, cancelled bool) (verdict, bool) {
+	switch {
+	case at == gateWarming:
+		return verdict{Skip: cancelled || g.paused}, true
+	case cancelled || g.givenUp:
+		return verdict{Abort: true}, true
+	case at == gateRequest:
+		g.answered, g.outdated = false, false
+		return verdict{}, true
+	case at == gateAnswer && (g.paused || len(g.guidance) == 0):
+		g.answered = true
+		return verdict{}, true
+	case at == gateCompaction && g.paused && g.answered:
+		return verdict{Skip: true}, true // Pi makes up for it before the next prompt
+	case g.paused:
+		return verdict{}, false
+	case at == gateTool:
+		return verdict{Skip: g.outdated}, true
+	case at == gateResults, at == gateAnswer, at == gateStart:
+		return verdict{Message: g.message(at)}, true
+	}
+	return verdict{}, true
+}
+
+// message takes all that waits for the next request. Pi adds only one message to each.
+func (g *gates) message(at gate) string {
+	parts := g.guidance
+	g.sent, g.guidance = append(g.sent, g.guidance...), nil
+	if at == gateResults {
+		parts, g.advice = slices.Concat(parts, g.advice), nil
+	}
+	return strings.Join(parts, "\n\n")
+}
+
+// reachGate answers a gate's dialog, now or once the pause lifts.
+func (s *session) reachGate(d dialog) {
+	if !s.update(func(t *turn) { s.judge(t, d) }) {
+		s.reply(d.id, verdict{Skip: true}) // between turns, nothing may be spent
+	}
+}
+
+// reviewGates answers the held dialogs that need no longer wait.
+func (s *session) reviewGates(t *turn) {
+	held := t.held
+	t.held = nil
+	for _, d := range held {
+		t.outdated = t.outdated || d.gate == gateTool && len(t.guidance) > 0
+		s.judge(t, d)
+	}
+}
+
+func (s *session) judge(t *turn, d dialog) {
+	if v, now := t.decide(d.gate, t.ctx.Err() != nil); now {
+		s.reply(d.id, v)
+	} else {
+		t.held = append(t.held, d)
+	}
+}
+
+// reply answers a dialog of the extension.
+func (s *session) reply(id string, value any) {
+	text, _ := json.Marshal(value) // the adapter's own types, and JSON that it made
+	s.send(object{"type": "extension_ui_response", "id": id, "value": string(text)})
+}

@@ -1,0 +1,141 @@
+package pi
+
+import (
+	_ "embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"example.com/runhost/harness"
+	"example.com/runhost/harness/internal/link"
+	"example.com/runhost/protocol"
+)
+
+//go:embed extension.mjs
+var extension []byte
+
+const extensionFile = "extension.mjs"
+
+// launch starts Pi with a folder of its own in the state folder.
+func launch(req harness.Request, sink harness.Sink, route route, env, flags []string) (s *session, err error) {
+	dir, err := os.MkdirTemp(req.StateDir, "pi-")
+	if err != nil {
+		return nil, fmt.Errorf("make a folder for Pi: %w", err)
+	}
+	s = &session{req: req, sink: sink, dir: dir}
+	defer func() {
+		if err != nil {
+			os.RemoveAll(dir)
+		}
+	}()
+	argv, err := commandLine(req, dir)
+	if err != nil {
+		return nil, err
+	}
+	if err := writeExtension(dir, route, req.Tools); err != nil {
+		return nil, fmt.Errorf("write Pi's extension: %w", err)
+	}
+	if s.link, err = link.Start(req, sink, link.CLI{Argv: slices.Concat(argv, flags, req.Args), Env: env, Install: install}); err != nil {
+		return nil, err
+	}
+	s.link.Listen(s.handle)
+	return s, nil
+}
+
+// commandLine returns the part that precedes the request's own arguments. It names no model: Pi's
+// flag would match loosely, so that is set over RPC.
+func commandLine(req harness.Request, dir string) ([]string, error) {
+	if err := checkArgs(req); err != nil {
+		return nil, err
+	}
+	// Pi runs elsewhere, and without --session-dir even an untrusted project decides where sessions go.
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	argv := []string{
+		"pi", "--mode", "rpc", "--no-approve", "--no-extensions",
+		"--extension", filepath.Join(dir, extensionFile), "--session-dir", dir,
+	}
+	if req.Resume != "" {
+		if info, err := os.Stat(req.Resume); err != nil || !info.Mode().IsRegular() {
+			return nil, harness.Errorf(harness.Agent, "Pi's session file %s is gone, so the session cannot be resumed", req.Resume)
+		}
+		// With --session, tools would run where the session began, even if the checkout has moved.
+		argv = append(argv, "--fork", req.Resume)
+	}
+	return append(argv, toolFlags(req)...), nil
+}
+
+func toolFlags(req harness.Request) []string {
+	var names []string
+	switch req.Access {
+	case harness.Write:
+		return nil
+	case harness.ReadOnly:
+		names = []string{"read", "grep", "find", "ls"}
+	}
+	for _, tool := range req.Tools {
+		names = append(names, tool.Name)
+	}
+	if len(names) == 0 {
+		return []string{"--no-tools"}
+	}
+	return []string{"--tools", strings.Join(names, ",")}
+}
+
+// checkArgs refuses the flags that would undo the command line.
+func checkArgs(req harness.Request) error {
+	for _, arg := range req.Args {
+		var reason string
+		switch flag, _, _ := strings.Cut(arg, "="); flag {
+		case "--mode", "--print", "-p":
+			reason = "the host drives Pi over RPC"
+		case "--session", "--session-id", "--session-dir", "--no-session", "--continue", "-c", "--resume", "-r", "--fork":
+			reason = "the host keeps the session"
+		case "--approve", "-a":
+			reason = "it would run the checkout's own extensions"
+		case "--tools", "-t":
+			if req.Access != harness.Write {
+				reason = "it could let the agent write, which was not allowed"
+			}
+		}
+		if reason != "" {
+			return harness.Errorf(harness.Agent, "remove %s from Pi's arguments: %s", arg, reason)
+		}
+	}
+	return nil
+}
+
+func writeExtension(dir string, route route, tools []harness.Tool) error {
+	type declaration struct {
+		Name        string          `json:"name"`
+		Description string          `json:"description"`
+		Parameters  json.RawMessage `json:"parameters"`
+	}
+	declarations := make([]declaration, len(tools))
+	for i, tool := range tools {
+		declarations[i] = declaration{tool.Name, tool.Description, tool.Parameters}
+	}
+	setup, err := json.Marshal(object{"provider": route.provider, "model": route.model, "tools": declarations})
+	if err != nil {
+		return err
+	}
+	return errors.Join(
+		os.WriteFile(filepath.Join(dir, "setup.json"), setup, 0o600),
+		os.WriteFile(filepath.Join(dir, extensionFile), extension, 0o600),
+	)
+}
+
+// discard is the sink of a check.
+type discard struct{}
+
+func (discard) Identify(harness.Identity) {}
+func (discard) Working()                  {}
+func (discard) Event(protocol.Event)      {}
+func (discard) Usage(harness.Usage)       {}
+func (discard) Notice(string)             {}
