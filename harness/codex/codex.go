@@ -1,0 +1,55 @@
+// Package codex runs OpenAI's Codex CLI through `codex app-server`, one process for each session.
+//
+// The process and its thread start outside the checkout, and each turn then names the checkout as
+// its working directory. That way Codex reads AGENTS.md, but it neither loads the checkout's .codex
+// folder, even in a project that the user trusts, nor records new trust in the user's config.toml.
+package codex
+
+import (
+	"context"
+	"errors"
+
+	"example.com/runhost/harness"
+	"example.com/runhost/harness/internal/jsonrpc"
+)
+
+// Harness launches the `codex` in the request's PATH. The zero value is ready to use.
+type Harness struct{}
+
+// Check implements [harness.Harness]. It starts no thread.
+func (Harness) Check(ctx context.Context, req harness.Request) (harness.Readiness, error) {
+	srv, err := launch(ctx, req, nil, jsonrpc.Handlers{})
+	if err != nil {
+		return harness.Readiness{}, asGap(err)
+	}
+	srv.link.Close(ctx)
+	return srv.ready, nil
+}
+
+// asGap takes the class from a breakdown, which says nothing of whether Codex is set up.
+func asGap(err error) error {
+	if failure, ok := errors.AsType[*harness.Error](err); ok && (failure.Class == harness.Crash || failure.Class == harness.Server) {
+		return failure.Err
+	}
+	return err
+}
+
+// Open implements [harness.Harness]. The session is also a [harness.Adviser].
+func (Harness) Open(ctx context.Context, req harness.Request, sink harness.Sink) (harness.Session, error) {
+	s := newSession(req, sink)
+	srv, err := launch(ctx, req, sink, jsonrpc.Handlers{Notification: s.notified, Request: s.asked})
+	if err != nil {
+		return nil, err
+	}
+	if err := s.open(ctx, srv); err != nil {
+		srv.link.Close(ctx)
+		return nil, err
+	}
+	return s, nil
+}
+
+// ImpliesWrite implements [harness.WriteImplier]: it is true for a sandbox in which the agent can write.
+func (Harness) ImpliesWrite(args []string) bool {
+	opts, err := parseArgs(args)
+	return err == nil && opts.sandbox.writable()
+}

@@ -1,0 +1,124 @@
+package codex
+
+import (
+	"cmp"
+	"encoding/json"
+	"net/http"
+	"strings"
+	"time"
+
+	"example.com/runhost/harness"
+	"example.com/runhost/harness/internal/link"
+)
+
+// retryPatience is how long Codex may retry without any progress. It obeys a Retry-After of any
+// length, and does not say how long that is.
+const retryPatience = 25 * time.Second
+
+// errorClasses has the values of codexErrorInfo that are no fault of the turn itself.
+var errorClasses = map[string]harness.Class{
+	"unauthorized":                   harness.Auth,
+	"usageLimitExceeded":             harness.Limit,
+	"rateLimitExceeded":              harness.Limit,
+	"apiKeySpendLimitExceeded":       harness.Limit,
+	"projectSpendLimitExceeded":      harness.Limit,
+	"organizationSpendLimitExceeded": harness.Limit,
+	"modelNotFound":                  harness.Model,
+	"serverOverloaded":               harness.Server,
+	"internalServerError":            harness.Server,
+	"flexUnavailable":                harness.Server,
+	"policyCapacityUnavailable":      harness.Server,
+}
+
+// turnError is how Codex describes a failed request.
+type turnError struct {
+	Message           string
+	AdditionalDetails string
+	CodexErrorInfo    json.RawMessage // a name, or an object whose one key is a name
+}
+
+// classify takes the time at which a limit would lift.
+func (e turnError) classify(resetsAt time.Time) *harness.Error {
+	message := cmp.Or(e.Message, "the turn failed")
+	if e.AdditionalDetails != "" {
+		message += " (" + e.AdditionalDetails + ")"
+	}
+	failure := harness.Errorf(e.class(), "codex: %s", message)
+	switch failure.Class {
+	case harness.Limit:
+		failure.ResetsAt = resetsAt
+	case harness.Auth:
+		failure = harness.Errorf(harness.Auth, "codex: %s; run `codex login`, or check the API key", message)
+	}
+	return failure
+}
+
+func (e turnError) class() harness.Class {
+	var name string
+	if json.Unmarshal(e.CodexErrorInfo, &name) == nil && errorClasses[name] != "" {
+		return errorClasses[name]
+	}
+	var detailed map[string]struct{ HTTPStatusCode int }
+	_ = json.Unmarshal(e.CodexErrorInfo, &detailed) // any other shape has no details
+	for name, detail := range detailed {
+		if strings.HasPrefix(name, "http") || strings.HasPrefix(name, "response") {
+			return statusClass(detail.HTTPStatusCode)
+		}
+	}
+	switch {
+	case rejectsModel([]byte(e.Message)):
+		return harness.Model
+	case strings.HasPrefix(e.Message, "stream disconnected before completion"): // Codex's own words; it has no name for this
+		return harness.Server
+	}
+	return harness.Agent
+}
+
+func statusClass(status int) harness.Class {
+	switch status {
+	case http.StatusUnauthorized, http.StatusForbidden:
+		return harness.Auth
+	case http.StatusPaymentRequired, http.StatusTooManyRequests:
+		return harness.Limit
+	}
+	return harness.Server
+}
+
+// rejectsModel reads the body of a 400 response, which Codex passes on as the error's message.
+func rejectsModel(body []byte) bool {
+	if !json.Valid(body) {
+		return false
+	}
+	param := link.Text(body, "error.param")
+	return param == "model" || param == "reasoning.effort" || strings.Contains(link.Text(body, "detail"), "model is not supported")
+}
+
+// errorReported bounds Codex's retries. An error that is final comes again with the turn's end.
+func (s *session) errorReported(threadID string, params json.RawMessage) {
+	var report struct {
+		Error     turnError
+		WillRetry bool
+	}
+	t := s.turnOf(threadID)
+	if t == nil || t.retrying != nil || json.Unmarshal(params, &report) != nil || !report.WillRetry {
+		return
+	}
+	s.sink.Notice("codex is retrying a request: " + cmp.Or(report.Error.AdditionalDetails, report.Error.Message))
+	var timer *time.Timer
+	timer = time.AfterFunc(s.patience, func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if t.retrying == timer {
+			s.halt(report.Error.classify(t.resetsAt))
+		}
+	})
+	t.retrying = timer
+}
+
+// progressed stops the clock on Codex's retries.
+func (t *turn) progressed() {
+	if t.retrying != nil {
+		t.retrying.Stop()
+		t.retrying = nil
+	}
+}

@@ -1,0 +1,157 @@
+package codex
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"example.com/runhost/harness"
+	"example.com/runhost/harness/internal/jsonrpc"
+	"example.com/runhost/harness/internal/link"
+	"example.com/runhost/harness/proc"
+	"example.com/runhost/protocol"
+)
+
+const (
+	minVersion = "0.144.0"
+	install    = "install it with `npm install -g @openai/codex`"
+	clientName = "runhost"
+)
+
+// defaults come before the user's own settings on the command line.
+var defaults = []string{
+	"-c", "features.instant_interrupt=false", // guidance would abandon a response, and its usage with it
+	"-c", "features.unbounded_connection_retries=false",
+	"-c", "features.goals=false", // a goal starts turns of its own
+	"-c", "sandbox_workspace_write.network_access=true",
+}
+
+// object is a JSON object on its way to Codex.
+type object = map[string]any
+
+// A server is a running `codex app-server` whose login, model and effort were checked.
+type server struct {
+	link  *link.Link
+	conn  *jsonrpc.Conn
+	dir   string // where it runs
+	opts  options
+	ready harness.Readiness
+}
+
+// launch is all that Check and Open have in common. sink may be nil. On an error, no process is left.
+func launch(ctx context.Context, req harness.Request, sink harness.Sink, handlers jsonrpc.Handlers) (*server, error) {
+	opts, err := resolveOptions(req)
+	if err != nil {
+		return nil, err
+	}
+	req.Dir = neutralDir(req)
+	srv := &server{dir: req.Dir, opts: opts}
+	if srv.ready.Version, err = version(ctx, req); err != nil {
+		return nil, err
+	}
+	connect := func(flags ...string) error { return srv.connect(ctx, req, sink, handlers, flags) }
+	if req.Auth == protocol.AuthAPI {
+		srv.ready.Billing, err = srv.payByKey(ctx, req.Env, connect)
+	} else {
+		srv.ready.Billing, err = srv.payByPlan(ctx, connect)
+	}
+	if err == nil {
+		srv.ready.Model, err = srv.checkModel(ctx)
+	}
+	if err != nil {
+		if srv.link != nil {
+			srv.link.Close(ctx)
+		}
+		return nil, err
+	}
+	return srv, nil
+}
+
+// neutralDir returns a folder that has no project settings: the user's home, or else the root.
+func neutralDir(req harness.Request) string {
+	home := homeDir(req.Env)
+	if info, err := os.Stat(home); err == nil && info.IsDir() {
+		return home
+	}
+	return filepath.VolumeName(req.Dir) + string(filepath.Separator)
+}
+
+func homeDir(env proc.Environment) string {
+	return cmp.Or(variable(env, "HOME"), variable(env, "USERPROFILE"))
+}
+
+func variable(env proc.Environment, name string) string {
+	value, _ := env.Lookup(name)
+	return value
+}
+
+func command(req harness.Request, args ...string) link.CLI {
+	return link.CLI{Argv: append([]string{"codex"}, args...), Env: environment(req), Install: install}
+}
+
+// version keeps what a broken CLI printed out of the error, which a readiness report passes on.
+func version(ctx context.Context, req harness.Request) (string, error) {
+	found, err := link.Version(ctx, req, command(req, "--version"), minVersion)
+	if err != nil && harness.Classify(err).Class == harness.Binary && !errors.Is(err, proc.ErrNotFound) {
+		req.Log.Warn("codex does not start", "error", err)
+		return "", harness.Errorf(harness.Binary, "`codex --version` fails; run it to see why, or %s", install)
+	}
+	return found, err
+}
+
+// connect starts the process, in place of any earlier one, and shakes hands.
+func (srv *server) connect(ctx context.Context, req harness.Request, sink harness.Sink, handlers jsonrpc.Handlers, flags []string) error {
+	if srv.link != nil {
+		srv.link.Close(ctx)
+	}
+	args := slices.Concat([]string{"app-server", "--stdio"}, defaults, srv.opts.flags, flags)
+	started, err := link.Start(req, sink, command(req, args...))
+	if err != nil {
+		return err
+	}
+	srv.link, srv.conn = started, jsonrpc.New(started, jsonrpc.Bare)
+	srv.conn.Listen(handlers)
+
+	unread := []string{"item/commandExecution/outputDelta", "item/reasoning/summaryTextDelta", "item/reasoning/textDelta", "turn/diff/updated"}
+	if !req.Deltas {
+		unread = append(unread, "item/agentMessage/delta")
+	}
+	err = srv.conn.Call(ctx, "initialize", object{
+		"clientInfo":   object{"name": clientName, "version": "1"},
+		"capabilities": object{"experimentalApi": true, "optOutNotificationMethods": unread},
+	}, nil)
+	if err != nil {
+		return err
+	}
+	return srv.conn.Notify(ctx, "initialized", nil)
+}
+
+// refused reports whether Codex answered a request with an error, as opposed to not answering.
+func refused(err error) bool {
+	_, ok := errors.AsType[*jsonrpc.Error](err)
+	return ok
+}
+
+// classifyRefusal gives a refusal its class and its context. Other errors pass unchanged.
+func classifyRefusal(err error, class harness.Class, what string) error {
+	if refused(err) {
+		return &harness.Error{Class: class, Err: fmt.Errorf("codex could not %s: %w", what, err)}
+	}
+	return err
+}
+
+// userConfig is the part of the user's settings that a session depends on.
+type userConfig struct {
+	Model      string
+	MCPServers map[string]struct{} `json:"mcp_servers"`
+}
+
+func (srv *server) readConfig(ctx context.Context) (userConfig, error) {
+	var answer struct{ Config userConfig }
+	err := srv.conn.Call(ctx, "config/read", object{}, &answer)
+	return answer.Config, classifyRefusal(err, harness.Agent, "read its settings")
+}

@@ -1,0 +1,112 @@
+package codex
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"example.com/runhost/harness"
+	"example.com/runhost/harness/proc"
+	"example.com/runhost/protocol"
+)
+
+const (
+	codexKey  = "CODEX_API_KEY"
+	openAIKey = "OPENAI_API_KEY"
+)
+
+var (
+	ownNames = []string{"CODEX_HOME", "CODEX_SQLITE_HOME", "CODEX_CA_CERTIFICATE"}
+	apiNames = []string{codexKey, openAIKey, "OPENAI_BASE_URL", "OPENAI_ORGANIZATION", "OPENAI_PROJECT"}
+	// keyNames could each take the place of the user's ChatGPT login.
+	keyNames = []string{codexKey, openAIKey, "CODEX_ACCESS_TOKEN"}
+)
+
+func environment(req harness.Request) []string {
+	if req.Auth == protocol.AuthAPI {
+		return req.Env.Agent(slices.Concat(ownNames, apiNames), nil)
+	}
+	return req.Env.Agent(ownNames, keyNames)
+}
+
+// withheld lists the variables that the user named and that the session does not get.
+func withheld(req harness.Request) (names []string) {
+	passed := environment(req)
+	for _, pair := range req.Env.Agent(nil, nil) {
+		if !slices.Contains(passed, pair) {
+			name, _, _ := strings.Cut(pair, "=")
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// login is the answer to account/read.
+type login struct {
+	Account            struct{ Type, PlanType string }
+	RequiresOpenaiAuth bool // false for a provider of the user's own, which ignores the account
+}
+
+// A connector starts the server's process with further flags.
+type connector func(flags ...string) error
+
+func (srv *server) readLogin(ctx context.Context, connect connector) (found login, err error) {
+	if err := connect(); err != nil {
+		return found, err
+	}
+	err = srv.conn.Call(ctx, "account/read", object{"refreshToken": false}, &found)
+	return found, classifyRefusal(err, harness.Server, "look up its account")
+}
+
+// payByPlan insists on a ChatGPT login.
+func (srv *server) payByPlan(ctx context.Context, connect connector) (harness.Billing, error) {
+	found, err := srv.readLogin(ctx, connect)
+	switch kind := found.Account.Type; {
+	case err != nil:
+	case !found.RequiresOpenaiAuth:
+		err = harness.Errorf(harness.Auth, `codex is set to a model provider that no ChatGPT plan pays for; change model_provider in its config.toml, or choose auth "api"`)
+	case kind == "":
+		err = harness.Errorf(harness.Auth, "codex is not logged in, or its login has expired; run `codex login`")
+	case kind != "chatgpt":
+		err = harness.Errorf(harness.Auth, "codex has a login of type %s, not a ChatGPT plan; run `codex login`, or choose auth \"api\" to pay by the token", kind)
+	}
+	return harness.Billing{Payer: planName(found.Account.PlanType)}, err
+}
+
+func planName(planType string) string {
+	if planType == "" || planType == "unknown" {
+		return "ChatGPT plan"
+	}
+	return "ChatGPT " + strings.ToUpper(planType[:1]) + planType[1:] + " plan"
+}
+
+// payByKey takes the first of CODEX_API_KEY, a login or provider that bills by the token, and
+// OPENAI_API_KEY. That is the order of `codex exec`, which however ignores the last.
+func (srv *server) payByKey(ctx context.Context, env proc.Environment, connect connector) (harness.Billing, error) {
+	found, err := srv.readLogin(ctx, connect)
+	if err != nil && !refused(err) { // a ChatGPT login that cannot be looked up does not matter here
+		return harness.Billing{}, err
+	}
+	switch kind := cmp.Or(found.Account.Type, "chatgpt"); {
+	case err == nil && !found.RequiresOpenaiAuth:
+		return harness.Billing{Billed: true, Payer: "the model provider in Codex's settings"}, nil
+	case variable(env, codexKey) != "":
+		return srv.lendKey(ctx, env, codexKey, connect)
+	case kind != "chatgpt":
+		return harness.Billing{Billed: true, Payer: "Codex's API-key login"}, nil
+	case variable(env, openAIKey) != "":
+		return srv.lendKey(ctx, env, openAIKey, connect)
+	}
+	return harness.Billing{}, harness.Errorf(harness.Auth, "codex has no API key; set %s or %s, or run `codex login --with-api-key`", codexKey, openAIKey)
+}
+
+// lendKey hands a key to a process that keeps logins in memory alone, since the app server reads
+// none from its environment. The user's auth.json is neither read nor written.
+func (srv *server) lendKey(ctx context.Context, env proc.Environment, name string, connect connector) (harness.Billing, error) {
+	if err := connect("-c", `cli_auth_credentials_store="ephemeral"`); err != nil {
+		return harness.Billing{}, err
+	}
+	err := srv.conn.Call(ctx, "account/login/start", object{"type": "apiKey", "apiKey": variable(env, name)}, nil)
+	return harness.Billing{Billed: true, Payer: name}, classifyRefusal(err, harness.Auth, "use "+name)
+}

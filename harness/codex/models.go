@@ -1,0 +1,84 @@
+package codex
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"example.com/runhost/harness"
+)
+
+// maxCatalogPages bounds a listing whose cursor never ends.
+const maxCatalogPages = 20
+
+// model is an entry of Codex's catalog.
+type model struct {
+	ID, Model                 string
+	IsDefault, Hidden         bool
+	SupportedReasoningEfforts []struct{ ReasoningEffort string }
+}
+
+// checkModel returns the model that a new thread would use. Codex itself checks neither it nor the effort.
+func (srv *server) checkModel(ctx context.Context) (string, error) {
+	catalog, err := srv.listModels(ctx)
+	if err != nil {
+		return "", err
+	}
+	name := srv.opts.model
+	if name == "" {
+		config, err := srv.readConfig(ctx)
+		if err != nil {
+			return "", err
+		}
+		name = config.Model
+	}
+	for _, m := range catalog {
+		if name == m.ID || name == m.Model || name == "" && m.IsDefault {
+			return m.Model, m.checkEffort(srv.opts.effort)
+		}
+	}
+	// The catalog is what a plan offers. A key or another provider reaches models beyond it.
+	if srv.opts.model == "" || srv.ready.Billing.Billed || len(catalog) == 0 {
+		return name, nil
+	}
+	var offered []string
+	for _, m := range catalog {
+		if !m.Hidden {
+			offered = append(offered, m.ID)
+		}
+	}
+	return "", harness.Errorf(harness.Model, "codex does not offer the model %q; choose one of %s", name, strings.Join(offered, ", "))
+}
+
+// listModels returns nothing if Codex has no catalog to show.
+func (srv *server) listModels(ctx context.Context) (catalog []model, err error) {
+	params := object{"includeHidden": true, "limit": 100}
+	for range maxCatalogPages {
+		var page struct {
+			Data       []model
+			NextCursor string
+		}
+		if err := srv.conn.Call(ctx, "model/list", params, &page); refused(err) {
+			return nil, nil
+		} else if err != nil {
+			return nil, err
+		}
+		catalog = append(catalog, page.Data...)
+		if page.NextCursor == "" {
+			break
+		}
+		params["cursor"] = page.NextCursor
+	}
+	return catalog, nil
+}
+
+func (m model) checkEffort(effort string) error {
+	var supported []string
+	for _, option := range m.SupportedReasoningEfforts {
+		supported = append(supported, option.ReasoningEffort)
+	}
+	if effort == "" || len(supported) == 0 || slices.Contains(supported, effort) {
+		return nil
+	}
+	return harness.Errorf(harness.Model, "codex's model %s does not take the effort %q; choose one of %s", m.ID, effort, strings.Join(supported, ", "))
+}

@@ -1,0 +1,175 @@
+package codex
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"sync"
+	"time"
+
+	"example.com/runhost/harness"
+	"example.com/runhost/harness/internal/link"
+	"example.com/runhost/protocol"
+)
+
+// closePatience is how long Close lets an interrupted turn report its usage.
+const closePatience = 500 * time.Millisecond
+
+// A session is a thread of an app server, and the threads of its sub-agents.
+type session struct {
+	req      harness.Request
+	sink     harness.Sink
+	patience time.Duration // with Codex's retries
+
+	// These are set by open, and never change after it.
+	*server
+	threadID string
+	settings object // of each turn
+
+	adviser
+
+	steering sync.Mutex     // held until Codex has answered a Steer, so that a turn's end can wait for that
+	workers  sync.WaitGroup // the running Turn
+
+	// mu is held while a message from Codex is handled, the calls of the sink included.
+	mu       sync.Mutex
+	identity harness.Identity
+	threads  map[string]*thread
+	turn     *turn // nil between turns
+	quota    quota
+	failure  error // why no further turn may start
+}
+
+// thread is what is known of the session's own thread or of a sub-agent's.
+type thread struct {
+	meter
+	model   string // if it is not the session's
+	turnID  string // its latest turn
+	running bool
+}
+
+func newSession(req harness.Request, sink harness.Sink) *session {
+	return &session{req: req, sink: sink, patience: retryPatience, threads: make(map[string]*thread)}
+}
+
+func (s *session) open(ctx context.Context, srv *server) error {
+	var plan quota
+	if !srv.ready.Billing.Billed {
+		plan = srv.readQuota(ctx)
+		if err := plan.refuseCredits(s.req.AllowExtraUsage); err != nil {
+			return err
+		}
+	}
+	opened, err := srv.openThread(ctx, s.req)
+	if err != nil {
+		return err
+	}
+	settings := srv.turnSettings(ctx, s.req, opened)
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.server, s.threadID, s.settings, s.quota = srv, opened.Thread.ID, settings, plan
+	s.adviser.send = s.sendAdvice
+	s.identity = harness.Identity{Model: cmp.Or(opened.Model, srv.ready.Model), ID: s.threadID, Billing: s.billing()}
+	s.sink.Identify(s.identity)
+	for _, name := range withheld(s.req) {
+		s.sink.Notice(fmt.Sprintf(`%s was withheld from codex, which runs on a subscription; choose auth "api" to pay with it`, name))
+	}
+	return nil
+}
+
+// Close implements [harness.Session].
+func (s *session) Close(ctx context.Context) error {
+	s.mu.Lock()
+	s.failure = harness.Errorf(harness.Crash, "codex: %w", link.ErrClosed)
+	s.halt(s.failure)
+	t := s.turn
+	s.mu.Unlock()
+	if t != nil {
+		select {
+		case <-t.live.Done():
+		case <-ctx.Done():
+		case <-time.After(closePatience):
+		}
+	}
+	s.link.Close(ctx)
+	s.workers.Wait()
+	return nil
+}
+
+func (s *session) thread(id string) *thread {
+	if s.threads[id] == nil {
+		s.threads[id] = new(thread)
+	}
+	return s.threads[id]
+}
+
+// tell sends a request whose answer does not matter. It never blocks.
+func (s *session) tell(method string, params object) {
+	_, _ = s.conn.Begin(context.Background(), method, params) // if the link has ended, the turn learns of that itself
+}
+
+// notified handles a notification. One that is unknown, or has an unknown shape, is skipped.
+func (s *session) notified(method string, params json.RawMessage) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	threadID := link.Text(params, "threadId")
+	if method == "thread/tokenUsage/updated" { // a resumed thread replays its last, perhaps before open has ended
+		s.usageUpdated(threadID, params)
+	}
+	if s.server == nil {
+		return
+	}
+	switch method {
+	case "turn/started":
+		s.turnStarted(threadID, link.Text(params, "turn.id"))
+	case "turn/completed":
+		s.turnCompleted(threadID, params)
+	case "item/started":
+		s.itemStarted(threadID, link.Field(params, "item"))
+	case "item/completed":
+		s.itemCompleted(threadID, link.Field(params, "item"))
+	case "item/agentMessage/delta":
+		if s.req.Deltas && s.turnOf(threadID) != nil {
+			s.sink.Event(protocol.TextDelta{Text: link.Text(params, "delta")})
+		}
+	case "rawResponseItem/completed":
+		s.rawItem(threadID, link.Text(params, "item.type"))
+	case "rawResponse/completed":
+		s.responseCompleted(threadID, params)
+	case "error":
+		s.errorReported(threadID, params)
+	case "warning":
+		s.sink.Notice("codex: " + link.Text(params, "message"))
+	case "model/rerouted":
+		s.rerouted(threadID, link.Text(params, "toModel"))
+	case "account/rateLimits/updated":
+		s.limitsUpdated(link.Field(params, "rateLimits"))
+	case "account/updated":
+		s.loginChanged(link.Text(params, "authMode"))
+	}
+}
+
+// turnOf returns the running turn if threadID is the session's own thread.
+func (s *session) turnOf(threadID string) *turn {
+	if threadID != s.threadID {
+		return nil
+	}
+	return s.turn
+}
+
+// rerouted notes that the provider serves a thread's turn with another model.
+func (s *session) rerouted(threadID, model string) {
+	s.thread(threadID).model = model
+	s.sink.Notice("codex's provider moved this turn to the model " + model)
+}
+
+// loginChanged ends a session on a plan once the plan no longer pays for it.
+func (s *session) loginChanged(mode string) {
+	if s.ready.Billing.Billed || mode == "chatgpt" || mode == "chatgptAuthTokens" {
+		return
+	}
+	s.failure = harness.Errorf(harness.Auth, "codex lost its ChatGPT login (it now has %s); run `codex login`", cmp.Or(mode, "none"))
+	s.halt(s.failure)
+}
