@@ -156,6 +156,8 @@ func responsesCall(call Call) object {
 	}
 	if cut := strings.LastIndex(call.Name, "__"); strings.HasPrefix(call.Name, "mcp__") {
 		item["namespace"], item["name"] = call.Name[:cut], call.Name[cut+len("__"):]
+	} else if namespace, name, ok := strings.Cut(call.Name, "."); ok {
+		item["namespace"], item["name"] = namespace, name
 	}
 	return with(item, object{"type": "function_call", "arguments": call.json()})
 }

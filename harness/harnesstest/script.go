@@ -50,6 +50,7 @@ type Reply struct {
 // A Call is a tool call of the model.
 type Call struct {
 	// Name needs no "mcp__server__" prefix where the request offers the tool under one.
+	// In the Responses API, "namespace.name" calls a tool of a namespace.
 	Name string
 	// Arguments are marshalled as JSON. In the Responses API, a string calls a freeform tool.
 	Arguments any
