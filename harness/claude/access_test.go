@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -110,4 +111,36 @@ func TestACancelledTurnEndsItsHostToolAndLeavesTheSessionUsable(t *testing.T) {
 		t.Errorf("the next turn answered %q", got)
 	}
 	r.wantAllUsage()
+}
+
+func TestAPauseHoldsBackAToolThatHasNotStarted(t *testing.T) {
+	paused := make(chan struct{})
+	r := realRig(t, ht.Subscription, ht.Reply{Shell: "touch ran", Hold: paused})
+	r.open()
+	turn := ht.Begin(t, r.session, r.sink, "Work.")
+	if err := r.session.Pause(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	close(paused)
+	ht.AwaitEvent[protocol.ToolStarted](t, r.sink, 1)
+	time.Sleep(300 * time.Millisecond) // no event can prove that nothing will happen
+	if r.has("ran") {
+		t.Error("the tool ran during the pause")
+	}
+	ht.Eventually(t, "the paused response's usage", func() bool { return r.sink.Tokens() == r.server.Served() })
+	if err := r.session.Steer(t.Context(), ""); err != nil {
+		t.Fatal(err)
+	}
+	if answer := turn.Outcome().Answer; answer != "Done." || !r.has("ran") {
+		t.Errorf("after the pause the answer is %q, and the tool ran: %v", answer, r.has("ran"))
+	}
+}
+
+func TestNoSettingSendsASubAgentToTheBackground(t *testing.T) {
+	r := realRig(t, ht.Subscription, subAgent(), ht.Reply{Text: "the-report"})
+	r.editSettings(`"env":{`, `"env":{"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS":"0",`)
+	if answer := r.run(); answer != "Done." || !strings.Contains(r.server.Last().Latest, "the-report") {
+		t.Errorf("the turn answered %q after %q, want it to wait for the report", answer, r.server.Last().Latest)
+	}
+	r.wantRequests(3)
 }

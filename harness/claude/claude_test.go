@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"go.uber.org/goleak"
 
@@ -83,24 +84,26 @@ func (r *rig) refused(class harness.Class, mention string) {
 	r.wantError(err, class, mention)
 }
 
-func (r *rig) wantError(err error, class harness.Class, mention string) *harness.Error {
+func (r *rig) wantError(err error, class harness.Class, mention string) (resets time.Time) {
 	r.Helper()
 	failure := ht.WantClass(r.T, err, class)
 	if !strings.Contains(err.Error(), mention) {
 		r.Errorf("the error %q does not mention %q", err, mention)
 	}
-	return failure
+	return failure.ResetsAt
 }
 
 func (r *rig) setenv(name, value string) {
 	r.req.Env.Ambient = append(r.req.Env.Ambient, name+"="+value)
 }
 
-// addSetting puts a JSON member into the user's settings.
-func (r *rig) addSetting(member string) {
+// editSettings replaces the first occurrence of a text in the user's settings.
+func (r *rig) editSettings(old, text string) {
 	const file = ".claude/settings.json"
-	r.machine.WriteFile(file, "{"+member+","+r.machine.ReadFile(file)[1:])
+	r.machine.WriteFile(file, strings.Replace(r.machine.ReadFile(file), old, text, 1))
 }
+
+func (r *rig) addSetting(member string) { r.editSettings("{", "{"+member+",") }
 
 // write creates a file in the checkout.
 func (r *rig) write(name, content string) {

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/google/uuid"
@@ -70,20 +71,36 @@ func environment(req harness.Request, sink harness.Sink) []string {
 		}
 	}
 	withheld = append(slices.Clone(withheld), "CLAUDECODE") // a CLI that sees it takes itself for nested
-	if req.Effort != "" {
-		withheld = append(withheld, "CLAUDE_CODE_EFFORT_LEVEL") // it would beat the flag
-	}
+
 	// Of two pairs with one name the later counts. Four retries take under ten seconds; the CLI's ten take three minutes.
 	env := append([]string{"CLAUDE_CODE_MAX_RETRIES=4"}, req.Env.Agent(slices.Concat(commonNames, own), withheld)...)
-	env = append(env,
-		"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS=1",         // their end would start a turn that nobody asked for
-		"CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD=1", // with --add-dir: the checkout's CLAUDE.md without its settings
-		"DISABLE_AUTOUPDATER=1",
-	)
-	if req.Model != "" {
-		env = append(env, "CLAUDE_CODE_NO_MODEL_FALLBACK=1")
+	for name, value := range fixedVariables(req) {
+		env = append(env, name+"="+value)
 	}
 	return env
+}
+
+// fixedVariables are those that the adapter relies on. They are given twice: the user's settings beat
+// the environment and only --settings beats those, but a route's arguments may replace that flag.
+func fixedVariables(req harness.Request) map[string]string {
+	fixed := map[string]string{
+		"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS":         "1",                                  // their end would start a turn that nobody asked for
+		"CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD": "1",                                  // with --add-dir: the checkout's CLAUDE.md without its settings
+		"CLAUDE_CODE_SDK_MCP_TOOL_IDLE_TIMEOUT":        strconv.Itoa(patienceSeconds * 1000), // the server's own timeout does not lift it
+		"DISABLE_AUTOUPDATER":                          "1",
+	}
+	if req.Model != "" {
+		fixed["CLAUDE_CODE_NO_MODEL_FALLBACK"] = "1"
+	}
+	if req.Effort != "" && req.Effort != protocol.EffortOff {
+		fixed["CLAUDE_CODE_EFFORT_LEVEL"] = effortLevel(req.Effort) // it beats the flag
+	}
+	return fixed
+}
+
+func jsonFlag(name string, value object) string {
+	text, _ := json.Marshal(value) // plain values
+	return name + "=" + string(text)
 }
 
 // arguments returns the command line. A value is joined to its flag, so that it cannot pass for one,
@@ -93,6 +110,7 @@ func arguments(req harness.Request, id string) []string {
 		"--print", "--verbose", "--input-format=stream-json", "--output-format=stream-json",
 		"--include-partial-messages", // also marks the end of each response, when its cost is known
 		"--permission-prompt-tool=stdio", "--setting-sources=user", "--strict-mcp-config", "--add-dir=" + req.Dir,
+		jsonFlag("--settings", object{"env": fixedVariables(req)}),
 	}
 	switch req.Access {
 	case harness.Write: // bypassPermissions is refused to root, so questions are answered instead
@@ -104,8 +122,7 @@ func arguments(req harness.Request, id string) []string {
 	}
 	if len(req.Tools) > 0 {
 		server := object{"type": "sdk", "name": serverName, "alwaysLoad": true, "timeout": patienceSeconds * 1000}
-		config, _ := json.Marshal(object{"mcpServers": object{serverName: server}}) // plain values
-		args = append(args, "--mcp-config="+string(config), "--allowedTools=mcp__"+serverName)
+		args = append(args, jsonFlag("--mcp-config", object{"mcpServers": object{serverName: server}}), "--allowedTools=mcp__"+serverName)
 	}
 	if req.Model != "" {
 		args = append(args, "--model="+req.Model)

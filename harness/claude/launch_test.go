@@ -149,7 +149,7 @@ func TestModelAndEffortReachTheRequest(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r := realRig(t, ht.APIKey)
 			r.req.Auth, r.req.Model, r.req.Effort, r.req.Args = protocol.AuthAPI, c.model, c.effort, c.args
-			r.req.Env.Set = []string{"CLAUDE_CODE_EFFORT_LEVEL=medium"}
+			r.editSettings(`"env":{`, `"env":{"CLAUDE_CODE_EFFORT_LEVEL":"medium",`)
 			r.run()
 			last := r.server.Last()
 			got := []string{r.sink.Identity().Model, last.Model, last.Effort, gjson.GetBytes(last.Body, "thinking.type").Str}

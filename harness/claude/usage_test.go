@@ -125,7 +125,7 @@ func TestExtraUsageIsALimitUntilTheReset(t *testing.T) {
 	r := realRig(t, ht.Subscription, onExtraUsage(resets))
 	r.open()
 	for range 2 {
-		if got := r.wantError(r.turn(ht.Context(t)), harness.Limit, "allowExtraUsage").ResetsAt; !got.Equal(resets) {
+		if got := r.wantError(r.turn(ht.Context(t)), harness.Limit, "allowExtraUsage"); !got.Equal(resets) {
 			t.Errorf("the limit resets at %v, want %v", got, resets)
 		}
 	}
@@ -179,11 +179,10 @@ func TestAShortRetryIsAwaitedAndALongOneIsNot(t *testing.T) {
 	slow.Headers = map[string]string{"retry-after": "45"}
 	r := realRig(t, ht.APIKey, ht.ServerError(), slow)
 	r.req.Auth = protocol.AuthAPI
-	const file = ".claude/settings.json"
-	r.machine.WriteFile(file, strings.Replace(r.machine.ReadFile(file), "CLAUDE_CODE_MAX_RETRIES", "UNUSED", 1))
+	r.editSettings("CLAUDE_CODE_MAX_RETRIES", "UNUSED")
 	r.open()
 	earliest := time.Now().Add(45 * time.Second)
-	if got := r.wantError(r.turn(ht.Context(t)), harness.Limit, "cannot be retried").ResetsAt; got.Before(earliest) {
+	if got := r.wantError(r.turn(ht.Context(t)), harness.Limit, "cannot be retried"); got.Before(earliest) {
 		t.Errorf("the limit resets at %v, want %v or later", got, earliest)
 	}
 	r.wantRequests(2)
