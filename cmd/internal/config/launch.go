@@ -3,8 +3,6 @@
 package config
 
 import (
-	"example.com/runhost/harness"
-	"example.com/runhost/host/budget"
 	"example.com/runhost/host/workspace"
 	"example.com/runhost/protocol"
 )
@@ -21,9 +19,12 @@ type Launch struct {
 	EnvFiles    []EnvFile             `json:"envFiles,omitempty"`    // a later one wins
 	ShellAgents map[string]ShellAgent `json:"shellAgents,omitempty"` // by their names on the route
 	Executors   *Executors            `json:"executors,omitempty"`
+	Catalog     string                `json:"catalog,omitempty"` // the path of cached prices
 }
 
-// EnvFile refers to a .env file.
+// EnvFile refers to a .env file. Its values win over the environment's, unless they are empty.
+// Outside single quotes, $NAME and ${NAME} stand for an earlier variable of the same file, never
+// for one of the environment; a # starts a comment only after a space.
 type EnvFile struct {
 	Path     string   `json:"path"`
 	Required bool     `json:"required,omitempty"`
@@ -41,16 +42,4 @@ type Executors struct {
 	Path string `json:"path"`
 	// TrustedHash is set if git tracks the file. Any other content has to be trusted anew.
 	TrustedHash string `json:"trustedHash,omitempty"`
-}
-
-// Tools is what a host needs beside a Start. Env holds secrets: never print or store it.
-type Tools struct {
-	Env      []string
-	Registry harness.Registry
-	Prices   budget.Prices
-}
-
-// Tools reads the files that l refers to, and lays the env files over env.
-func (l Launch) Tools(env []string) (Tools, error) {
-	return Tools{Env: env, Registry: harness.Registry{}}, nil
 }

@@ -1,0 +1,132 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/joho/godotenv"
+)
+
+// No error in this file quotes its input: any part of a line may be a secret.
+
+// variable is one assignment of an env file.
+type variable struct {
+	name, value string
+	line        int
+	unclear     error // why value cannot be used
+}
+
+// load returns the variables that f asks for, or none if it is optional and missing.
+func (f EnvFile) load() ([]variable, error) {
+	text, err := readText(f.Path, maxFileSize)
+	switch {
+	case errors.Is(err, fs.ErrNotExist) && !f.Required:
+		return nil, nil
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, usagef("the env file %s does not exist; create it, or correct its path", f.Path)
+	case err != nil:
+		return nil, err
+	}
+	variables, err := parseEnv(string(text))
+	if err != nil {
+		return nil, usagef("%s:%w", f.Path, err)
+	}
+
+	variables = slices.DeleteFunc(variables, func(v variable) bool { return len(f.Keys) > 0 && !slices.Contains(f.Keys, v.name) })
+	for _, v := range variables {
+		if v.unclear != nil {
+			return nil, usagef("%s:%d: %w", f.Path, v.line, v.unclear)
+		}
+	}
+	for _, key := range f.Keys {
+		if f.Required && !slices.ContainsFunc(variables, func(v variable) bool { return v.name == key }) {
+			return nil, usagef("the env file %s does not set %s; add it there, or take it out of keys", f.Path, key)
+		}
+	}
+	return variables, nil
+}
+
+var (
+	variableName = regexp.MustCompile(`^[A-Za-z_][\w.-]*$`)
+
+	// statement matches a line, or several if a value in quotes spans them. godotenv can read a whole
+	// file, but gives no line numbers, and takes a comment after an empty value for the value.
+	statement = regexp.MustCompile(`^[\pZ\t]*(?:(?:export[\pZ\t]+)?([A-Za-z_][\w.-]*)[\pZ\t]*(?:=|: )` +
+		`(?:[\pZ\t]*("(?:(?s:\\.)|[^"\\])*"|'[^']*'|[^\pZ\s"'#].*?)|(#.*?))?(?:[\pZ\t]+#.*)?|#.*)?[\pZ\t]*(?:\n|$)`)
+)
+
+// parseEnv reads the text of an env file. Its error starts with a line's number.
+func parseEnv(text string) ([]variable, error) {
+	var variables []variable
+	earlier := make(map[string]variable)
+	room := 2 * maxFileSize // references could otherwise double the size with each line
+	for line := 1; text != ""; {
+		parts := statement.FindStringSubmatch(text)
+		if parts == nil {
+			return nil, fmt.Errorf("%d: expected NAME=value, with any quotes closed and nothing but a comment after them", line)
+		}
+		if name := parts[1]; name != "" {
+			v := variable{name: name, line: line}
+			v.value, v.unclear = decodeValue(name, parts[2]+parts[3], earlier, &room)
+			variables, earlier[name] = append(variables, v), v
+		}
+		line += strings.Count(parts[0], "\n")
+		text = text[len(parts[0]):]
+	}
+	return variables, nil
+}
+
+// godotenv would drop an unknown $WORD from a password and the backslashes from a Windows path, so
+// it sees stand-ins. They start with NUL, which the file's text cannot hold.
+var (
+	hideInSingleQuotes = strings.NewReplacer(`\`, "\x00b", `$`, "\x00d")
+	hideUnquoted       = strings.NewReplacer(`\$`, "\x00d", `$`, "\x00r", `#`, "\x00h")
+	hideInDoubleQuotes = strings.NewReplacer(`\n`, `\n`, `\r`, `\r`, `\"`, "\x00q", `\$`, "\x00d", `\\`, "\x00b", `\`, "\x00b", `$`, "\x00r")
+	reveal             = strings.NewReplacer("\x00b", `\`, "\x00d", `$`, "\x00r", `$`, "\x00q", `"`, "\x00h", `#`)
+
+	reference = regexp.MustCompile(`\x00r(?:\{([^}\x00]*)\}|([A-Z_][A-Z0-9_]*)\b)`)
+)
+
+func decodeValue(name, raw string, earlier map[string]variable, room *int) (string, error) {
+	hide := hideUnquoted
+	switch {
+	case strings.HasPrefix(raw, `'`):
+		hide = hideInSingleQuotes
+	case strings.HasPrefix(raw, `"`):
+		hide = hideInDoubleQuotes
+	case strings.IndexAny(raw, "“‘") == 0:
+		return "", errors.New(`the value is in typographic quotes; use " or '`)
+	}
+	decoded, err := godotenv.Unmarshal("V=" + hide.Replace(raw))
+	if err != nil {
+		return "", errors.New("the value cannot be read; put it in single quotes")
+	}
+	return expand(name, decoded["V"], earlier, room)
+}
+
+// expand replaces references to the file's earlier variables. A $ that cannot be meant as a
+// reference stays; one that may be, but names nothing in the file, is refused.
+func expand(name, value string, earlier map[string]variable, room *int) (string, error) {
+	var out strings.Builder
+	done := 0
+	for _, at := range reference.FindAllStringSubmatchIndex(value, -1) {
+		braced := at[2] >= 0
+		target := value[max(at[2], at[4]):max(at[3], at[5])]
+		switch source, known := earlier[target]; {
+		case known && source.unclear == nil:
+			if *room -= len(source.value); *room < 0 {
+				return "", errors.New("the references in this file make its values too long")
+			}
+			out.WriteString(reveal.Replace(value[done:at[0]]) + source.value)
+			done = at[1]
+		case known || braced || at[0] == 0 || target == name:
+			return "", errors.New("the value refers to a variable that this file has not set; " +
+				"write the value out, or put it in single quotes to keep its $")
+		}
+	}
+	return out.String() + reveal.Replace(value[done:]), nil
+}

@@ -1,0 +1,77 @@
+package config
+
+import (
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"example.com/runhost/cmd/internal/textfile"
+	"example.com/runhost/harness/proc"
+)
+
+func getenv(env []string, name string) string {
+	value, _ := proc.Environment{Ambient: env}.Lookup(name)
+	return value
+}
+
+func homeDir(env []string) string {
+	if runtime.GOOS == "windows" {
+		return cmp.Or(getenv(env, "USERPROFILE"), getenv(env, "HOME"))
+	}
+	return getenv(env, "HOME")
+}
+
+// absolute resolves a path against base. It reads ~ itself, as no shell has seen a path in JSON.
+func absolute(path, base string, env []string) string {
+	if rest, ok := strings.CutPrefix(filepath.ToSlash(path)+"/", "~/"); ok && homeDir(env) != "" {
+		return filepath.Join(homeDir(env), rest)
+	}
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(base, path)
+}
+
+func checkFolder(dir string) error {
+	info, err := os.Stat(dir)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return usagef("the folder %s does not exist; check --cwd", dir)
+	case err != nil:
+		return &UsageError{err}
+	case !info.IsDir():
+		return usagef("%s is a file; --cwd takes a folder", dir)
+	}
+	return nil
+}
+
+// readText reads a file of the user's. It refuses a pipe or a device, which could block for ever
+// and could not be read again for a later Attempt.
+func readText(path string, limit int64) ([]byte, error) {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return nil, usagef("%s is not a regular file", path)
+	}
+	text, err := textfile.Read(path, limit)
+	if err != nil {
+		return nil, &UsageError{err}
+	}
+	return text, nil
+}
+
+// replaceFile writes a file so that a reader sees all of it or none.
+func replaceFile(path string, data []byte) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return err
+	}
+	draft := path + "." + rand.Text()
+	defer os.Remove(draft)
+	if err := os.WriteFile(draft, data, 0o666); err != nil {
+		return err
+	}
+	return os.Rename(draft, path)
+}

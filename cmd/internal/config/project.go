@@ -1,0 +1,105 @@
+package config
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"example.com/runhost/harness"
+)
+
+// project is a folder and what its .contractor files say.
+type project struct {
+	settings
+	dir    string
+	caller Caller
+	rows   harness.Registry
+
+	configFile, executorsFile Trusted // with no Path if there is no such file
+}
+
+// openProject reads a project's files. That runs nothing, so it needs no trust.
+func openProject(dir string, caller Caller) (*project, error) {
+	if err := checkFolder(dir); err != nil {
+		return nil, err
+	}
+	p := &project{dir: dir, caller: caller}
+	if err := p.readConfig(); err != nil {
+		return nil, err
+	}
+	if err := p.readRows(); err != nil {
+		return nil, err
+	}
+	for name := range p.agents {
+		if p.rows[name] != nil {
+			return nil, usagef("the agent %q is defined in both %s and %s; rename one", name, p.configFile.Path, p.executorsFile.Path)
+		}
+	}
+	return p, nil
+}
+
+func (p *project) readConfig() error {
+	if p.caller.IgnoreProject {
+		return nil
+	}
+	path := filepath.Join(p.dir, stateDir, configName)
+	text, err := readText(path, maxFileSize)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	p.settings, err = parseSettings(path, text)
+	p.configFile = Trusted{path, hashOf(text), p.powers()}
+	return err
+}
+
+func (p *project) readRows() (err error) {
+	switch {
+	case p.caller.Executors != "":
+		p.executorsFile, p.rows, err = readExecutors(p.caller.path(p.caller.Executors))
+	case !p.caller.IgnoreProject:
+		p.executorsFile, p.rows, err = readExecutors(filepath.Join(p.dir, stateDir, executorsName))
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil
+		}
+	}
+	return err
+}
+
+// vet refuses a file that has powers, is tracked and is not trusted. It reports whether the file needed trust.
+func (p *project) vet(ctx context.Context, file Trusted) (bool, error) {
+	if len(file.Powers) == 0 {
+		return false, nil
+	}
+	tracked, err := isTracked(ctx, p.dir, file.Path, p.caller.Env)
+	if err != nil || !tracked {
+		return false, err
+	}
+	return true, file.demand(p.caller.Env)
+}
+
+// executors returns the reference to the rows, once they may be used.
+func (p *project) executors(ctx context.Context) (*Executors, error) {
+	executors := &Executors{Path: p.executorsFile.Path}
+	if p.caller.Executors != "" {
+		return executors, nil // the user named the file
+	}
+	needed, err := p.vet(ctx, p.executorsFile)
+	if err != nil {
+		return nil, err
+	}
+	if needed {
+		executors.TrustedHash = p.executorsFile.Hash
+	}
+	return executors, nil
+}
+
+// agentNames lists the agents that need nothing more to run: the built-in ones first.
+func (p *project) agentNames() []string {
+	return names(slices.Concat(builtinAgents, slices.Sorted(maps.Keys(p.agents)), slices.Sorted(maps.Keys(p.rows))))
+}

@@ -1,0 +1,242 @@
+package config
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"example.com/runhost/cmd/internal/textfile"
+	"example.com/runhost/host/budget"
+	"example.com/runhost/host/workspace"
+	"example.com/runhost/protocol"
+)
+
+// maxTaskSize keeps a Start within an inbound line, however its task is escaped.
+const maxTaskSize = 2 << 20
+
+// Caller is the process that a [Request] comes from.
+type Caller struct {
+	Dir   string // absolute; the request's cwd, task file and env files are relative to it
+	Env   []string
+	Stdin io.Reader // for a task file named "-"; nil refuses that name
+
+	Executors     string // a file of rows to use instead of the project's; it needs no trust
+	IgnoreProject bool   // read nothing from the folder's .contractor, as for a stranger's clone
+}
+
+func (c Caller) path(name string) string { return absolute(name, c.Dir, c.Env) }
+
+// Resolved is a launch that is ready to start.
+type Resolved struct {
+	Launch  Launch
+	Tools   Tools
+	Plan    budget.Plan
+	Notices []string // what the user should hear at launch
+}
+
+// Resolve lays r over the project's configuration and the defaults, and checks the result. It starts
+// and writes nothing. What the user can mend is a [*UsageError].
+func Resolve(ctx context.Context, r Request, caller Caller) (Resolved, error) {
+	if err := RefuseNested(caller.Env); err != nil && !r.AllowNested.Value {
+		return Resolved{}, err
+	}
+	p, r, err := configure(ctx, r, caller)
+	if err != nil {
+		return Resolved{}, err
+	}
+	if r.Task.Value, err = r.readTask(caller); err != nil {
+		return Resolved{}, err
+	}
+	if err := cmp.Or(r.checkTask(), r.checkNames(), r.checkAgent(), p.checkKnown(r)); err != nil {
+		return Resolved{}, err
+	}
+	route, err := p.route(r)
+	if err != nil {
+		return Resolved{}, err
+	}
+	res, err := p.launch(ctx, r, route)
+	if err != nil {
+		return Resolved{}, err
+	}
+	if res.Launch.Options.Budget, res.Plan, err = r.check(res.Tools.Prices); err != nil {
+		return Resolved{}, err
+	}
+	res.Notices = append(res.Notices, surprises(r, res)...)
+	return res, nil
+}
+
+// Inventory is Resolve for looking at agents rather than running one. It needs no task and no budget,
+// and the launch's route lists every agent of the project, each as it would run if it were named.
+// Rows that are not trusted are left out, with a notice.
+func Inventory(ctx context.Context, r Request, caller Caller) (Resolved, error) {
+	p, r, err := configure(ctx, r, caller)
+	if err != nil {
+		return Resolved{}, err
+	}
+	if err := r.checkNames(); err != nil {
+		return Resolved{}, err
+	}
+	var notices []string
+	if _, err := p.executors(ctx); errors.Is(err, ErrUntrusted) {
+		p.rows, notices = nil, []string{err.Error()}
+	}
+	var route []protocol.Candidate
+	for _, agent := range p.agentNames() {
+		r.Agent = Some(agent)
+		route = append(route, p.candidate(r, agent))
+	}
+	res, err := p.launch(ctx, r, route)
+	res.Notices = append(res.Notices, notices...)
+	return res, err
+}
+
+// RefuseNested returns a [*UsageError] if env is that of an agent inside a run.
+func RefuseNested(env []string) error {
+	if dir := getenv(env, "CONTRACTOR_RUN_DIR"); dir != "" {
+		return usagef("this is inside the run at %q, and another run would spend outside its budget; "+
+			"give --allow-nested if that is intended", dir)
+	}
+	return nil
+}
+
+// configure opens the request's project, and lays the request over its config.
+func configure(ctx context.Context, r Request, caller Caller) (*project, Request, error) {
+	p, err := openProject(caller.path(r.Cwd.Value), caller)
+	if err != nil {
+		return nil, r, err
+	}
+	if _, err := p.vet(ctx, p.configFile); err != nil {
+		return nil, r, err
+	}
+	r = r.Over(p.defaults)
+	if r.Command.IsSet {
+		p.agents = maps.Collect(maps.All(p.agents))
+		p.agents[generic] = ShellAgent{Command: r.Command.Value}
+	}
+	return p, r, nil
+}
+
+func (p *project) checkKnown(r Request) error {
+	switch agent, known := r.agent(), append(p.agentNames(), auto); {
+	case slices.Contains(known, agent):
+		return nil
+	case agent == generic:
+		return usagef("the generic agent needs --command, such as 'my-agent --prompt {{prompt}}'")
+	default:
+		return unknown("agent", agent, names(append(known, generic)))
+	}
+}
+
+func (r Request) readTask(caller Caller) (string, error) {
+	var text []byte
+	var err error
+	switch name := r.TaskFile.Value; {
+	case !r.TaskFile.IsSet:
+		return r.Task.Value, nil
+	case r.Task.Value != "":
+		return "", usagef("a task and --task-file are both given; keep one")
+	case name != "-":
+		text, err = textfile.Read(caller.path(name), maxTaskSize)
+	case caller.Stdin == nil:
+		return "", usagef("--task-file cannot be standard input here; name a file, or give the task itself")
+	default:
+		if text, err = io.ReadAll(io.LimitReader(caller.Stdin, maxTaskSize+1)); len(text) > maxTaskSize {
+			err = fmt.Errorf("standard input holds more than %d MiB", maxTaskSize>>20)
+		} else if err == nil {
+			text, err = textfile.Decode(text)
+		}
+	}
+	if err != nil {
+		return "", usagef("--task-file: %w", err)
+	}
+	return strings.TrimRight(string(text), "\n"), nil
+}
+
+// launch describes a run over route, but for its budget, and builds its tools.
+func (p *project) launch(ctx context.Context, r Request, route []protocol.Candidate) (Resolved, error) {
+	res := Resolved{Launch: r.launch(p.dir, route)}
+	l := &res.Launch
+	for _, file := range p.envFiles {
+		file.Path = absolute(file.Path, p.dir, p.caller.Env)
+		l.EnvFiles = append(l.EnvFiles, file)
+	}
+	for _, path := range r.EnvFile.Value {
+		l.EnvFiles = append(l.EnvFiles, EnvFile{Path: p.caller.path(path), Required: true})
+	}
+	if err := p.defineAgents(ctx, l); err != nil {
+		return Resolved{}, err
+	}
+	if !p.caller.IgnoreProject {
+		if cached, err := ownCatalog(ctx, p.dir, p.caller.Env); err != nil {
+			res.Notices = append(res.Notices, err.Error())
+		} else if len(cached.Models) > 0 {
+			l.Catalog = catalogPath(p.dir)
+		}
+	}
+
+	var err error
+	if res.Tools, err = l.Tools(p.caller.Env); err != nil {
+		return Resolved{}, err
+	}
+	l.Options.PassEnv = names(slices.Concat(r.Env.Value, slices.Sorted(maps.Keys(res.Tools.Origins))))
+	return res, nil
+}
+
+// launch returns the part of a Launch that needs no file.
+func (r Request) launch(dir string, route []protocol.Candidate) Launch {
+	return Launch{
+		Dir:       dir,
+		Task:      r.Task.Value,
+		Isolation: cmp.Or(workspace.Isolation(r.Isolation.Value), workspace.Auto),
+		Include:   r.Include.Value,
+		Options: protocol.Options{
+			Route:         route,
+			Write:         r.Write.Value || argsAllowWriting(route[0]),
+			Setup:         strings.TrimSpace(r.Setup.Value),
+			Verify:        strings.TrimSpace(r.Verify.Value),
+			VerifyTimeout: protocol.MillisOf(r.VerifyTimeout.Value),
+			IdleTimeout:   protocol.MillisOf(r.IdleTimeout.Value),
+			WaitForReset:  protocol.MillisOf(r.WaitForReset.Value),
+		},
+	}
+}
+
+// defineAgents gives l the commands and the rows that its route uses, and no others.
+func (p *project) defineAgents(ctx context.Context, l *Launch) (err error) {
+	for _, c := range l.Options.Route {
+		if agent, ok := p.agents[c.Agent]; ok {
+			if l.ShellAgents == nil {
+				l.ShellAgents = make(map[string]ShellAgent)
+			}
+			l.ShellAgents[c.Agent] = ShellAgent{agent.Command, c.Model}
+		} else if p.rows[c.Agent] != nil && l.Executors == nil {
+			if l.Executors, err = p.executors(ctx); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// surprises lists the options that do less, or more, than the user may think.
+func surprises(r Request, res Resolved) []string {
+	var notices []string
+	options := res.Launch.Options
+	if options.Write && !r.Write.Value {
+		notices = append(notices, "the sandbox in Codex's arguments implies --write, for every agent on the route")
+	}
+	if r.Provider.IsSet && !slices.ContainsFunc(options.Route, func(c protocol.Candidate) bool { return c.Agent == pi }) {
+		notices = append(notices, "--provider has no effect, because Pi is not on the route")
+	}
+	for _, name := range names(r.Env.Value) {
+		if getenv(res.Tools.Env, name) == "" {
+			notices = append(notices, fmt.Sprintf("--env names %s, which is empty or not set", name))
+		}
+	}
+	return notices
+}

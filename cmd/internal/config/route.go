@@ -1,0 +1,102 @@
+package config
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"example.com/runhost/protocol"
+)
+
+// The agents that have a meaning of their own on a route.
+const (
+	auto    = "auto"
+	generic = "generic"
+	pi      = "pi"
+
+	defaultPaidProvider = "openrouter"
+	defaultPaidModel    = "qwen/qwen3.7-max"
+)
+
+var (
+	subscriptionAgents = []string{"codex", "claude", "cursor"}
+	builtinAgents      = append(slices.Clone(subscriptionAgents), pi)
+)
+
+func (r Request) agent() string {
+	if agent := strings.TrimSpace(r.Agent.Value); agent != "" {
+		return agent
+	}
+	if r.Command.IsSet {
+		return generic
+	}
+	return auto
+}
+
+// route lists the candidates of a run. Only the subscription agents have others behind them.
+func (s *settings) route(r Request) ([]protocol.Candidate, error) {
+	named := r.agent()
+	if named != auto && !slices.Contains(subscriptionAgents, named) {
+		return []protocol.Candidate{s.candidate(r, named)}, nil
+	}
+
+	var route []protocol.Candidate
+	for _, agent := range names(slices.Concat([]string{named}, r.SubscriptionAgents.or(subscriptionAgents))) {
+		if agent != auto {
+			route = append(route, s.candidate(r, agent))
+		}
+	}
+	if !r.NoPaidFallback.Value {
+		route = append(route, s.candidate(r, pi))
+	}
+	switch {
+	case len(route) == 0:
+		return nil, usagef("the route is empty; name some --subscription-agents, or allow the paid fallback")
+	case r.NoFallback.Value:
+		return route[:1], nil
+	}
+	return route, nil
+}
+
+// candidate says how agent runs for r. What suits one agent only reaches the one that was named.
+func (s *settings) candidate(r Request, agent string) protocol.Candidate {
+	c := protocol.Candidate{Agent: agent, Model: strings.TrimSpace(r.Model.Value), Effort: protocol.Effort(r.Effort.Value)}
+	named := agent == r.agent()
+	if named {
+		c.Args = r.Args.Value
+	}
+	if named || r.agent() == auto && agent != pi {
+		c.Auth = protocol.Auth(r.Auth.Value)
+	}
+	if agent != pi {
+		c.Model = cmp.Or(c.Model, strings.TrimSpace(s.agents[agent].Model))
+		return c
+	}
+
+	paidProvider := cmp.Or(strings.TrimSpace(s.paidProvider.Value), defaultPaidProvider)
+	paidModel := cmp.Or(strings.TrimSpace(s.paidModel.Value), defaultPaidModel)
+	c.Provider = strings.TrimSpace(r.Provider.Value)
+	vendor, _, _ := strings.Cut(paidModel, "/")
+	switch {
+	case !named || c.Model == "" && cmp.Or(c.Provider, paidProvider) == paidProvider:
+		c.Provider, c.Model = cmp.Or(c.Provider, paidProvider), paidModel
+	case c.Provider == "" && strings.HasPrefix(c.Model, vendor+"/"):
+		c.Provider = paidProvider // Pi would take the qwen of qwen/qwen3.7-max for a provider
+	}
+	return c
+}
+
+// argsAllowWriting reports whether Codex's own arguments ask for a sandbox that can write.
+func argsAllowWriting(c protocol.Candidate) bool {
+	words := strings.FieldsFunc(strings.Join(c.Args, "\x00"), func(r rune) bool { return r == 0 || r == '=' })
+	writing := false
+	for i, word := range words {
+		switch {
+		case word == "--full-auto", word == "--yolo", word == "--dangerously-bypass-approvals-and-sandbox":
+			writing = true
+		case i > 0 && (words[i-1] == "--sandbox" || words[i-1] == "-s"):
+			writing = word == "workspace-write" || word == "danger-full-access"
+		}
+	}
+	return writing && c.Agent == "codex"
+}

@@ -1,0 +1,104 @@
+package config
+
+import (
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"example.com/runhost/cmd/internal/agents"
+	"example.com/runhost/harness"
+	"example.com/runhost/host/budget"
+)
+
+// Tools is what a host needs beside a Start.
+type Tools struct {
+	Env      []string `json:"-"` // holds secrets: never print or store it
+	Registry harness.Registry
+	Prices   budget.Prices
+	Origins  map[string]string // for each variable that came from an env file, that file's path
+}
+
+// Tools reads the files that l refers to, and lays the env files over env.
+func (l Launch) Tools(env []string) (Tools, error) {
+	tools := Tools{Env: slices.Clone(env), Origins: make(map[string]string)}
+	if err := tools.loadEnv(l.EnvFiles); err != nil {
+		return Tools{}, err
+	}
+	var err error
+	if tools.Registry, err = l.registry(env); err != nil {
+		return Tools{}, err
+	}
+	if l.Catalog != "" {
+		cached, _ := readCatalog(l.Catalog) // without it, the effort model prices what the table lacks
+		tools.Prices = tools.Prices.With(cached.Models)
+	}
+	return tools, nil
+}
+
+func (t *Tools) loadEnv(files []EnvFile) error {
+	values := make(map[string]string)
+	for _, file := range files {
+		variables, err := file.load()
+		if err != nil {
+			return err
+		}
+		for _, v := range variables {
+			// A blank left over from a template must not hide a key that is set elsewhere.
+			if _, set := values[v.name]; v.value != "" || !set && getenv(t.Env, v.name) == "" {
+				values[v.name], t.Origins[v.name] = v.value, file.Path
+			}
+		}
+	}
+	t.Env = slices.DeleteFunc(t.Env, func(pair string) bool {
+		name, _, _ := strings.Cut(pair, "=")
+		return t.Origins[name] != ""
+	})
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		t.Env = append(t.Env, name+"="+values[name])
+	}
+	return nil
+}
+
+func (l Launch) registry(env []string) (harness.Registry, error) {
+	registry := agents.Builtin()
+	if l.Executors != nil {
+		file, rows, err := readExecutors(l.Executors.Path)
+		if err != nil {
+			return nil, err
+		}
+		if l.Executors.TrustedHash != "" && l.Executors.TrustedHash != file.Hash {
+			if err := file.demand(env); err != nil {
+				return nil, err
+			}
+		}
+		maps.Copy(registry, rows)
+	}
+	for name, agent := range l.ShellAgents {
+		registry[name] = agents.Shell(agent.Command, agent.Model)
+	}
+	return registry, nil
+}
+
+// readExecutors returns the rows of a file, without the built-in agents.
+func readExecutors(path string) (Trusted, harness.Registry, error) {
+	text, err := readText(path, maxFileSize)
+	if err != nil {
+		return Trusted{}, nil, err
+	}
+	rows, err := agents.ParseExecutors(path, text)
+	if err != nil {
+		return Trusted{}, nil, &UsageError{err}
+	}
+	for id, builtin := range agents.Builtin() {
+		if reflect.TypeOf(rows[id]) == reflect.TypeOf(builtin) { // no row has replaced it
+			delete(rows, id)
+		}
+	}
+	file := Trusted{Path: path, Hash: hashOf(text)}
+	for _, id := range slices.Sorted(maps.Keys(rows)) {
+		file.Powers = append(file.Powers, fmt.Sprintf("row %s runs a command", id))
+	}
+	return file, rows, nil
+}

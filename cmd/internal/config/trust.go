@@ -1,0 +1,126 @@
+package config
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/go-git/go-git/v5/plumbing/format/index"
+
+	"example.com/runhost/host/workspace"
+)
+
+// ErrUntrusted is in the chain of the [*UsageError] about a file that needs [Trust].
+var ErrUntrusted = errors.New("not trusted")
+
+// Trusted is a file that [Trust] has accepted.
+type Trusted struct {
+	Path   string   `json:"path"`
+	Hash   string   `json:"hash"`
+	Powers []string `json:"powers"` // what it runs or hands to an agent, safe to print
+}
+
+// Trust accepts the config and executors files of the project in dir as they are now, and returns
+// those that exist. The record is kept under the user's home, where a clone cannot put one.
+func Trust(dir string, env []string) ([]Trusted, error) {
+	p, err := openProject(dir, Caller{Env: env})
+	if err != nil {
+		return nil, err
+	}
+	trusted := []Trusted{}
+	for _, file := range []Trusted{p.configFile, p.executorsFile} {
+		if file.Path == "" {
+			continue
+		}
+		record, err := file.record(env)
+		if err == nil {
+			err = replaceFile(record, []byte(file.Path+"\n"))
+		}
+		if err != nil {
+			return nil, fmt.Errorf("record the trust in %s: %w", file.Path, err)
+		}
+		trusted = append(trusted, file)
+	}
+	return trusted, nil
+}
+
+func hashOf(text []byte) string { return fmt.Sprintf("%x", sha256.Sum256(text)) }
+
+// record returns the path of the file whose presence says that f is trusted. It depends on where f
+// is, since ./check.sh is another program in another repository.
+func (f Trusted) record(env []string) (string, error) {
+	home := homeDir(env)
+	if !filepath.IsAbs(home) {
+		return "", errors.New("there is no home folder; set HOME")
+	}
+	resolved, _ := filepath.EvalSymlinks(filepath.Dir(filepath.Dir(f.Path)))
+	identity := strings.Join([]string{cmp.Or(resolved, f.Path), filepath.Base(f.Path), f.Hash}, "\x00")
+	return filepath.Join(home, stateDir, "trusted", hashOf([]byte(identity))), nil
+}
+
+// demand refuses f unless it is trusted.
+func (f Trusted) demand(env []string) error {
+	if record, err := f.record(env); err == nil {
+		if _, err := os.Stat(record); err == nil {
+			return nil
+		}
+	}
+	const shown = 5
+	powers := strings.Join(f.Powers[:min(len(f.Powers), shown)], "; ")
+	if len(f.Powers) > shown {
+		powers += "; and more"
+	}
+	return usagef("%s may have come with the repository, and is %w as it now stands (%s); read it, then run `contractor trust` in %s",
+		f.Path, ErrUntrusted, powers, filepath.Dir(filepath.Dir(f.Path)))
+}
+
+// isTracked reports whether the checkout around dir tracks path, a link or submodule that leads to
+// it, or the file that it links to. An index that cannot be read is taken to track everything.
+func isTracked(ctx context.Context, dir, path string, env []string) (bool, error) {
+	repo, err := workspace.Open(ctx, dir, env)
+	if errors.Is(err, workspace.ErrNotRepository) {
+		return false, nil
+	}
+	if err != nil {
+		return false, fmt.Errorf("find out whether git tracks %s: %w", path, err)
+	}
+	realDir, dirErr := filepath.EvalSymlinks(dir)
+	target, targetErr := filepath.EvalSymlinks(path)
+	if err := cmp.Or(dirErr, targetErr); err != nil {
+		return false, err
+	}
+	entries, err := readIndex(filepath.Join(repo.GitDir, "index"))
+	if err != nil {
+		return !errors.Is(err, fs.ErrNotExist), nil
+	}
+
+	var names []string
+	for _, file := range []string{filepath.Join(realDir, strings.TrimPrefix(path, dir)), target} {
+		name, _ := filepath.Rel(repo.Root, file)
+		for ; filepath.IsLocal(name) && name != "."; name = filepath.Dir(name) {
+			names = append(names, filepath.ToSlash(name))
+		}
+	}
+	return slices.ContainsFunc(entries, func(entry *index.Entry) bool {
+		// On macOS and Windows, .Contractor is the same folder.
+		return slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, entry.Name) })
+	}), nil
+}
+
+func readIndex(path string) ([]*index.Entry, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	var idx index.Index
+	err = index.NewDecoder(file).Decode(&idx)
+	return idx.Entries, err
+}
