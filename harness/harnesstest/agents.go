@@ -3,6 +3,8 @@ package harnesstest
 import (
 	"encoding/base64"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"time"
 )
@@ -28,7 +30,8 @@ func (m *Machine) install(name string, server *Server, variables ...string) {
 func (m *Machine) Pi(script Script) *Server {
 	m.t.Helper()
 	server := NewServer(m.t, script)
-	m.install("pi", server, "PI_OFFLINE=1")
+	// With a cache of its own, each machine would compile Pi anew.
+	m.install("pi", server, "PI_OFFLINE=1", "NODE_COMPILE_CACHE="+filepath.Join(os.TempDir(), "node-compile-cache"))
 	m.WriteFile(".pi/agent/models.json", marshal(object{"providers": object{
 		"scripted": object{"baseUrl": server.URL + "/v1", "api": "openai-completions", "models": []object{{
 			"id": "test-model", "reasoning": true, "contextWindow": 128_000,

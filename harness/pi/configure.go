@@ -1,6 +1,7 @@
 package pi
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -10,23 +11,37 @@ import (
 	"github.com/tidwall/gjson"
 
 	"example.com/runhost/harness"
+	"example.com/runhost/harness/internal/link"
 )
+
+// greet waits until Pi and the extension have started, and returns Pi's version.
+func (s *session) greet(ctx context.Context) (version string, err error) {
+	// Pi reads no command before its extensions have started, so the catalog precedes this answer.
+	_, err = s.call(ctx, "get_state", nil)
+	switch found := s.catalog.Load(); {
+	case err != nil && s.link.Err() == nil:
+		return "", err
+	case err == nil && found == nil:
+		err = harness.Errorf(harness.Crash, "Pi did not start the host's extension: %s", s.link.StderrTail())
+	case err == nil && link.CompareVersions(found.Version, minVersion) >= 0:
+		return found.Version, nil
+	}
+	// Asking costs as much as a launch. It is worth that now: a broken or old Pi explains any failure best.
+	version, unfit := link.Version(ctx, s.req, s.cli("--version"), minVersion)
+	return version, cmp.Or(unfit, err)
+}
 
 // configure selects the model and the effort, neither of which Pi may bend, and finds the payer.
 func (s *session) configure(ctx context.Context, r route) (harness.Identity, error) {
-	// Pi reads no command before its extensions have started, so the catalog precedes this answer.
-	state, err := s.call(ctx, "get_state", nil)
-	if err != nil {
-		return harness.Identity{}, err
-	}
 	found := s.catalog.Load()
-	if found == nil {
-		return harness.Identity{}, harness.Errorf(harness.Crash, "Pi did not start the host's extension: %s", s.link.StderrTail())
-	}
 	if err := r.checkModel(*found); err != nil {
 		return harness.Identity{}, err
 	}
 	billing, err := r.billing(*found)
+	if err != nil {
+		return harness.Identity{}, err
+	}
+	state, err := s.call(ctx, "get_state", nil)
 	if err != nil {
 		return harness.Identity{}, err
 	}

@@ -1,7 +1,8 @@
 // @ts-check
 // The host's extension for Pi. It holds no policy: it asks the host, over RPC dialogs, at each
 // point where Pi could spend or act, and it relays calls of the host's tools.
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync, realpathSync } from "node:fs";
+import { dirname, join } from "node:path";
 
 /**
  * What the host wrote beside this file.
@@ -46,8 +47,6 @@ import { readFileSync } from "node:fs";
  * @property {string} [message] Add this to the next model request.
  */
 
-const SKIPPED_TOOL = "Not run: the operator sent guidance first. Read it, then repeat this call if it still fits.";
-
 /** @param {Pi} pi */
 export default function (pi) {
   /** @type {Setup} */
@@ -71,12 +70,27 @@ function lookUp(setup, { model: chosen, modelRegistry: registry }) {
   const model = setup.model || !chosen ? { provider: setup.provider, id: setup.model } : chosen;
   const { configured, source, label } = registry.getProviderAuthStatus(model.provider);
   return {
+    version: piVersion(),
     provider: model.provider,
     model: model.id,
     models: registry.getAll().filter((known) => known.provider === model.provider).map((known) => known.id),
     configError: registry.getError(),
     credential: { configured, source, label, oauth: registry.isUsingOAuth(model) },
   };
+}
+
+/**
+ * Finds Pi's version in its package, if it runs from one. `pi --version` costs as much as a launch.
+ * @returns {string | undefined}
+ */
+function piVersion() {
+  if (!existsSync(process.argv[1])) return undefined;
+  for (let dir = dirname(realpathSync(process.argv[1])); dir !== dirname(dir); dir = dirname(dir)) {
+    const file = join(dir, "package.json");
+    const { name, version } = existsSync(file) ? JSON.parse(readFileSync(file, "utf8")) : {};
+    if (name?.endsWith("/pi-coding-agent")) return version;
+  }
+  return undefined;
 }
 
 /** @param {Pi} pi */
@@ -105,7 +119,7 @@ function installGates(pi) {
     if (event.outcome === "completed") await pass(event.toolResults?.length ? "results" : "answer", ctx);
   });
   pi.on("turn_start", async (_, ctx) => void (await pass("request", ctx)));
-  pi.on("tool_call", async (_, ctx) => ((await pass("tool", ctx)) ? undefined : { block: true, reason: SKIPPED_TOOL }));
+  pi.on("tool_call", async (_, ctx) => ((await pass("tool", ctx)) ? undefined : { block: true, reason: "Not run: the turn was stopped." }));
   // A compaction that is due would be sent even after an abort.
   pi.on("session_before_compact", async (event, ctx) =>
     (await pass("compaction", ctx, event.signal)) ? undefined : { cancel: true },

@@ -31,7 +31,6 @@ type gates struct {
 	paused   bool
 	givenUp  bool // on a failure that Pi would go on retrying
 	answered bool // no request is due unless guidance calls for one
-	outdated bool // guidance lifted a pause, so the tool calls that the pause held back are skipped
 
 	guidance []string // accepted, and waiting for a gate
 	sent     []string // handed to Pi, and not yet in its history
@@ -54,7 +53,7 @@ func (g *gates) decide(at gate, cancelled bool) (verdict, bool) {
 	case cancelled || g.givenUp:
 		return verdict{Abort: true}, true
 	case at == gateRequest:
-		g.answered, g.outdated = false, false
+		g.answered = false
 		return verdict{}, true
 	case at == gateAnswer && (g.paused || len(g.guidance) == 0):
 		g.answered = true
@@ -63,12 +62,10 @@ func (g *gates) decide(at gate, cancelled bool) (verdict, bool) {
 		return verdict{Skip: true}, true // Pi makes up for it before the next prompt
 	case g.paused:
 		return verdict{}, false
-	case at == gateTool:
-		return verdict{Skip: g.outdated}, true
-	case at == gateResults, at == gateAnswer, at == gateStart:
-		return verdict{Message: g.message(at)}, true
+	case at == gateTool, at == gateCompaction:
+		return verdict{}, true
 	}
-	return verdict{}, true
+	return verdict{Message: g.message(at)}, true
 }
 
 // message takes all that waits for the next request. Pi adds only one message to each.
@@ -93,7 +90,6 @@ func (s *session) reviewGates(t *turn) {
 	held := t.held
 	t.held = nil
 	for _, d := range held {
-		t.outdated = t.outdated || d.gate == gateTool && len(t.guidance) > 0
 		s.judge(t, d)
 	}
 }

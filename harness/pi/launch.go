@@ -21,12 +21,12 @@ var extension []byte
 const extensionFile = "extension.mjs"
 
 // launch starts Pi with a folder of its own in the state folder.
-func launch(req harness.Request, sink harness.Sink, route route, env, flags []string) (s *session, err error) {
+func launch(req harness.Request, sink harness.Sink, route route, flags []string) (s *session, err error) {
 	dir, err := os.MkdirTemp(req.StateDir, "pi-")
 	if err != nil {
 		return nil, fmt.Errorf("make a folder for Pi: %w", err)
 	}
-	s = &session{req: req, sink: sink, dir: dir}
+	s = &session{req: req, sink: sink, dir: dir, env: route.environment(req.Env, sink)}
 	defer func() {
 		if err != nil {
 			os.RemoveAll(dir)
@@ -39,14 +39,18 @@ func launch(req harness.Request, sink harness.Sink, route route, env, flags []st
 	if err := writeExtension(dir, route, req.Tools); err != nil {
 		return nil, fmt.Errorf("write Pi's extension: %w", err)
 	}
-	if s.link, err = link.Start(req, sink, link.CLI{Argv: slices.Concat(argv, flags, req.Args), Env: env, Install: install}); err != nil {
+	if s.link, err = link.Start(req, sink, s.cli(slices.Concat(argv, flags, req.Args)...)); err != nil {
 		return nil, err
 	}
 	s.link.Listen(s.handle)
 	return s, nil
 }
 
-// commandLine returns the part that precedes the request's own arguments. It names no model: Pi's
+func (s *session) cli(args ...string) link.CLI {
+	return link.CLI{Argv: append([]string{"pi"}, args...), Env: s.env, Install: install}
+}
+
+// commandLine returns the arguments that precede the request's own. It names no model: Pi's
 // flag would match loosely, so that is set over RPC.
 func commandLine(req harness.Request, dir string) ([]string, error) {
 	if err := checkArgs(req); err != nil {
@@ -58,7 +62,7 @@ func commandLine(req harness.Request, dir string) ([]string, error) {
 		return nil, err
 	}
 	argv := []string{
-		"pi", "--mode", "rpc", "--no-approve", "--no-extensions",
+		"--mode", "rpc", "--no-approve", "--no-extensions",
 		"--extension", filepath.Join(dir, extensionFile), "--session-dir", dir,
 	}
 	if req.Resume != "" {

@@ -1,7 +1,9 @@
 package pi
 
 import (
+	"encoding/json"
 	"os"
+	"strings"
 	"testing"
 
 	"example.com/runhost/harness"
@@ -22,4 +24,32 @@ func TestContract(t *testing.T) {
 		},
 		Lacks: harnesstest.ResetTime,
 	})
+}
+
+// wantFailure expects an error of the given class whose message has each phrase.
+func wantFailure(t *testing.T, err error, class harness.Class, phrases ...string) *harness.Error {
+	t.Helper()
+	failure := harnesstest.WantClass(t, err, class)
+	for _, phrase := range phrases {
+		if !strings.Contains(err.Error(), phrase) {
+			t.Errorf("the error is %q, want it to say %q", err, phrase)
+		}
+	}
+	return failure
+}
+
+// Pi's files, below HOME.
+const (
+	settingsFile = ".pi/agent/settings.json"
+	modelsFile   = ".pi/agent/models.json"
+	authFile     = ".pi/agent/auth.json"
+)
+
+func asJSON(t *testing.T, v any) string {
+	t.Helper()
+	data, err := json.Marshal(v)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(data)
 }

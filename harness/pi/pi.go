@@ -10,7 +10,6 @@ import (
 	"os"
 
 	"example.com/runhost/harness"
-	"example.com/runhost/harness/internal/link"
 )
 
 const (
@@ -50,15 +49,13 @@ func start(ctx context.Context, req harness.Request, sink harness.Sink, flags ..
 	if err != nil {
 		return nil, ready, err
 	}
-	env := route.environment(req.Env, sink)
-	ready.Version, err = link.Version(ctx, req, link.CLI{Argv: []string{"pi", "--version"}, Env: env, Install: install}, minVersion)
-	if err != nil {
+	if s, err = launch(req, sink, route, flags); err != nil {
 		return nil, ready, err
 	}
-	if s, err = launch(req, sink, route, env, flags); err != nil {
-		return nil, ready, err
+	var identity harness.Identity
+	if ready.Version, err = s.greet(ctx); err == nil {
+		identity, err = s.configure(ctx, route)
 	}
-	identity, err := s.configure(ctx, route)
 	if err != nil {
 		s.abandon(ctx)
 		return nil, ready, err

@@ -49,18 +49,22 @@ func (r route) environment(env proc.Environment, sink harness.Sink) []string {
 	return env.Agent(variables(r.provider), withheld)
 }
 
-// A catalog is what the extension found out about the model that would run.
+// A catalog is what the extension found out about Pi and the model that would run.
 type catalog struct {
+	Version     string // Pi's; empty if the extension cannot tell
 	Provider    string
 	Model       string
 	Models      []string // all of the provider's
 	ConfigError string   // why models.json was not loaded
-	Credential  struct {
-		Configured bool
-		OAuth      bool
-		Source     string
-		Label      string // the variable, if Source is "environment"
-	}
+	Credential  credential
+}
+
+// A credential describes the provider's login, and holds no secret.
+type credential struct {
+	Configured bool
+	OAuth      bool
+	Source     string
+	Label      string // the variable, if Source is "environment"
 }
 
 func (c catalog) name() string { return c.Provider + "/" + c.Model }

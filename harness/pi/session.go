@@ -24,6 +24,7 @@ type session struct {
 	req  harness.Request
 	sink harness.Sink
 	dir  string // holds the extension and the session file
+	env  []string
 	link *link.Link
 
 	calls   link.Calls[string, gjson.Result]

@@ -1,0 +1,149 @@
+package pi
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"example.com/runhost/harness"
+	"example.com/runhost/harness/harnesstest"
+	"example.com/runhost/harness/proc"
+	"example.com/runhost/protocol"
+)
+
+// check runs Check with the real Pi, which must send no prompt and leave nothing behind.
+func check(t *testing.T, adjust func(*harnesstest.Machine, *harness.Request)) (harness.Readiness, error) {
+	t.Helper()
+	m := harnesstest.NewMachine(t)
+	server := m.Pi(nil)
+	req := m.Request(m.Home)
+	adjust(m, &req)
+	ready, err := Harness{}.Check(harnesstest.Context(t), req)
+	m.WantNoSurvivors()
+	if files, _ := os.ReadDir(req.StateDir); len(files) > 0 || len(server.Requests()) > 0 {
+		t.Errorf("Check left %v and made %d requests", files, len(server.Requests()))
+	}
+	return ready, err
+}
+
+func TestCheckTellsTheVersionTheModelAndThePayer(t *testing.T) {
+	t.Parallel()
+	got, err := check(t, func(*harnesstest.Machine, *harness.Request) {})
+	want := harness.Readiness{
+		Version: "1.10.0", Model: harnesstest.PiModel,
+		Billing: harness.Billing{Billed: true, Payer: "the scripted key in Pi's auth.json"},
+	}
+	if err != nil || got != want {
+		t.Errorf("Check = %+v, %v; want %+v", got, err, want)
+	}
+}
+
+func TestCheckSaysHowToMendAGap(t *testing.T) {
+	t.Parallel()
+	for name, test := range map[string]struct {
+		model  string
+		effort protocol.Effort
+		auth   string // replaces auth.json
+		class  harness.Class
+		mend   string
+	}{
+		"a model that Pi would match loosely": {model: "openrouter/qwen/qwen3.7", class: harness.Model, mend: "such as qwen/qwen3.7-"},
+		"an effort that Pi would lower":       {effort: protocol.EffortMax, class: harness.Model, mend: "one of off, minimal, low, medium, high"},
+		"no credential at all":                {auth: "{}", class: harness.Auth, mend: "such as OPENROUTER_API_KEY"},
+		"another vendor's subscription": {
+			model: "anthropic/claude-sonnet-5-5", class: harness.Auth, mend: "`/logout`, then set ANTHROPIC_API_KEY",
+			auth: `{"anthropic":{"type":"oauth","access":"made-up","refresh":"made-up","expires":4102444800000}}`,
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			_, err := check(t, func(m *harnesstest.Machine, req *harness.Request) {
+				req.Model, req.Effort = test.model, test.effort
+				if test.auth != "" {
+					m.WriteFile(authFile, test.auth)
+				}
+			})
+			_ = wantFailure(t, err, test.class, test.mend)
+		})
+	}
+}
+
+func TestABadRequestIsRefusedBeforeAnyLaunch(t *testing.T) {
+	t.Parallel()
+	for _, test := range []struct {
+		req   harness.Request
+		class harness.Class
+		says  string
+	}{
+		{harness.Request{Model: "sonnet"}, harness.Model, "provider/id"},
+		{harness.Request{Model: "openrouter/"}, harness.Model, "provider/id"},
+		{harness.Request{Resume: "gone.jsonl"}, harness.Agent, "gone.jsonl is gone"},
+		{harness.Request{Args: []string{"--approve"}}, harness.Agent, "remove --approve"},
+		{harness.Request{Args: []string{"--mode=json"}}, harness.Agent, "remove --mode=json"},
+		{harness.Request{Args: []string{"--tools", "bash"}, Access: harness.ReadOnly}, harness.Agent, "could let the agent write"},
+	} {
+		test.req.StateDir = t.TempDir()
+		_, err := Harness{}.Open(t.Context(), test.req, new(harnesstest.Sink))
+		_ = wantFailure(t, err, test.class, test.says)
+		if files, _ := os.ReadDir(test.req.StateDir); len(files) > 0 {
+			t.Errorf("after %q, %v is left", err, files)
+		}
+	}
+}
+
+func TestOnlyAKeyOrAnAllowedPlanPays(t *testing.T) {
+	t.Parallel()
+	key, oauth := credential{Configured: true, Source: "environment", Label: "A_KEY"}, credential{Configured: true, OAuth: true}
+	for _, test := range []struct {
+		access     harness.Access
+		auth       protocol.Auth
+		provider   string
+		credential credential
+		want       string // in the payer, or in the refusal
+		refused    bool
+	}{
+		{harness.Write, "", "openai", key, "A_KEY", false},
+		{harness.Write, "", "own", credential{Configured: true, Source: "models_json_key"}, "models.json", false},
+		{harness.DelegateOnly, "", planProvider, oauth, "ChatGPT plan", false},
+		{harness.Write, protocol.AuthSubscription, planProvider, oauth, "ChatGPT plan", false},
+		{harness.Write, "", planProvider, oauth, "takes only an API key", true},
+		{harness.DelegateOnly, protocol.AuthAPI, planProvider, oauth, "takes only an API key", true},
+		{harness.DelegateOnly, "", "anthropic", oauth, "is not an API key", true},
+		{harness.DelegateOnly, "", planProvider, credential{}, "/login openai-codex", true},
+		{harness.Write, protocol.AuthSubscription, "openai", key, "/login openai-codex", true},
+		{harness.Write, "", "openrouter", credential{}, "set OPENROUTER_API_KEY", true},
+		{harness.Write, "", "own", credential{Source: "stored"}, "auth.json is empty or cannot be read", true},
+	} {
+		r, _ := newRoute(harness.Request{Access: test.access, Auth: test.auth})
+		billing, err := r.billing(catalog{Provider: test.provider, Credential: test.credential})
+		if test.refused {
+			_ = wantFailure(t, err, harness.Auth, test.want)
+		} else if err != nil || !strings.Contains(billing.Payer, test.want) || billing.Billed == test.credential.OAuth {
+			t.Errorf("%+v: billing = %+v, %v", test, billing, err)
+		}
+	}
+}
+
+func TestAnUnknownProviderIsNeverReplaced(t *testing.T) {
+	t.Parallel()
+	err := route{provider: "nope", model: "x"}.checkModel(catalog{Provider: "nope", Model: "x", ConfigError: "models.json is not JSON"})
+	_ = wantFailure(t, err, harness.Model, `no provider "nope"`, "models.json is not JSON")
+	err = route{provider: "openai"}.checkModel(catalog{Provider: "groq", Model: "x", Models: []string{"x"}})
+	_ = wantFailure(t, err, harness.Model, "would choose groq/x")
+}
+
+func TestPiSeesOnlyTheKeysOfItsRoute(t *testing.T) {
+	t.Parallel()
+	env := proc.Environment{Ambient: []string{"AWS_SECRET_ACCESS_KEY=1", "GROQ_API_KEY=1", "OPENAI_API_KEY=1", "OTHER_TOKEN=1"}}
+	for provider, want := range map[string][]string{
+		"":               {"GROQ_API_KEY=1", "OPENAI_API_KEY=1"},
+		"openai":         {"OPENAI_API_KEY=1"},
+		"amazon-bedrock": {"AWS_SECRET_ACCESS_KEY=1"},
+		planProvider:     {},
+	} {
+		if got := (route{provider: provider, key: true}).environment(env, discard{}); !slices.Equal(got, want) {
+			t.Errorf("provider %q gets %q, want %q", provider, got, want)
+		}
+	}
+}
