@@ -113,8 +113,8 @@ func deletesWithin(dir string, params json.RawMessage) bool {
 func below(root, pattern string) bool {
 	paths, err := filepath.Glob(pattern)
 	for _, path := range paths {
-		real, err := filepath.EvalSymlinks(path)
-		if err != nil || !strings.HasPrefix(real, root+string(os.PathSeparator)) {
+		target, err := filepath.EvalSymlinks(path)
+		if err != nil || !strings.HasPrefix(target, root+string(os.PathSeparator)) {
 			return false
 		}
 	}

@@ -27,7 +27,7 @@ type session struct {
 	threadID string
 	settings object // of each turn
 
-	adviser
+	adviser adviser
 
 	steering sync.Mutex     // held until Codex has answered a Steer, so that a turn's end can wait for that
 	workers  sync.WaitGroup // the running Turn
@@ -44,9 +44,10 @@ type session struct {
 // thread is what is known of the session's own thread or of a sub-agent's.
 type thread struct {
 	meter
-	model   string // if it is not the session's
-	turnID  string // its latest turn
-	running bool
+	model       string // if it is not the session's
+	turnID      string // its latest turn
+	running     bool
+	interrupted bool // its latest turn was told to stop
 }
 
 func newSession(req harness.Request, sink harness.Sink) *session {
@@ -126,6 +127,10 @@ func (s *session) notified(method string, params json.RawMessage) {
 		s.turnStarted(threadID, link.Text(params, "turn.id"))
 	case "turn/completed":
 		s.turnCompleted(threadID, params)
+	case "thread/closed":
+		if threadID != s.threadID { // a sub-agent that is gone must not hold the turn
+			s.turnCompleted(threadID, nil)
+		}
 	case "item/started":
 		s.itemStarted(threadID, link.Field(params, "item"))
 	case "item/completed":

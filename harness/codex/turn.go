@@ -121,10 +121,15 @@ func (s *session) halt(cause error) {
 	t.cause = cause
 	close(t.halted)
 	s.adviser.expect(false)
-	for id, th := range s.threads {
-		if th.running {
-			s.tell("turn/interrupt", turnRef(id, th.turnID))
-		}
+	for id := range s.threads {
+		s.interrupt(id)
+	}
+}
+
+func (s *session) interrupt(threadID string) {
+	if th := s.thread(threadID); th.running && !th.interrupted {
+		th.interrupted = true
+		s.tell("turn/interrupt", turnRef(threadID, th.turnID))
 	}
 }
 
@@ -144,9 +149,9 @@ func (s *session) endCommands(ctx context.Context) {
 
 func (s *session) turnStarted(threadID, turnID string) {
 	th, t := s.thread(threadID), s.turn
-	th.turnID, th.running = turnID, true
+	th.turnID, th.running, th.interrupted = turnID, true, false
 	if t == nil || t.cause != nil || t.live.Err() != nil { // nothing may be spent now, and only now can it be interrupted
-		s.tell("turn/interrupt", turnRef(threadID, turnID))
+		s.interrupt(threadID)
 		return
 	}
 	if threadID == s.threadID {

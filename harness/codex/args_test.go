@@ -1,0 +1,67 @@
+package codex
+
+import (
+	"reflect"
+	"strings"
+	"testing"
+
+	"example.com/runhost/harness"
+)
+
+func TestArgumentsAreTranslated(t *testing.T) {
+	t.Parallel()
+	for line, want := range map[string]options{
+		"":                          {},
+		"--sandbox workspace-write": {sandbox: workspaceWrite},
+		"--full-auto -s=read-only":  {sandbox: readOnly},
+		"--yolo -mx":                {sandbox: fullAccess, model: "x"},
+		`-c sandbox_mode="danger-full-access" --config=model='x' -cmodel_reasoning_effort=low`: {sandbox: fullAccess, model: "x", effort: "low"},
+		"--add-dir a --add-dir=/b":                        {addDirs: []string{"a", "/b"}},
+		"-a never --json --color never --model=x":         {model: "x"},
+		"-c a.b=[1] --search --enable f --strict-config ": {flags: []string{"-c", "a.b=[1]", "-c", `web_search="live"`, "-c", "features.f=true", "--strict-config"}},
+	} {
+		args := strings.Fields(line)
+		if got, err := parseArgs(args); err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("%s: got %+v, %v; want %+v", line, got, err, want)
+		}
+		if got := harness.WriteImplier(Harness{}).ImpliesWrite(args); got != (want.sandbox == workspaceWrite || want.sandbox == fullAccess) {
+			t.Errorf("%s: ImpliesWrite = %v", line, got)
+		}
+	}
+}
+
+func TestArgumentsThatCannotBeHonouredAreRefused(t *testing.T) {
+	t.Parallel()
+	for line, says := range map[string]string{
+		"--cd /elsewhere":                `"--cd" cannot be honoured`,
+		"a-prompt":                       `"a-prompt" cannot be honoured`,
+		"-s":                             "--sandbox needs a value",
+		"--model --json":                 "--model needs a value",
+		"--json=yes":                     "takes no value",
+		"-s open":                        "workspace-write",
+		"-a untrusted":                   "needs a person",
+		"-c approval_policy=untrusted":   "needs a person",
+		"-c verbose":                     "KEY=VALUE",
+		"-c forced_login_method=chatgpt": "delete its login",
+		"--add-dir x":                    "read-only",
+		"--full-auto":                    "only delegate",
+	} {
+		_, err := resolveOptions(harness.Request{Args: strings.Fields(line), Access: harness.DelegateOnly})
+		wantError(t, err, harness.Agent, says)
+	}
+}
+
+func FuzzParseArgs(f *testing.F) {
+	for _, seed := range []string{"", "-", "-s read-only", "-c =", "--config=a=b -mx", "--add-dir= --yolo"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, line string) {
+		opts, err := parseArgs(strings.Split(line, " "))
+		if err != nil {
+			return
+		}
+		if again, err := parseArgs(opts.flags); err != nil || !reflect.DeepEqual(again, options{flags: opts.flags}) {
+			t.Errorf("%q passes on %q, which mean %+v, %v", line, opts.flags, again, err)
+		}
+	})
+}

@@ -1,0 +1,105 @@
+package codex
+
+import (
+	"strings"
+	"testing"
+
+	"example.com/runhost/harness"
+	"example.com/runhost/harness/harnesstest"
+	"example.com/runhost/protocol"
+)
+
+func TestTheRouteDecidesWhoPays(t *testing.T) {
+	t.Parallel()
+	const stray = "sk-made-up-in-the-environment"
+	for _, tc := range []struct {
+		name     string
+		login    harnesstest.Login
+		auth     protocol.Auth
+		variable string
+		want     harness.Billing
+		wantKey  string
+	}{
+		{"a plan beside a key", harnesstest.Subscription, "", codexKey, harness.Billing{Payer: "ChatGPT Plus plan"}, harnesstest.ChatGPTToken()},
+		{"a key beside a plan", harnesstest.Subscription, protocol.AuthAPI, openAIKey, harness.Billing{Billed: true, Payer: openAIKey}, stray},
+		{"Codex's variable first", harnesstest.APIKey, protocol.AuthAPI, codexKey, harness.Billing{Billed: true, Payer: codexKey}, stray},
+		{"then its login", harnesstest.APIKey, protocol.AuthAPI, openAIKey, harness.Billing{Billed: true, Payer: "Codex's API-key login"}, "sk-made-up-for-tests"},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t, tc.login, reply{Shell: "env"})
+			r.req.Auth = tc.auth
+			r.req.Env.Ambient, r.req.Env.Pass = append(r.Env(), tc.variable+"="+stray, "UNNAMED=not-for-agents"), []string{tc.variable}
+			before := r.userFiles()
+			session, sink := r.open()
+			harnesstest.Answer(t, session, "Work.")
+			harnesstest.Close(t, session)
+
+			last := r.model.Last()
+			if got := sink.Identity().Billing; got != tc.want || last.Key != tc.wantKey {
+				t.Errorf("billing is %+v with the key %q, want %+v with %q", got, last.Key, tc.want, tc.wantKey)
+			}
+			if last.Has("not-for-agents") || last.Has(stray) != tc.want.Billed {
+				t.Errorf("the agent's environment is %s", last.Latest)
+			}
+			if !tc.want.Billed {
+				wantNotice(t, sink, tc.variable+" was withheld")
+			}
+			if r.userFiles() != before {
+				t.Error("the user's files changed")
+			}
+		})
+	}
+}
+
+func TestCheckSendsNoPrompt(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, harnesstest.Subscription)
+	ready, err := Harness{}.Check(harnesstest.Context(t), r.req)
+	if err != nil || ready.Version == "" || !strings.HasPrefix(ready.Model, "gpt-") || ready.Billing != (harness.Billing{Payer: "ChatGPT Plus plan"}) {
+		t.Errorf("Check = %+v, %v", ready, err)
+	}
+	if n := len(r.model.Requests()); n > 0 {
+		t.Errorf("Check made %d model requests", n)
+	}
+}
+
+func TestOpenRefusesBeforeAnyPrompt(t *testing.T) {
+	t.Parallel()
+	for _, tc := range []struct {
+		name   string
+		login  harnesstest.Login
+		change func(*harness.Request)
+		class  harness.Class
+		says   string
+	}{
+		{"no login", harnesstest.NoLogin, func(*harness.Request) {}, harness.Auth, "codex login"},
+		{"a key for a plan", harnesstest.APIKey, func(*harness.Request) {}, harness.Auth, "apiKey"},
+		{"a plan for a key", harnesstest.Subscription, func(r *harness.Request) { r.Auth = protocol.AuthAPI }, harness.Auth, codexKey},
+		{"unlisted model", harnesstest.Subscription, func(r *harness.Request) { r.Model = "nope" }, harness.Model, "gpt-5.5"},
+		{"unlisted effort", harnesstest.Subscription, func(r *harness.Request) { r.Effort = protocol.EffortOff }, harness.Model, "medium"},
+		{"lost thread", harnesstest.Subscription, func(r *harness.Request) { r.Resume = "01a2ac8f-4bb5-7e30-bf25-ed57cb682d1f" }, harness.Agent, "resume"},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t, tc.login)
+			tc.change(&r.req)
+			_, err := Harness{}.Open(harnesstest.Context(t), r.req, new(harnesstest.Sink))
+			wantError(t, err, tc.class, tc.says)
+			if n := len(r.model.Requests()); n > 0 {
+				t.Errorf("Open made %d model requests", n)
+			}
+		})
+	}
+}
+
+func TestArgumentsReachTheModel(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, harnesstest.Subscription)
+	r.req.Effort, r.req.Args = protocol.EffortHigh, []string{"-m", "gpt-5.5", "-c", "developer_instructions=from-an-argument"}
+	session, sink := r.open()
+	harnesstest.Answer(t, session, "Work.")
+	if last := r.model.Last(); last.Model != "gpt-5.5" || last.Effort != "high" || !last.Has("from-an-argument") || sink.Identity().Model != "gpt-5.5" {
+		t.Errorf("%s was asked at effort %s, as %+v; it has the instructions: %v", last.Model, last.Effort, sink.Identity(), last.Has("from-an-argument"))
+	}
+}
