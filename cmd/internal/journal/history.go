@@ -190,6 +190,7 @@ func (h *History) plot(at time.Time) {
 
 func (h *History) addPoint(curve []Sample, point Sample) []Sample {
 	if n := len(curve); n > 0 && point.At.Sub(curve[n-1].At.Time) < h.curveGap {
+		curve[n-1].Spend = point.Spend
 		return curve
 	}
 	return append(curve, point)

@@ -3,6 +3,7 @@ package journal
 import (
 	"cmp"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -63,7 +64,8 @@ func (e *Entry) agentText() string {
 			return a.Subject
 		}
 	case tagToolFinished:
-		return outputText(e.field("output"))
+		const depth = 4
+		return textWithin(e.field("output"), depth)
 	}
 	return ""
 }
@@ -114,12 +116,7 @@ func firstString(object gjson.Result, keys []string) string {
 	return ""
 }
 
-// outputText finds the words in a result: a string, a list of text blocks, or an object around either.
-func outputText(output gjson.Result) string {
-	const maxDepth = 4
-	return textWithin(output, maxDepth)
-}
-
+// textWithin finds the words in a result: a string, a list of text blocks, or an object around either.
 func textWithin(value gjson.Result, depth int) string {
 	switch {
 	case depth == 0:
@@ -165,4 +162,14 @@ func unwrapShell(command string) string {
 }
 
 // fullSize returns the size that text had before the host shortened it.
-func fullSize(text string) int64 { return int64(len(text)) }
+func fullSize(text string) int64 {
+	const before, after = "… [shortened from ", " bytes]"
+	if rest, marked := strings.CutSuffix(text, after); marked {
+		if i := strings.LastIndex(rest, before); i >= 0 {
+			if size, err := strconv.ParseInt(rest[i+len(before):], 10, 64); err == nil {
+				return size
+			}
+		}
+	}
+	return int64(len(text))
+}

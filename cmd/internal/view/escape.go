@@ -35,11 +35,13 @@ func Sanitize(text string) string {
 }
 
 // spellOut shows every control character and drops none.
-func spellOut(text string) string {
+func spellOut(text string) string { return replaceControls(text, "<%U>") }
+
+func replaceControls(text, format string) string {
 	var b strings.Builder
 	for _, r := range text {
 		if isControl(r) {
-			fmt.Fprintf(&b, "<%U>", r)
+			fmt.Fprintf(&b, format, r)
 		} else {
 			b.WriteRune(r)
 		}

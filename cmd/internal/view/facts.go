@@ -112,8 +112,12 @@ func sessionLine(s journal.Session) string {
 		when(s.OpenTools > 0, "running "+count(s.OpenTools, "tool")),
 		"working",
 	)
-	name := join(" ", when(s.ParentID != "", journal.ShortID(s.ID)), s.Agent, when(s.Model != "", "("+s.Model+")"))
+	name := join(" ", when(s.ParentID != "", journal.ShortID(s.ID)), withModel(s.Agent, s.Model))
 	return SanitizeLine(join(", ", name+": "+doing, when(s.Tokens > 0, tokens(s.Tokens))))
+}
+
+func withModel(agent, model string) string {
+	return agent + when(model != "" && model != "unknown", " ("+model+")")
 }
 
 // Fact is one labelled line about a run. Its value is safe for a terminal.
@@ -126,7 +130,7 @@ func Facts(s journal.State, now time.Time) []Fact {
 		{"Billed", billingFact(s)},
 		{"Burn rate", burnFact(s, now)},
 		{"Cycles", fmt.Sprintf("%d finished in %s", s.Cycles, Duration(elapsed(s, now))) + when(s.Attempts > 1, ", over "+count(s.Attempts, "attempt"))},
-		{"Agent", when(s.Agent != "", join(" ", s.Agent, when(s.Model != "", "("+s.Model+")"))+", "+payer(s.Billed, s.Payer))},
+		{"Agent", when(s.Agent != "", withModel(s.Agent, s.Model)+", "+payer(s.Billed, s.Payer))},
 		{"Waiting", s.WaitReason},
 		{"Check", checkFact(s)},
 		{"Changes", changesFact(s)},

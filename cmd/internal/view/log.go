@@ -2,7 +2,6 @@ package view
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
@@ -24,6 +23,8 @@ type Log struct {
 	Activity     io.Writer // activity.md
 	Transcript   io.Writer // transcript.md
 	Excerpt      *Excerpt  // the part of the transcript that report.html shows
+
+	lastSaid string
 }
 
 // step is an activity as a transcript shows it.
@@ -34,7 +35,7 @@ type step struct {
 }
 
 // Add is a [journal.Visitor]. The files depend only on the entries, so a replay rebuilds them.
-func (l Log) Add(e *journal.Entry) error {
+func (l *Log) Add(e *journal.Entry) error {
 	if created, ok := e.Value.(journal.Created); ok {
 		id := MarkdownText(created.ID)
 		return cmp.Or(
@@ -48,15 +49,21 @@ func (l Log) Add(e *journal.Entry) error {
 		return nil
 	}
 	s := step{activity, Summary(activity, time.UTC), detail(e, activity)}
+	switch {
+	case s.Kind == journal.KindSay && s.Child == "":
+		l.lastSaid = s.Text
+	case s.Kind == journal.KindCycleFinished && s.Text == l.lastSaid:
+		s.Text = "" // the answer is on the page already
+	}
 	if l.Excerpt != nil {
 		l.Excerpt.add(s)
 	}
 	if l.ActivityJSON != nil {
-		if err := json.NewEncoder(l.ActivityJSON).Encode(s); err != nil {
+		if err := encodeJSON(l.ActivityJSON, s, ""); err != nil {
 			return err
 		}
 	}
-	line := "- " + s.At.UTC().Format(clockLayout) + " " + MarkdownText(speaker(activity)+s.Summary) + "\n"
+	line := s.item(s.Summary)
 	return cmp.Or(
 		write(l.Activity, s.heading()+line),
 		write(l.Transcript, s.heading()+s.transcript(line)),
@@ -90,12 +97,16 @@ func (s step) heading() string {
 	return fmt.Sprintf("\n## Cycle %d, %s\n\n", s.Cycle, s.At.UTC().Format(time.DateOnly))
 }
 
+func (s step) item(text string) string {
+	return "- " + s.At.UTC().Format(clockLayout) + " " + MarkdownText(speaker(s.Activity)+text) + "\n"
+}
+
 func (s step) transcript(line string) string {
 	if s.Text == "" {
 		return line
 	}
 	if s.Kind == journal.KindSay {
-		line = "- " + s.At.UTC().Format(clockLayout) + " " + MarkdownText(speaker(s.Activity)+s.Agent) + " says:\n"
+		line = s.item(s.Agent + " says:")
 	}
 	return line + "\n" + markdownBlock(s.Text) + "\n"
 }

@@ -134,8 +134,8 @@ type accountKey struct {
 	Billed       bool
 }
 
-// Pricing names the rung and says what it means.
-func (a account) Pricing() string { return join(": ", string(a.Rung), rungMeanings[a.Rung]) }
+// Meaning explains the account's rung.
+func (a account) Meaning() string { return rungMeanings[a.Rung] }
 
 // Paid says whether the account is a bill.
 func (a account) Paid() string { return cmp.Or(when(a.Billed, "billed"), "plan") }
@@ -172,7 +172,7 @@ func (r Report) settings() []Fact {
 	run := r.Run
 	var route []string
 	for _, candidate := range run.Options.Route {
-		route = append(route, join(" ", candidate.Agent, when(candidate.Model != "", "("+candidate.Model+")")))
+		route = append(route, withModel(candidate.Agent, candidate.Model))
 	}
 	baseline := ""
 	if run.Baseline != nil {

@@ -38,7 +38,7 @@ func (r Report) Markdown(w io.Writer) error {
 		m.list(mapped(commits, MarkdownText), len(r.Run.Facts))
 	}
 	m.paragraph("## The run")
-	m.facts(r.settings(), markdownCode)
+	m.facts(r.settings(), MarkdownText)
 	m.leftOut(r.Run.Created.Workspace)
 	m.paragraph("Beside this report: `transcript.md` has what was said and done, `ledger.jsonl` each charge, " +
 		"and `artifacts/changed-files.txt` every changed file.")
@@ -87,7 +87,7 @@ func (m *markdown) accounts(accounts []account) {
 	m.row("Agent", "Model", "Cost", "Tokens", "Paid", "Priced by")
 	m.b.WriteString("|---|---|--:|--:|---|---|\n")
 	for _, a := range accounts {
-		m.row(a.Agent, a.Model, a.SpentUSD.String(), strconv.FormatInt(a.SpentTokens, 10), a.Paid(), a.Pricing())
+		m.row(a.Agent, a.Model, a.SpentUSD.String(), strconv.FormatInt(a.SpentTokens, 10), a.Paid(), join(": ", string(a.Rung), a.Meaning()))
 	}
 	m.b.WriteByte('\n')
 }
