@@ -39,7 +39,7 @@ func NewMachine(t testing.TB) *Machine {
 		t.Skip("test machines need a Unix shell")
 	}
 	// Codex's sandbox lets commands write anywhere under /tmp, which would hide what it forbids.
-	root, err := os.MkdirTemp("/var/tmp", "runhost-test-")
+	root, err := os.MkdirTemp("/var/tmp", "runhost-test-") //nolint:usetesting // t.TempDir is under /tmp
 	if err != nil {
 		root = t.TempDir()
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -38,7 +39,7 @@ func (s *scene) offer(text string) bool {
 func (s *scene) finish(turn *Turn, refused ...string) {
 	s.Helper()
 	outcome := turn.Outcome()
-	if left := append(outcome.Undelivered, refused...); len(left) > 0 || outcome.Paused {
+	if left := slices.Concat(outcome.Undelivered, refused); len(left) > 0 || outcome.Paused {
 		Answer(s.T, s.session, strings.Join(append(left, "Go on."), "\n"))
 	}
 }

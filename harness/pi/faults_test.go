@@ -2,12 +2,14 @@ package pi
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"strings"
 	"testing"
 
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/harnesstest"
+	"example.com/runhost/harness/internal/link"
 	"example.com/runhost/protocol"
 )
 
@@ -145,6 +147,35 @@ func FuzzClassify(f *testing.F) {
 		}
 		if failure.Class != harness.Limit && !failure.ResetsAt.IsZero() {
 			t.Errorf("a failure of class %s has a reset time", failure.Class)
+		}
+	})
+}
+
+func FuzzHandle(f *testing.F) {
+	f.Add(`{"type":"message_end","message":{"role":"assistant","content":[{"type":"text","text":"a"}],"usage":{"input":-1,"cost":{"total":-2}}}}`)
+	f.Add(`{"type":"tool_execution_start","toolCallId":"c"}`)
+	f.Add(`{"type":"tool_execution_end","toolCallId":"c","result":{"details":{}}}`)
+	f.Add(`{"type":"extension_ui_request","method":"input","title":"runhost-tool","placeholder":"{"}`)
+	f.Add(`{"type":"auto_retry_start","attempt":9,"delayMs":1e300}`)
+	m := harnesstest.NewMachine(f)
+	gone, err := link.Start(m.Request(m.Home), nil, link.CLI{Argv: []string{"true"}, Env: m.Env()})
+	if err != nil {
+		f.Fatal(err)
+	}
+	gone.Close(f.Context())
+
+	f.Fuzz(func(t *testing.T, line string) {
+		if !json.Valid([]byte(line)) {
+			t.Skip("the link passes on only JSON")
+		}
+		sink := new(harnesstest.Sink)
+		s := &session{sink: sink, link: gone, turn: newTurn(t.Context())}
+		s.handle([]byte(line))
+		if _, err := json.Marshal(sink.Events()); err != nil {
+			t.Errorf("an event cannot be written: %v", err)
+		}
+		if tokens := sink.Tokens(); tokens != tokens.Since(protocol.Tokens{}) || sink.Cost() < 0 {
+			t.Errorf("usage is negative: %+v", sink.Usages())
 		}
 	})
 }

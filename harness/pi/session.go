@@ -2,7 +2,6 @@ package pi
 
 import (
 	"context"
-	"errors"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -52,6 +51,10 @@ type turn struct {
 	over         bool           // settled is closed
 }
 
+func newTurn(ctx context.Context) *turn {
+	return &turn{ctx: ctx, tools: &toolCalls{ctx: ctx}, settled: make(chan struct{})}
+}
+
 // update changes the running turn, and reports whether there is one.
 func (s *session) update(change func(*turn)) bool {
 	s.mu.Lock()
@@ -69,7 +72,7 @@ func (s *session) send(line object) { _ = s.link.Send(context.Background(), line
 func (s *session) Turn(ctx context.Context, prompt string) (harness.Outcome, error) {
 	s.inTurn.Lock()
 	defer s.inTurn.Unlock()
-	t := &turn{ctx: ctx, tools: newToolCalls(ctx), settled: make(chan struct{})}
+	t := newTurn(ctx)
 	s.mu.Lock()
 	s.turn = t
 	s.mu.Unlock()
@@ -126,7 +129,7 @@ func (s *session) interrupt(t *turn) {
 func (s *session) settle(aborted bool) {
 	s.update(func(t *turn) {
 		if aborted && t.failure == nil {
-			t.failure = &harness.Error{Class: harness.Agent, Err: errors.New("the turn was aborted from within Pi")}
+			t.failure = harness.Errorf(harness.Agent, "the turn was aborted from within Pi")
 		}
 		t.over = true
 		close(t.settled)

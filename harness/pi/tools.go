@@ -27,8 +27,6 @@ type toolCall struct {
 	returned chan struct{}
 }
 
-func newToolCalls(ctx context.Context) *toolCalls { return &toolCalls{ctx: ctx} }
-
 // start runs a call in a goroutine, which hands the result to answer.
 func (c *toolCalls) start(id string, tool harness.Tool, arguments json.RawMessage, answer func(harness.ToolResult)) {
 	ctx, cancel := context.WithCancel(c.ctx)
