@@ -96,13 +96,14 @@ func TestWorkspaceWriteAllowsTheWorkAndNothingMore(t *testing.T) {
 func TestReadOnlyShowsWhatItDenies(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, harnesstest.Subscription, reply{Shell: "cat README.md"}, escalated("touch made"), patch("patched"))
-	r.req.Access = harness.ReadOnly
+	r.req.Access, r.req.Args = harness.ReadOnly, []string{"--add-dir", "."}
 	session, sink := r.open()
 	harnesstest.Answer(t, session, "Work.")
 
 	if changes := r.Sh(r.req.Dir, "git status --short"); changes != "" || !r.model.Last().Has("# Sample") {
 		t.Errorf("the agent changed %q, and read %q", changes, r.model.Await(2).Latest)
 	}
+	wantNotice(t, sink, "--add-dir")
 	wantNotice(t, sink, "touch made")
 	wantNotice(t, sink, "change files")
 	if ends := harnesstest.EventsOf[protocol.ToolFinished](sink); len(ends) != 3 || ends[0].IsError || !ends[1].IsError || !ends[2].IsError {

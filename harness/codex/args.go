@@ -34,11 +34,8 @@ func resolveOptions(req harness.Request) (options, error) {
 		sandbox = fullAccess
 	}
 	opts.model, opts.effort, opts.sandbox = cmp.Or(opts.model, req.Model), cmp.Or(opts.effort, effort), cmp.Or(opts.sandbox, sandbox)
-	switch {
-	case req.Access == harness.DelegateOnly && opts.sandbox.writable():
+	if req.Access == harness.DelegateOnly && opts.sandbox.writable() {
 		return opts, harness.Errorf(harness.Agent, "codex may only delegate here, so it cannot have the sandbox %s; remove that argument", opts.sandbox)
-	case len(opts.addDirs) > 0 && !opts.sandbox.writable():
-		return opts, harness.Errorf(harness.Agent, "codex argument --add-dir has no effect in a read-only session; add --sandbox %s", workspaceWrite)
 	}
 	return opts, nil
 }

@@ -43,7 +43,6 @@ func TestArgumentsThatCannotBeHonouredAreRefused(t *testing.T) {
 		"-c approval_policy=untrusted":   "needs a person",
 		"-c verbose":                     "KEY=VALUE",
 		"-c forced_login_method=chatgpt": "delete its login",
-		"--add-dir x":                    "read-only",
 		"--full-auto":                    "only delegate",
 	} {
 		_, err := resolveOptions(harness.Request{Args: strings.Fields(line), Access: harness.DelegateOnly})

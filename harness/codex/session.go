@@ -77,6 +77,9 @@ func (s *session) open(ctx context.Context, srv *server) error {
 	for _, name := range withheld(s.req) {
 		s.sink.Notice(fmt.Sprintf(`%s was withheld from codex, which runs on a subscription; choose auth "api" to pay with it`, name))
 	}
+	if len(srv.opts.addDirs) > 0 && !srv.opts.sandbox.writable() {
+		s.sink.Notice("codex's argument --add-dir has no effect in a read-only session")
+	}
 	return nil
 }
 
