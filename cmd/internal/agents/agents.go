@@ -5,15 +5,19 @@ package agents
 import (
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/claude"
+	"example.com/runhost/harness/codex"
 	"example.com/runhost/harness/command"
 	"example.com/runhost/harness/cursor"
+	"example.com/runhost/harness/pi"
 )
 
 // Builtin returns a new registry of the built-in agents.
 func Builtin() harness.Registry {
 	return harness.Registry{
 		"claude": claude.Harness{},
+		"codex":  codex.Harness{},
 		"cursor": cursor.Harness{},
+		"pi":     pi.Harness{},
 	}
 }
 
