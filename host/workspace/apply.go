@@ -178,7 +178,7 @@ func (a *applier) judge(ctx context.Context) error {
 	}
 	conflicts := names[conflicting]
 	if len(conflicts) == 0 {
-		conflicts = append(names[done], a.obstacles()...)
+		conflicts = slices.Concat(names[done], a.obstacles())
 	}
 	if len(conflicts) == 0 {
 		return nil

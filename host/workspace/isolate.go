@@ -14,7 +14,7 @@ const (
 	maxLeftOut = 50
 	// ownerFile, in a workspace's git directory, holds its name and root. Nothing is removed without it.
 	ownerFile = "contractor-workspace"
-	// cleanUpLimit bounds the undoing of an isolation that failed or was cancelled.
+	// cleanUpLimit bounds the steps that go on after a cancellation, so that nothing is left behind.
 	cleanUpLimit = 30 * time.Second
 )
 
@@ -86,6 +86,10 @@ func (w Workspace) Track(ctx context.Context, env []string) (*Tracker, error) {
 	if !exists(w.Root) {
 		return nil, fmt.Errorf("the workspace %s is gone", w.Root)
 	}
+	// Git would look further up, and might find some other repository.
+	if w.Isolation != None && !exists(filepath.Join(w.Root, ".git")) {
+		return nil, fmt.Errorf("the workspace %s has lost its .git: copy what you need from it by hand", w.Root)
+	}
 	return Track(ctx, TrackConfig{Dir: w.Root, StateDir: w.StateDir, Name: w.Name, Env: env})
 }
 
@@ -103,6 +107,8 @@ func createRoot(root string) (string, error) {
 type builder struct {
 	src *source
 	w   Workspace
+	// baseTree is set if the tree of the first checkpoint is known without reading the files.
+	baseTree string
 }
 
 func (b *builder) build(ctx context.Context) error {
@@ -117,7 +123,11 @@ func (b *builder) build(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	b.w.Base, err = tracker.Checkpoint(ctx, "Base")
+	treeOf := tracker.scan
+	if b.baseTree != "" {
+		treeOf = func(context.Context) (string, error) { return b.baseTree, nil }
+	}
+	b.w.Base, err = tracker.record(ctx, "Base", treeOf)
 	return err
 }
 

@@ -248,3 +248,24 @@ func TestRemoveDeletesNoFolderButItsOwnWorkspace(t *testing.T) {
 	check(t, r.Remove(t.Context(), r.env))
 	assertNoTrace(t, dir, r.Root)
 }
+
+func TestAnUntouchedWorktreeEqualsItsBase(t *testing.T) {
+	t.Parallel()
+	for name, commands := range map[string][]string{
+		"as committed": {"status"},
+		"converted":    {"config", "core.autocrlf", "true"},
+		"no links":     {"config", "core.symlinks", "false"},
+		"sparse":       {"sparse-checkout", "set", "in"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			dir := repository(t, files{".gitattributes": "* text=auto\n", ".contractor/config.json": "{}", "in/a": "a\n", "out/b": "#!b\n", "link": "-> in"})
+			gittest.Git(t, dir, commands...)
+			check(t, os.Remove(filepath.Join(dir, "in/a")))
+			gittest.Git(t, dir, "restore", "in/a")
+			r := isolate(t, workspace.IsolateConfig{Dir: dir})
+			equal(t, "isolation", r.Isolation, workspace.Worktree)
+			equal(t, "tree", checkpoint(t, r.tracker()).Tree, r.Base.Tree)
+		})
+	}
+}

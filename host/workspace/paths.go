@@ -134,7 +134,7 @@ func removeTree(dir string) error {
 // distinct folders, and the folder of "run" contains that of "run/1".
 func refPrefix(name string) string {
 	const maxSegment = 120
-	prefix := "refs/contractor/"
+	prefix := []string{"refs", "contractor"}
 	for segment := range strings.SplitSeq(name, "/") {
 		var safe []byte
 		for _, c := range []byte(segment) {
@@ -147,9 +147,9 @@ func refPrefix(name string) string {
 		if len(safe) == 0 || len(safe) > maxSegment {
 			safe = fmt.Appendf(nil, "%%%x", sha256.Sum256([]byte(segment)))
 		}
-		prefix += string(safe) + "/"
+		prefix = append(prefix, string(safe))
 	}
-	return prefix
+	return strings.Join(prefix, "/") + "/"
 }
 
 // inGitDir reports whether name is a .git entry or lies in one.

@@ -17,7 +17,7 @@ import (
 	"example.com/runhost/host/workspace/gittest"
 )
 
-var seeds = flag.Int("seeds", 24, "how many random trees to patch")
+var trees = flag.Int("trees", 24, "how many random trees to patch")
 
 // Few names and contents make files, folders and links collide, and renames happen.
 var (
@@ -86,7 +86,7 @@ func (f files) replace(t *testing.T, dir string) {
 
 func TestForRandomTreesApplyRebuildsTheWorkspaceAndReverseRestoresTheOriginal(t *testing.T) {
 	t.Parallel()
-	for seed := range uint64(*seeds) {
+	for seed := range uint64(*trees) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
 			random := rand.New(rand.NewPCG(seed, 0))

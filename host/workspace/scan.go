@@ -26,6 +26,11 @@ func (t *Tracker) scan(ctx context.Context) (string, error) {
 		}
 	}
 	touched, err := t.update(ctx)
+	if complains(err, "index file") { // torn by a power cut; it is only a cache
+		if err = t.seed(ctx); err == nil {
+			touched, err = t.update(ctx)
+		}
+	}
 	if err != nil {
 		return "", err
 	}

@@ -171,12 +171,17 @@ func (t *Tracker) locked(ctx context.Context, f func() error) error {
 
 // Checkpoint records every file that is tracked or not ignored. The label becomes the commit's message.
 func (t *Tracker) Checkpoint(ctx context.Context, label string) (Checkpoint, error) {
+	return t.record(ctx, label, t.scan)
+}
+
+// record commits the tree that treeOf returns as the next checkpoint.
+func (t *Tracker) record(ctx context.Context, label string, treeOf func(context.Context) (string, error)) (Checkpoint, error) {
 	var cp Checkpoint
 	err := t.locked(ctx, func() error {
 		var previous string
 		var group errgroup.Group
 		group.Go(func() (err error) {
-			cp.Tree, err = t.scan(ctx)
+			cp.Tree, err = treeOf(ctx)
 			return err
 		})
 		group.Go(func() (err error) {

@@ -58,7 +58,7 @@ func TestTrackingGoesOnAfterACrashUnderAnyName(t *testing.T) {
 	check(t, err)
 	first := checkpoint(t, tracker)
 	ref := gittest.Git(t, dir, "for-each-ref", "--format=%(refname)", "refs/contractor")
-	files{"state/checkpoints.git/index.lock": "", ".git/" + ref + ".lock": "", "new": "x"}.write(t, dir)
+	files{"state/checkpoints.git/index": "torn", "state/checkpoints.git/index.lock": "", ".git/" + ref + ".lock": "", "new": "x"}.write(t, dir)
 
 	var group errgroup.Group
 	for range 3 {

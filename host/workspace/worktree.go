@@ -2,8 +2,11 @@ package workspace
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -11,10 +14,7 @@ import (
 
 // worktree checks out the source's HEAD as a linked worktree.
 func (b *builder) worktree(ctx context.Context) error {
-	if err := b.register(ctx); err != nil {
-		return err
-	}
-	repo, err := Open(ctx, b.w.Root, b.src.env)
+	repo, err := b.register(ctx)
 	if err != nil {
 		return err
 	}
@@ -39,23 +39,32 @@ func (b *builder) worktree(ctx context.Context) error {
 		return err
 	}
 	b.leaveOut(reasonIgnored, b.src.ignored...)
-	return b.matchBytes(ctx, repo, convertible)
+	if err := b.matchBytes(ctx, repo, convertible); err != nil {
+		return err
+	}
+	if verbatim, err := b.isVerbatim(ctx, repo, all, convertible); err != nil || !verbatim {
+		return err
+	}
+	b.baseTree, err = b.committedTree(ctx, repo, all)
+	return err
 }
 
-// register tries a few times, because git fails when it meets the registration
-// that another run is writing or removing at that moment.
-func (b *builder) register(ctx context.Context) error {
+// register adds the worktree, still empty. It is not cancelled, so that the
+// clean-up learns of the registration. It tries a few times, because git fails
+// when it meets the one that another run is writing or removing at that moment.
+func (b *builder) register(ctx context.Context) (*Repo, error) {
 	const attempts = 10
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpLimit)
+	defer cancel()
 	for attempt := 1; ; attempt++ {
 		err := b.src.repo.git.run(ctx, "worktree", "add", "--quiet", "--no-checkout", "--detach", b.w.Root, b.w.SourceHead)
+		if err == nil {
+			return Open(ctx, b.w.Root, b.src.env)
+		}
 		if attempt == attempts || !complains(err, "worktrees/") {
-			return err
+			return nil, err
 		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(time.Duration(attempt) * 10 * time.Millisecond):
-		}
+		time.Sleep(time.Duration(attempt) * 10 * time.Millisecond)
 	}
 }
 
@@ -101,4 +110,60 @@ func (b *builder) matchBytes(ctx context.Context, repo *Repo, convertible []inde
 		copied = append(copied, e.path)
 	}
 	return repo.git.addFiles(ctx, copied) // same blobs, but git would take the new sizes for changes
+}
+
+// isVerbatim reports whether the files on disk are exactly HEAD's blobs. A scan
+// would read them all again, since git distrusts timestamps of the current second.
+func (b *builder) isVerbatim(ctx context.Context, repo *Repo, all, convertible []indexEntry) (bool, error) {
+	// Git did not make .git executable; if it is, the file system keeps no modes.
+	info, err := os.Lstat(filepath.Join(b.w.Root, ".git"))
+	if err != nil || info.Mode()&0o100 != 0 || len(b.src.uncommitted) > 0 {
+		return false, err
+	}
+	if slices.ContainsFunc(all, func(e indexEntry) bool {
+		if e.mode == symlinkMode {
+			_, err := os.Readlink(filepath.Join(b.w.Root, e.path))
+			return err != nil
+		}
+		return e.mode == gitlinkMode
+	}) {
+		return false, nil
+	}
+	// A conversion that changes a file changes its size.
+	var ids, sizes strings.Builder
+	for _, e := range convertible {
+		if info, err := os.Lstat(filepath.Join(b.w.Root, e.path)); err == nil {
+			fmt.Fprintln(&ids, e.id)
+			fmt.Fprintln(&sizes, info.Size())
+		}
+	}
+	if ids.Len() == 0 {
+		return true, nil
+	}
+	var stored strings.Builder
+	err = repo.git.stream(ctx, strings.NewReader(ids.String()), &stored, "cat-file", "--buffer", "--batch-check=%(objectsize)")
+	return stored.String() == sizes.String(), err
+}
+
+// committedTree returns HEAD's tree without the state folders.
+func (b *builder) committedTree(ctx context.Context, repo *Repo, all []indexEntry) (string, error) {
+	var excluded []string
+	for _, e := range all {
+		if exclusions(nil).covers(e.path) {
+			excluded = append(excluded, e.path)
+		}
+	}
+	if len(excluded) == 0 {
+		return repo.git.text(ctx, "rev-parse", "HEAD^{tree}")
+	}
+	index := filepath.Join(repo.GitDir, "contractor-index")
+	defer os.Remove(index)
+	g := repo.git.withIndex(index).withConfig("core.sparseCheckout=false")
+	if err := g.run(ctx, "read-tree", "HEAD"); err != nil {
+		return "", err
+	}
+	if err := g.removeEntries(ctx, excluded); err != nil {
+		return "", err
+	}
+	return g.writeTree(ctx)
 }
