@@ -1,0 +1,234 @@
+package runs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"example.com/runhost/cmd/internal/journal"
+	"example.com/runhost/host/workspace"
+	"example.com/runhost/protocol"
+)
+
+// applyWait is how long one apply waits for another of the same run.
+const applyWait = time.Minute
+
+// ApplyOptions says what to bring to the user's folder, and how.
+type ApplyOptions struct {
+	Selection
+	Reverse bool   // take the run's changes out again
+	Check   bool   // only try
+	Branch  string // make this branch, and leave the folder alone
+}
+
+// Outcome says what an apply did, or with Check what it would do.
+type Outcome string
+
+// The outcomes. Only the first three change anything.
+const (
+	Applied        Outcome = "applied"
+	Reversed       Outcome = "reversed"
+	Branched       Outcome = "branched"
+	AlreadyApplied Outcome = "already_applied"
+	NotApplied     Outcome = "not_applied" // there was nothing to reverse
+	NoChanges      Outcome = "no_changes"
+)
+
+// ApplyResult describes an apply.
+type ApplyResult struct {
+	RunID   string             `json:"runId"`
+	Outcome Outcome            `json:"outcome"`
+	Check   bool               `json:"check"`
+	Folder  string             `json:"folder"`
+	Cycle   int                `json:"cycle"` // the last whose work is meant
+	Files   []workspace.Change `json:"files"`
+	Branch  string             `json:"branch,omitempty"`
+	*workspace.Branched
+	Warnings []journal.Warning `json:"warnings"`
+}
+
+// Apply brings the user's folder to the selected tree, or back to where the run found it. It changes
+// all or nothing, and brings only what earlier applies have not. A conflict is a [*workspace.ConflictError].
+func (r *Run) Apply(ctx context.Context, opts ApplyOptions) (ApplyResult, error) {
+	if opts.Branch != "" && (opts.Reverse || opts.Check) {
+		return ApplyResult{}, usagef("--branch leaves the folder alone, so it goes with neither --reverse nor --check")
+	}
+	lock, err := acquire(ctx, r.Path(applyLockFile), applyWait)
+	if err != nil {
+		return ApplyResult{}, fmt.Errorf("apply run %s: %w", r.ID, err)
+	}
+	defer lock.Close()
+	a := applier{Run: r, opts: opts}
+	if err := a.prepare(ctx); err != nil {
+		return ApplyResult{}, err
+	}
+	step := a.forward
+	if opts.Branch != "" {
+		step = a.branch
+	} else if opts.Reverse {
+		step = a.back
+	}
+	record, err := step(ctx)
+	if err != nil || record == nil || opts.Check {
+		return a.result, err
+	}
+	if err := r.record(record); err != nil {
+		return a.result, fmt.Errorf("the changes were %s, but the run could not note it: %w", a.result.Outcome, err)
+	}
+	if !a.run.Live() {
+		_, _ = r.refresh(context.WithoutCancel(ctx)) // the journal has it; the views can be made again
+	}
+	return a.result, nil
+}
+
+// applier is one apply. Its steps fill in the result, and return what the journal is to note.
+type applier struct {
+	*Run
+	opts   ApplyOptions
+	run    journal.Run
+	base   string // the tree that the run began with
+	at     string // the tree that earlier applies have brought the folder to
+	to     target
+	result ApplyResult
+}
+
+func (a *applier) prepare(ctx context.Context) (err error) {
+	if a.run, err = a.load(ctx); err != nil {
+		return err
+	}
+	if err := a.checkHome(a.run); err != nil {
+		return err
+	}
+	ws, live := a.run.Created.Workspace, a.run.Live()
+	switch {
+	case live && ws.Isolation == workspace.None && a.opts.Branch == "":
+		return fmt.Errorf("the agent of run %s is at work in the folder itself; stop the run first", a.ID)
+	case live && !a.opts.Cycle.IsSet && !a.opts.Reverse:
+		return usagef("run %s is still live; wait for its end, or choose a finished cycle with --cycle (%d so far)", a.ID, a.run.Cycles)
+	}
+	a.base, a.at = ws.Base.Tree, folderTree(a.run)
+	a.to, err = a.opts.resolve(a.run)
+	a.result = ApplyResult{
+		RunID: a.ID, Outcome: NoChanges, Check: a.opts.Check, Folder: ws.Source, Cycle: a.to.cycle,
+		Files: []workspace.Change{}, Warnings: a.run.Warnings,
+	}
+	return err
+}
+
+func (a *applier) forward(ctx context.Context) (journal.Record, error) {
+	from := a.at
+	if from == a.to.tree {
+		from = a.base // the user may have thrown the changes away since, so the folder decides
+	}
+	if from == a.to.tree {
+		return nil, nil
+	}
+	err := a.patchFolder(ctx, from, a.to.tree)
+	if err != nil && !errors.Is(err, workspace.ErrAlreadyApplied) && from != a.base && a.to.tree != a.base {
+		if a.patchFolder(ctx, a.base, a.to.tree) == nil {
+			from, err = a.base, nil // the earlier part had been thrown away
+		}
+	}
+	switch {
+	case err == nil:
+		a.result.Outcome = Applied
+	case errors.Is(err, workspace.ErrAlreadyApplied):
+		if a.result.Outcome = AlreadyApplied; a.at == a.to.tree {
+			return nil, nil
+		}
+	case a.at == a.to.tree:
+		return nil, fmt.Errorf("run %s was already applied, and %w", a.ID, err)
+	default:
+		return nil, err
+	}
+	return journal.Applied{Cycle: a.to.cycle, FromTree: from, ToTree: a.to.tree}, nil
+}
+
+func (a *applier) back(ctx context.Context) (journal.Record, error) {
+	if a.at != a.base {
+		applied := a.run.Applied[len(a.run.Applied)-1].Cycle
+		if a.opts.Cycle.IsSet && a.to.tree != a.at {
+			return nil, usagef("the folder has the work up to cycle %d; go to cycle %d without --reverse, or take all out without --cycle",
+				applied, a.to.cycle)
+		}
+		a.to, a.result.Cycle = target{a.at, applied}, applied
+	}
+	if a.to.tree == a.base {
+		return nil, nil
+	}
+	switch err := a.patchFolder(ctx, a.base, a.to.tree); {
+	case err == nil:
+		a.result.Outcome = Reversed
+	case errors.Is(err, workspace.ErrNotApplied):
+		if a.result.Outcome = NotApplied; a.at == a.base {
+			return nil, nil
+		}
+	default:
+		return nil, err
+	}
+	return journal.Reversed{Cycle: a.to.cycle, FromTree: a.to.tree, ToTree: a.base}, nil
+}
+
+func (a *applier) patchFolder(ctx context.Context, fromTree, toTree string) error {
+	return a.withPatch(ctx, a.run, fromTree, toTree, func(path string) error {
+		err := workspace.Apply(ctx, workspace.ApplyConfig{
+			Dir: a.result.Folder, Patch: path, Reverse: a.opts.Reverse, Check: a.opts.Check, Env: a.env,
+		})
+		if err == nil {
+			a.listFiles(ctx, fromTree, toTree)
+		}
+		return cannotWrite(err)
+	})
+}
+
+// listFiles is only for the message: what is done must not be reported as failed.
+func (a *applier) listFiles(ctx context.Context, fromTree, toTree string) {
+	if files, err := a.changes(ctx, a.run, fromTree, toTree); err == nil {
+		a.result.Files = files
+	}
+}
+
+func (a *applier) branch(ctx context.Context) (journal.Record, error) {
+	if a.to.tree == a.base {
+		return nil, nil
+	}
+	if err := a.checkWorkspace(a.run); err != nil {
+		return nil, err
+	}
+	checkpoint, err := a.checkpoint()
+	if err != nil {
+		return nil, err
+	}
+	made, err := a.run.Created.Workspace.Branch(ctx, workspace.BranchConfig{
+		Name: a.opts.Branch, Checkpoint: checkpoint, Message: commitMessage(a.run), Env: a.env,
+	})
+	if err != nil {
+		return nil, err
+	}
+	a.result.Outcome, a.result.Branch, a.result.Branched = Branched, a.opts.Branch, &made
+	a.listFiles(ctx, a.base, a.to.tree)
+	return journal.Applied{Cycle: a.to.cycle, FromTree: a.base, ToTree: a.to.tree, Branch: a.opts.Branch}, nil
+}
+
+// checkpoint finds the selected tree together with the agent's commits.
+func (a *applier) checkpoint() (workspace.Checkpoint, error) {
+	var m manifest
+	if !a.opts.Cycle.IsSet && readJSON(a.Path(ManifestFile), &m) == nil && m.Final.Tree == a.to.tree {
+		return m.Final, nil
+	}
+	cycle, _ := a.run.FindCycle(a.to.cycle)
+	for _, candidate := range []*protocol.Checkpoint{cycle.Checkpoint, a.run.Green, a.run.Last} {
+		if candidate != nil && candidate.Tree == a.to.tree {
+			return checkpointOf(*candidate), nil
+		}
+	}
+	return workspace.Checkpoint{}, fmt.Errorf("%s is missing or damaged; choose a cycle with --cycle", a.Path(ManifestFile))
+}
+
+func commitMessage(run journal.Run) string {
+	const longestSubject = 69
+	subject, _, _ := strings.Cut(strings.TrimSpace(run.Task), "\n")
+	return fmt.Sprintf("%s\n\nWhat the agent of contractor run %s left uncommitted.\n", journal.Clip(subject, longestSubject), run.ID)
+}

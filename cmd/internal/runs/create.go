@@ -1,0 +1,140 @@
+package runs
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"example.com/runhost/cmd/internal/config"
+	"example.com/runhost/cmd/internal/journal"
+	"example.com/runhost/harness/proc"
+	"example.com/runhost/host/workspace"
+)
+
+// keyWait is how long a retried call waits for the first one to make its workspace.
+const keyWait = 10 * time.Minute
+
+// Create makes a run and its workspace, and returns the first Attempt. If it fails, it leaves nothing.
+//
+// key may be empty. Of all calls with one key, only the first makes a run; the others get a
+// [*DuplicateError] that holds it, or a usage error if their task is another.
+func (s Store) Create(ctx context.Context, launch config.Launch, key string) (*Attempt, error) {
+	tools, err := launch.Tools(s.Env)
+	if err != nil {
+		return nil, err
+	}
+	if err := workspace.HideStateDir(s.Dir); err != nil {
+		return nil, cannotWrite(fmt.Errorf("a run keeps its files in .contractor: %w", err))
+	}
+	run := s.run(newID(time.Now()))
+	if key != "" {
+		reservation, err := s.reserve(ctx, key, run.ID, launch.Task)
+		if err != nil {
+			return nil, err
+		}
+		defer reservation.Close()
+	}
+	lock, err := run.makeDir(ctx)
+	if err != nil {
+		return nil, err
+	}
+	a := &Attempt{Run: run, lock: lock, tools: tools}
+	if err := a.create(ctx, launch); err != nil {
+		lock.Close()
+		_ = os.RemoveAll(run.Dir) // without a journal, what stays is no run
+		return nil, cannotWrite(err)
+	}
+	return a, nil
+}
+
+// newID sorts by time, to the millisecond, and is safe in a path and in a ref.
+func newID(now time.Time) string {
+	stamp := strings.Replace(now.UTC().Format("20060102-150405.000"), ".", "-", 1)
+	return stamp + strings.ToLower(rand.Text()[:4])
+}
+
+// reserve ties key to id, unless it is tied to a run already. Other calls wait until the result is closed.
+func (s Store) reserve(ctx context.Context, key, id, task string) (_ io.Closer, err error) {
+	path := filepath.Join(s.Dir, ".contractor", "keys", fmt.Sprintf("%x", sha256.Sum256([]byte(key))))
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, cannotWrite(err)
+	}
+	lock, err := acquire(ctx, path+".lock", keyWait)
+	if err != nil {
+		return nil, fmt.Errorf("reserve the idempotency key: %w", err)
+	}
+	defer func() {
+		if err != nil {
+			lock.Close()
+		}
+	}()
+	taskSum := fmt.Sprintf("%x", sha256.Sum256([]byte(task)))
+	stored, _ := os.ReadFile(path) // absent for a new key
+	if earlierID, earlierSum, whole := strings.Cut(string(stored), " "); whole {
+		if earlier, err := s.Find(earlierID); err == nil && earlierSum == taskSum {
+			return nil, &DuplicateError{earlier}
+		} else if err == nil {
+			return nil, usagef("that idempotency key belongs to run %s, which has another task; use a new key", earlier.ID)
+		}
+	}
+	return lock, cannotWrite(os.WriteFile(path, []byte(id+" "+taskSum), 0o600))
+}
+
+func (r *Run) makeDir(ctx context.Context) (*os.File, error) {
+	if err := os.MkdirAll(filepath.Dir(r.Dir), 0o777); err != nil {
+		return nil, cannotWrite(err)
+	}
+	for _, dir := range []string{r.Dir, r.Path(controlDir), r.Path(artifactsDir)} {
+		if err := os.Mkdir(dir, 0o700); err != nil {
+			return nil, cannotWrite(err)
+		}
+	}
+	return acquire(ctx, r.Path(runLockFile), probeWait)
+}
+
+func (a *Attempt) create(ctx context.Context, launch config.Launch) error {
+	run := a.Run
+	settings, err := json.Marshal(launch)
+	if err != nil {
+		return err
+	}
+	root, err := run.workspaceRoot()
+	if err != nil && launch.Isolation != workspace.None {
+		return err
+	}
+	a.Workspace, err = workspace.Isolate(ctx, workspace.IsolateConfig{
+		Dir: launch.Dir, Isolation: launch.Isolation, Include: launch.Include,
+		Root: root, StateDir: run.Dir, Name: run.ID, Env: run.env,
+	})
+	if err != nil {
+		return fmt.Errorf("make the workspace: %w", err)
+	}
+	err = run.record(journal.Created{
+		ID: run.ID, Task: launch.Task, Folder: launch.Dir, RunDir: run.Dir,
+		Workspace: a.Workspace, Options: launch.Options, Settings: settings,
+	})
+	if err == nil {
+		err = a.announce(1, launch.Task, launch.Options)
+	}
+	if err != nil {
+		return errors.Join(err, a.Workspace.Remove(context.WithoutCancel(ctx), run.env))
+	}
+	return nil
+}
+
+func (r *Run) workspaceRoot() (string, error) {
+	for _, name := range []string{"HOME", "USERPROFILE"} {
+		if home, _ := (proc.Environment{Ambient: r.env}).Lookup(name); filepath.IsAbs(home) {
+			return filepath.Join(home, ".contractor", "workspaces", r.ID), nil
+		}
+	}
+	return "", errors.New("workspaces go under the home folder, but HOME is not set to an absolute path; set it, or use --isolation none")
+}

@@ -1,0 +1,119 @@
+package runs
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"sync"
+	"syscall"
+
+	"example.com/runhost/cmd/internal/journal"
+	"example.com/runhost/protocol"
+)
+
+// superviseArg, followed by a run's id for whoever reads a process list, makes a process a supervisor.
+const superviseArg = "--supervise-run"
+
+// handover is what a detached supervisor reads from its standard input.
+type handover struct {
+	Dir   string
+	Lock  uintptr
+	Start protocol.Start
+}
+
+// Detach runs the Attempt in a process of its own, which outlives this one and its terminal.
+// That is this executable again, so its main must call [Main]. Detach returns once the run is
+// going and its files exist. The lock is never free in between.
+func (a *Attempt) Detach() (journal.State, error) {
+	err := a.spawn()
+	if err != nil {
+		defer a.lock.Close()
+		return a.abandon(fmt.Errorf("start the run in the background: %w", err))
+	}
+	a.lock.Close()
+	return a.Run.State()
+}
+
+func (a *Attempt) spawn() error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	log, err := a.Run.openLog()
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	cmd := exec.Command(self, superviseArg, a.Run.ID)
+	cmd.Dir, cmd.Env, cmd.Stderr = a.Run.Dir, append([]string{}, a.Run.env...), log
+	lock, err := bequeath(cmd, a.lock)
+	if err != nil {
+		return err
+	}
+	input, err := json.Marshal(handover{a.Run.Dir, lock, a.start})
+	if err != nil {
+		return err
+	}
+	cmd.Stdin = bytes.NewReader(input)
+	replies, err := cmd.StdoutPipe()
+	if err != nil {
+		return err
+	}
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	var complaint string
+	err = json.NewDecoder(replies).Decode(&complaint)
+	go func() { _ = cmd.Wait() }() // reaps the supervisor, if this process lives that long
+	switch {
+	case err != nil:
+		return fmt.Errorf("the supervisor ended at once; see %s", log.Name())
+	case complaint != "":
+		return errors.New(complaint)
+	}
+	return nil
+}
+
+// Main must be called in main and TestMain, right after proc.Main, by every program that calls
+// [Attempt.Detach]. If this process was started as a supervisor, Main does that work and never returns.
+func Main() {
+	if len(os.Args) != 3 || os.Args[1] != superviseArg {
+		return
+	}
+	// Agents would inherit signal.Ignore.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGPIPE)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	var replied sync.Once
+	reply := func(complaint string) {
+		replied.Do(func() { _ = json.NewEncoder(os.Stdout).Encode(complaint) }) // the starter may be gone
+	}
+	a, err := takeOver(os.Args[2])
+	if err == nil {
+		_, err = a.Supervise(ctx, Observer{State: func(journal.State) { reply("") }})
+	}
+	stop()
+	if err != nil {
+		reply(err.Error())
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	os.Exit(0)
+}
+
+func takeOver(id string) (*Attempt, error) {
+	var h handover
+	if err := json.NewDecoder(os.Stdin).Decode(&h); err != nil {
+		return nil, fmt.Errorf("read the hand-over: %w", err)
+	}
+	a := &Attempt{Run: &Run{ID: id, Dir: h.Dir, env: os.Environ()}, lock: inherit(h.Lock), start: h.Start}
+	run, err := a.Run.replay()
+	if err != nil {
+		return nil, err
+	}
+	return a, a.equip(run)
+}

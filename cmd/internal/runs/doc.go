@@ -1,0 +1,38 @@
+// Package runs keeps run directories: it starts, supervises, controls, applies and resumes runs.
+// The command line, the MCP server and the fleet share it, so it prints nothing.
+//
+// A [Store] holds the runs of one folder. [Store.Create] and [Run.Resume] give an [Attempt],
+// which holds the run's lock until [Attempt.Supervise] has run it in this process, or
+// [Attempt.Detach] has handed it to one of its own. The methods of a [Run] work from any
+// process, whether the run is live or not.
+//
+// The journal is the only truth. Every other file but the patches and the raw logs is derived
+// from it, and only by the holder of the lock.
+package runs
+
+// Files of a run directory, for [Run.Path].
+const (
+	StateFile        = "state.json"
+	ControlFile      = "control.json"
+	LedgerFile       = "ledger.jsonl"
+	TranscriptFile   = "transcript.md"
+	WatchFile        = "watch.md"
+	ActivityFile     = "activity.md"
+	ActivityJSONFile = "activity.jsonl"
+	ReportFile       = "report.md"
+	HTMLReportFile   = "report.html"
+	PatchFile        = "artifacts/changes.patch"
+	AllPatchFile     = "artifacts/all.patch"
+	ChangedFilesFile = "artifacts/changed-files.txt"
+	ManifestFile     = "artifacts/workspace-manifest.json"
+)
+
+const (
+	artifactsDir     = "artifacts"
+	controlDir       = "control"
+	appliedPatchFile = "artifacts/applied.patch"
+	hostLogFile      = "host.log"
+	changesCacheFile = "changes.cache"
+	runLockFile      = "run.lock"
+	applyLockFile    = "apply.lock"
+)

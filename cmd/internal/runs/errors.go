@@ -1,0 +1,37 @@
+package runs
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"syscall"
+
+	"example.com/runhost/cmd/internal/config"
+)
+
+// ErrNotFound is in the chain of the error about a run that does not exist.
+var ErrNotFound = errors.New("no such run")
+
+// ErrNotLive is in the chain of the error about an action for a run that has ended.
+var ErrNotLive = errors.New("the run is not live")
+
+// DuplicateError means that an earlier call with the same idempotency key made the run.
+type DuplicateError struct{ Run *Run }
+
+func (e *DuplicateError) Error() string { return "this key has already started run " + e.Run.ID }
+
+// usagef reports a mistake in what was asked, which the caller can mend.
+func usagef(format string, args ...any) error {
+	return &config.UsageError{Err: fmt.Errorf(format, args...)}
+}
+
+// cannotWrite adds the mend to an error of the file system.
+func cannotWrite(err error) error {
+	switch {
+	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
+		return fmt.Errorf("%w; free some space and try again", err)
+	case errors.Is(err, fs.ErrPermission), errors.Is(err, syscall.EROFS):
+		return fmt.Errorf("%w; make that folder writable and try again", err)
+	}
+	return err
+}

@@ -1,0 +1,129 @@
+package runs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"time"
+
+	"example.com/runhost/cmd/internal/journal"
+	"example.com/runhost/cmd/internal/view"
+	"example.com/runhost/host/workspace"
+)
+
+// Report writes report.md, as of now, to w. Even where no file can be written, it tells what the journal knows.
+func (r *Run) Report(ctx context.Context, w io.Writer) error {
+	run, err := r.refresh(ctx)
+	if run.ID == "" {
+		return err
+	}
+	return newReporter(r).report(ctx, run).Markdown(w)
+}
+
+// HTMLReport brings report.html up to date and returns its path. That of a live run is a few seconds old.
+func (r *Run) HTMLReport(ctx context.Context) (string, error) {
+	_, err := r.refresh(ctx)
+	return r.Path(HTMLReportFile), err
+}
+
+// refresh does for a run that is not live whatever its supervisor left undone, and writes its
+// files anew. Unless the journal cannot be read, it returns the run even with an error.
+func (r *Run) refresh(ctx context.Context) (journal.Run, error) {
+	lock, err := acquire(ctx, r.Path(runLockFile), probeWait)
+	if err == nil {
+		err = r.mend(ctx)
+		lock.Close()
+	} else if errors.Is(err, errLocked) {
+		err = nil // the holder sees to it
+	}
+	run, readErr := r.replay()
+	return run, cmp.Or(readErr, err)
+}
+
+// mend is refresh for the holder of the lock.
+func (r *Run) mend(ctx context.Context) error {
+	fold, err := journal.Open(r.Dir)
+	if err != nil {
+		return err
+	}
+	// At once, or the lock would make a lost run look alive.
+	if state := fold.State(false); state.Status == journal.StatusLost && fold.State(true).Live() {
+		if err := r.record(journal.AttemptLost{AttemptID: state.AttemptID}); err != nil {
+			return err
+		}
+	}
+	files, err := r.openPublisher(Observer{})
+	if err != nil {
+		return err
+	}
+	defer files.close()
+	run, err := files.catchUp()
+	if err == nil && patchIsDue(run.State) {
+		err = r.savePatches(ctx, run, r.envWithFiles(run))
+	}
+	_, filesErr := files.finish(ctx)
+	return cmp.Or(err, filesErr)
+}
+
+// envWithFiles adds the run's env files to the environment, if they can still be read.
+func (r *Run) envWithFiles(run journal.Run) []string {
+	if a := (Attempt{Run: r}); a.equip(run) == nil {
+		return a.tools.Env
+	}
+	return r.env
+}
+
+// reporter makes reports. It remembers what each cycle changed, which spares git the question
+// next time, and outlasts the checkpoints.
+type reporter struct {
+	run     *Run
+	tracker *workspace.Tracker
+	// By pair of trees. Only what the latest report asked for is carried over to the next.
+	earlier, latest map[string][]workspace.Change
+}
+
+func newReporter(r *Run) *reporter {
+	p := &reporter{run: r}
+	if readJSON(r.Path(changesCacheFile), &p.latest) != nil {
+		p.latest = nil
+	}
+	return p
+}
+
+func (p *reporter) save() error { return writeJSON(p.run.Path(changesCacheFile), p.latest) }
+
+func (p *reporter) report(ctx context.Context, run journal.Run) view.Report {
+	p.earlier, p.latest = p.latest, map[string][]workspace.Change{}
+	return view.Report{Run: run, Now: time.Now(), Changes: func(fromTree, toTree string) ([]workspace.Change, error) {
+		return p.changes(ctx, run, fromTree, toTree)
+	}}
+}
+
+func (p *reporter) changes(ctx context.Context, run journal.Run, fromTree, toTree string) (_ []workspace.Change, err error) {
+	key := fromTree + ".." + toTree
+	changes, known := p.earlier[key]
+	if !known && fromTree != toTree {
+		if p.tracker == nil {
+			if p.tracker, err = p.run.track(ctx, run); err != nil {
+				return nil, err
+			}
+		}
+		if changes, err = p.tracker.Changes(ctx, fromTree, toTree); err != nil {
+			return nil, err
+		}
+	}
+	p.latest[key] = changes
+	return changes, nil
+}
+
+func (p *reporter) html(ctx context.Context, w io.Writer, run journal.Run, excerpt *view.Excerpt) error {
+	report := p.report(ctx, run)
+	report.Excerpt = excerpt
+	if patch, err := os.Open(p.run.Path(PatchFile)); err == nil {
+		defer patch.Close()
+		report.Patch = patch
+	}
+	return report.HTML(w)
+}

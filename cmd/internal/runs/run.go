@@ -1,0 +1,169 @@
+package runs
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"example.com/runhost/cmd/internal/config"
+	"example.com/runhost/cmd/internal/journal"
+	"example.com/runhost/host/workspace"
+)
+
+const (
+	// pollInterval is how often a journal and the control folder are looked at.
+	pollInterval = 100 * time.Millisecond
+	// lastFilesWait is how long a supervisor gets to write the reports of a run that has ended.
+	lastFilesWait = 2 * time.Second
+)
+
+// Run is a run directory. It holds nothing open, and is safe for concurrent use.
+type Run struct {
+	ID  string
+	Dir string
+	env []string
+}
+
+// Observer is told of a run's progress, on the goroutine that follows it. Either field may be nil.
+type Observer struct {
+	// Entry gets each new line of the journal, and must not keep it.
+	Entry func(*journal.Entry)
+	// State gets the state at first, then after new entries at most ten times a second, and at the end.
+	State func(journal.State)
+}
+
+func (o Observer) visit(e *journal.Entry) error {
+	if o.Entry != nil {
+		o.Entry(e)
+	}
+	return nil
+}
+
+func (o Observer) tell(state journal.State) {
+	if o.State != nil {
+		o.State(state)
+	}
+}
+
+// Path returns the path of one of the run's files, such as [ReportFile].
+func (r *Run) Path(name string) string { return filepath.Join(r.Dir, filepath.FromSlash(name)) }
+
+// exists is false while the run is being created, and if that was cut short.
+func (r *Run) exists() bool {
+	info, err := os.Stat(r.Path(journal.File))
+	return err == nil && info.Size() > 0
+}
+
+func (r *Run) alive() bool { return isLocked(r.Path(runLockFile)) }
+
+// State returns the run's state. One that has not ended and whose lock nobody holds is lost.
+func (r *Run) State() (journal.State, error) {
+	state, alive, err := r.look()
+	// Whoever learns that the run has ended will read its report next.
+	for deadline := time.Now().Add(lastFilesWait); err == nil && alive && !state.Live() && time.Now().Before(deadline); {
+		time.Sleep(lockRetry)
+		state, alive, err = r.look()
+	}
+	return state, err
+}
+
+func (r *Run) look() (state journal.State, alive bool, err error) {
+	alive = r.alive()
+	fold, err := journal.Open(r.Dir)
+	if err != nil {
+		return journal.State{}, false, err
+	}
+	if !alive && fold.State(true).Live() {
+		alive = r.alive() // it may have been resumed since the first probe
+	}
+	return fold.State(alive), alive, nil
+}
+
+// Follow waits until the run has ended and its files are written, and returns its state. If ctx
+// ends first, it returns the latest state with ctx's cause, and the run goes on.
+func (r *Run) Follow(ctx context.Context, observer Observer) (journal.State, error) {
+	fold, err := journal.Open(r.Dir)
+	if err != nil {
+		return journal.State{}, err
+	}
+	for first := true; ; first = false {
+		alive := r.alive()
+		if first {
+			observer.tell(fold.State(true))
+		}
+		grew, err := fold.Advance(observer.visit)
+		state := fold.State(alive)
+		if grew || !alive {
+			observer.tell(state)
+		}
+		if err != nil || !alive {
+			return state, err
+		}
+		if err := sleep(ctx, pollInterval); err != nil {
+			return state, err
+		}
+	}
+}
+
+// replay reads the whole journal.
+func (r *Run) replay() (journal.Run, error) {
+	alive := r.alive()
+	history, err := journal.Replay(r.Dir, nil)
+	if err != nil {
+		return journal.Run{}, err
+	}
+	return history.Run(alive), nil
+}
+
+func (r *Run) record(records ...journal.Record) error {
+	writer, err := journal.OpenWriter(r.Dir)
+	if err != nil {
+		return cannotWrite(err)
+	}
+	for _, record := range records {
+		if err := writer.Append(record); err != nil {
+			return errors.Join(err, writer.Close())
+		}
+	}
+	return writer.Close()
+}
+
+// checkHome refuses a run directory that was moved, copied or cloned: its paths lead to another folder.
+func (r *Run) checkHome(run journal.Run) error {
+	here, hereErr := os.Stat(r.Dir)
+	there, thereErr := os.Stat(run.RunDir)
+	if hereErr != nil || thereErr != nil || !os.SameFile(here, there) {
+		return fmt.Errorf("run %s was made in %s, and has been moved or copied since; move it back, or use git apply on %s",
+			r.ID, run.Folder, r.Path(PatchFile))
+	}
+	return nil
+}
+
+// checkWorkspace says why the workspace cannot be used, if so.
+func (r *Run) checkWorkspace(run journal.Run) error {
+	if err := r.checkHome(run); err != nil {
+		return err
+	}
+	if _, err := os.Stat(run.Workspace); err != nil || run.WorkspaceRemoved {
+		return fmt.Errorf("the workspace and the checkpoints of run %s have been removed; what is left is in %s", r.ID, r.Path(artifactsDir))
+	}
+	return nil
+}
+
+func (r *Run) track(ctx context.Context, run journal.Run) (*workspace.Tracker, error) {
+	if err := r.checkWorkspace(run); err != nil {
+		return nil, err
+	}
+	return run.Created.Workspace.Track(ctx, r.env)
+}
+
+func launchOf(run journal.Run) (launch config.Launch, err error) {
+	if err := json.Unmarshal(run.Created.Settings, &launch); err != nil {
+		return launch, fmt.Errorf("read the settings of run %s: %w", run.ID, err)
+	}
+	return launch, nil
+}

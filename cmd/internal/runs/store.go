@@ -1,0 +1,83 @@
+package runs
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"example.com/runhost/cmd/internal/journal"
+	"example.com/runhost/protocol"
+)
+
+// StatusUnreadable is the status, in a list, of a run whose journal cannot be read. Its message says why.
+const StatusUnreadable protocol.Status = "unreadable"
+
+// Store is the runs of one folder.
+type Store struct {
+	Dir string   // the user's folder, absolute; it holds .contractor
+	Env []string // all variables of the process
+}
+
+func (s Store) runsDir() string { return filepath.Join(s.Dir, ".contractor", "runs") }
+
+func (s Store) run(id string) *Run {
+	return &Run{ID: id, Dir: filepath.Join(s.runsDir(), id), env: s.Env}
+}
+
+// IDs returns the ids that start with prefix, newest first, and at most limit of them unless that is 0.
+// more reports whether others were left out.
+func (s Store) IDs(prefix string, limit int) (ids []string, more bool, err error) {
+	entries, err := os.ReadDir(s.runsDir())
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, false, fmt.Errorf("list the runs: %w", err)
+	}
+	for _, entry := range slices.Backward(entries) {
+		if !entry.IsDir() || !strings.HasPrefix(entry.Name(), prefix) || !s.run(entry.Name()).exists() {
+			continue
+		}
+		if limit > 0 && len(ids) == limit {
+			return ids, true, nil
+		}
+		ids = append(ids, entry.Name())
+	}
+	return ids, false, nil
+}
+
+// Find returns the run whose id is, or alone starts with, id. The empty id finds the latest run.
+// id is only compared with the names in the runs folder, so it cannot lead out of it.
+func (s Store) Find(id string) (*Run, error) {
+	const shown = 3
+	ids, more, err := s.IDs(id, shown)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(ids) == 0 && id == "":
+		return nil, fmt.Errorf("%w: %s has none yet; start one, or name its folder with --cwd", ErrNotFound, s.Dir)
+	case len(ids) == 0:
+		return nil, fmt.Errorf("%w: %q in %s; list the runs, or name its folder with --cwd", ErrNotFound, journal.Clip(id, 60), s.Dir)
+	case len(ids) == 1 || id == "":
+		return s.run(ids[0]), nil
+	case more:
+		ids = append(ids, "…")
+	}
+	return nil, usagef("%q matches several runs (%s); give more of the id", id, strings.Join(ids, ", "))
+}
+
+// List returns the states of the latest runs, newest first; limit and more are those of [Store.IDs].
+func (s Store) List(limit int) (states []journal.State, more bool, err error) {
+	ids, more, err := s.IDs("", limit)
+	states = make([]journal.State, len(ids))
+	for i, id := range ids {
+		run := s.run(id)
+		state, _, err := run.look()
+		if err != nil {
+			state = journal.State{ID: id, RunDir: run.Dir, Status: StatusUnreadable, Message: err.Error()}
+		}
+		states[i] = state
+	}
+	return states, more, err
+}
