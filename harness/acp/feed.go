@@ -75,8 +75,8 @@ func (f *feed) end(tokens protocol.Tokens, cutShort bool) harness.Outcome {
 		// A cost that the agent reported covers these tokens, which must not be priced again.
 		f.sink.Usage(harness.Usage{Tokens: tokens, Cost: f.bill.turn, WholeTurn: f.bill.turn > 0})
 	}
-	f.abortCalls()
 	outcome := harness.Outcome{Answer: f.text.Answer()}
+	f.abortCalls()
 	if cutShort {
 		outcome.Paused, outcome.Undelivered = t.paused, t.unread
 	}
@@ -87,8 +87,8 @@ func (f *feed) end(tokens protocol.Tokens, cutShort bool) harness.Outcome {
 func (f *feed) close() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.abortCalls()
 	f.text.End()
+	f.abortCalls()
 	f.live = false
 }
 

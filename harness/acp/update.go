@@ -2,7 +2,9 @@ package acp
 
 import (
 	"bytes"
+	"encoding/json"
 	"iter"
+	"slices"
 	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
@@ -172,7 +174,9 @@ func unescape(text []byte) string {
 	if bytes.IndexByte(text, '\\') < 0 {
 		return string(text)
 	}
-	return gjson.Parse(`"` + string(text) + `"`).Str
+	var decoded string
+	_ = json.Unmarshal(slices.Concat([]byte(`"`), text, []byte(`"`)), &decoded) // it is a valid string
+	return decoded
 }
 
 // stringOf decodes a short JSON string. Any other value gives "".

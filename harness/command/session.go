@@ -45,7 +45,7 @@ func (s *session) play(ctx context.Context, prompt string) (harness.Outcome, err
 	s.next.number++
 
 	out := newOutput(s.runner, s.req, s.sink)
-	command, input := s.runner.form.invoke(s.req, files, prompt)
+	command, input := s.runner.form.invoke(oneshot.Renew(s.req), files, prompt)
 	command.Stderr = io.MultiWriter(stderrLog, &out.stderr)
 	ending, err := s.Run(ctx, oneshot.Job{Launcher: s.req.Launcher, Command: command, Input: input, Read: func(stdout io.Reader) error {
 		s.sink.Working()
@@ -83,7 +83,7 @@ func (s *session) account(files turnFiles, out *output, prompt, stderr string, s
 
 // export runs the row's second command. Its failure is recorded, and does not fail the turn.
 func (s *session) export(ctx context.Context, files turnFiles, prompt string) {
-	command, ok := s.runner.form.export(s.req, files, prompt)
+	command, ok := s.runner.form.export(oneshot.Renew(s.req), files, prompt)
 	if !ok {
 		return
 	}

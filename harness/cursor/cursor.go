@@ -44,11 +44,10 @@ func (Harness) Check(ctx context.Context, req harness.Request) (harness.Readines
 
 // Open implements [harness.Harness]. If the login cannot be read, the first turn settles it.
 func (Harness) Open(ctx context.Context, req harness.Request, sink harness.Sink) (harness.Session, error) {
-	cli := locate(req)
-	if err := checkLogin(ctx, req, cli); err != nil && !errors.Is(err, errUnreadable) {
+	if err := checkLogin(ctx, req, locate(req)); err != nil && !errors.Is(err, errUnreadable) {
 		return nil, err
 	}
-	s := newSession(cli, req, sink)
+	s := newSession(req, sink)
 	sink.Identify(s.identity)
 	if req.Auth != protocol.AuthAPI && hasKey(req.Env.Agent(nil, nil)) {
 		sink.Notice(apiKey + " was withheld from Cursor, which runs on its subscription; choose auth api to use the key")
@@ -60,6 +59,11 @@ func (Harness) Open(ctx context.Context, req harness.Request, sink harness.Sink)
 		sink.Notice("Cursor cannot call the host's tools, so it works without them")
 	}
 	return s, nil
+}
+
+// ImpliesWrite implements [harness.WriteImplier].
+func (Harness) ImpliesWrite(args []string) bool {
+	return slices.ContainsFunc(args, func(arg string) bool { return arg == "--force" || arg == "-f" || arg == "--yolo" })
 }
 
 // locate prefers the longer of the CLI's two names, since other programs are called agent too.

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"example.com/runhost/harness"
-	"example.com/runhost/harness/internal/link"
 	"example.com/runhost/harness/internal/oneshot"
 	"example.com/runhost/harness/internal/symptom"
 	"example.com/runhost/harness/proc"
@@ -21,14 +20,13 @@ const lingerGrace = 2 * time.Second
 
 type session struct {
 	*oneshot.Session
-	cli      link.CLI
 	req      harness.Request
 	sink     harness.Sink
 	identity harness.Identity
 }
 
-func newSession(cli link.CLI, req harness.Request, sink harness.Sink) *session {
-	s := &session{cli: cli, req: req, sink: sink}
+func newSession(req harness.Request, sink harness.Sink) *session {
+	s := &session{req: req, sink: sink}
 	s.identity = harness.Identity{Model: req.Model, ID: req.Resume, Billing: billing(req.Auth == protocol.AuthAPI)}
 	s.Session = oneshot.New(s.play)
 	return s
@@ -61,10 +59,10 @@ func (s *session) play(ctx context.Context, prompt string) (harness.Outcome, err
 	linger.Stop()
 	defer linger.Stop()
 
-	t := newTurn(s, len(prompt))
+	t, cli := newTurn(s, len(prompt)), with(locate(oneshot.Renew(s.req)), s.args()...)
 	ending, err := s.Run(ctx, oneshot.Job{
 		Launcher: s.req.Launcher,
-		Command:  proc.Command{Argv: with(s.cli, s.args()...).Argv, Dir: s.req.Dir, Env: s.cli.Env},
+		Command:  proc.Command{Argv: cli.Argv, Dir: s.req.Dir, Env: cli.Env},
 		Input:    prompt,
 		Read: func(stdout io.Reader) error {
 			s.sink.Working()

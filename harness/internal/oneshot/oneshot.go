@@ -8,6 +8,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"slices"
 	"sync"
 	"syscall"
 
@@ -78,6 +79,14 @@ func (s *Session) Close(ctx context.Context) error {
 	s.turn.Lock()
 	defer s.turn.Unlock()
 	return nil
+}
+
+// Renew returns req with the variables that hold for the turn that is about to start.
+func Renew(req harness.Request) harness.Request {
+	if req.TurnEnv != nil {
+		req.Env.Set = slices.Concat(req.Env.Set, req.TurnEnv())
+	}
+	return req
 }
 
 // A Job is one process.

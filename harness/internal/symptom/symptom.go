@@ -19,9 +19,9 @@ var rules = sync.OnceValue(func() []rule {
 	anyOf := func(words string) *regexp.Regexp { return regexp.MustCompile(`(?i)\b(` + words + `)`) }
 	const status = `(http|status|code|error)\W{1,3}`
 	return []rule{
-		{harness.Model, anyOf(`cannot use this model|(unknown|invalid|unsupported) model|model.?not.?found|model \S+ (was not found|not found|does not exist)`)},
+		{harness.Model, anyOf(`cannot use this model|(unknown|invalid|unsupported) model|model.?not.?found|model (\S+ )?(was not found|not found|does not exist)`)},
 		{harness.Limit, anyOf(`(usage|rate|spend|spending).?limit|too many requests|quota|resource.exhausted|credit balance|(insufficient|out of) (credit|balance)|` + status + `(402|429)\b`)},
-		{harness.Auth, anyOf(`authentication|unauthenticated|unauthorized|not (logged|signed) in|api.?key|` + status + `401\b`)},
+		{harness.Auth, anyOf(`authentication|unauthenticated|unauthorized|not (logged|signed) in|api.?key|credential|` + status + `401\b`)},
 		{harness.Server, anyOf(`overloaded|internal server error|service unavailable|bad gateway|gateway time|cannot connect|unable to connect|connection (refused|reset|error|failed)|econn|enotfound|etimedout|` + status + `5\d\d\b`)},
 	}
 })

@@ -1,0 +1,76 @@
+package acp
+
+import (
+	"bytes"
+	"encoding/json"
+	"slices"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"example.com/runhost/harness"
+	"example.com/runhost/harness/harnesstest"
+	"example.com/runhost/protocol"
+)
+
+func FuzzMembersAgreeWithPackageJSON(f *testing.F) {
+	f.Add(`{ "a" : [1,{"b":"]\\"}] ,"c":-1.5e3 ,"d":"\"}","e":null}`)
+	f.Add(`{}`)
+	f.Fuzz(func(t *testing.T, text string) {
+		var want map[string]json.RawMessage
+		if json.Unmarshal([]byte(text), &want) != nil {
+			return
+		}
+		got := map[string][]byte{}
+		for name, value := range members(bytes.TrimSpace([]byte(text))) {
+			var decoded string
+			if err := json.Unmarshal([]byte(`"`+string(name)+`"`), &decoded); err != nil {
+				t.Fatal(err)
+			}
+			got[decoded] = value
+		}
+		for name, value := range want {
+			if !bytes.Equal(got[name], value) || len(got) != len(want) {
+				t.Fatalf("got %q, want %q", got, want)
+			}
+		}
+	})
+}
+
+func FuzzPiecesAddUpToTheString(f *testing.F) {
+	for size := range uint8(14) {
+		f.Add(`"a\\\n\u00e9\ud83d\uDE00中😀\"\/"`, size)
+	}
+	f.Add(`"\ud83d\u0041\ude00\ud83d\ud83d\ude00"`, uint8(40))
+	f.Fuzz(func(t *testing.T, literal string, size uint8) {
+		var want string
+		if literal = strings.TrimSpace(literal); !utf8.ValidString(literal) || json.Unmarshal([]byte(literal), &want) != nil {
+			return
+		}
+		pieces := slices.Collect(stringPieces([]byte(literal), int(size)+1))
+		if strings.Join(pieces, "") != want || slices.ContainsFunc(pieces, func(p string) bool { return !utf8.ValidString(p) }) {
+			t.Fatalf("got %q, want %q", pieces, want)
+		}
+	})
+}
+
+func FuzzUpdates(f *testing.F) {
+	f.Add(`{"update":{"sessionUpdate":"tool_call","toolCallId":"a","title":1,"rawInput":[]}}` + "\n" +
+		`{"update":{"sessionUpdate":"tool_call_update","toolCallId":"a","status":"failed","content":[]}}` + "\n" +
+		`{"update":{"sessionUpdate":"agent_message_chunk","messageId":2,"content":{"text":"x"}}}`)
+	f.Fuzz(func(t *testing.T, stream string) {
+		sink := new(harnesstest.Sink)
+		feed := newFeed("agent", harness.Request{}, sink, func() {})
+		feed.begin(t.Context())
+		for line := range bytes.Lines([]byte(stream)) {
+			if json.Valid(line) && utf8.Valid(line) {
+				feed.notification("session/update", bytes.TrimSpace(line))
+			}
+		}
+		feed.end(protocol.Tokens{}, false)
+		started, finished := harnesstest.EventsOf[protocol.ToolStarted](sink), harnesstest.EventsOf[protocol.ToolFinished](sink)
+		if _, err := json.Marshal(sink.Events()); err != nil || len(started) != len(finished) {
+			t.Fatalf("%d calls started and %d finished: %v", len(started), len(finished), err)
+		}
+	})
+}
