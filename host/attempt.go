@@ -144,9 +144,6 @@ func (a *attempt) finish() error {
 	deadline, stop := a.urgency.limit(drainLimit)
 	defer stop()
 
-	if _, failed := a.ending.payload.(protocol.Failed); !failed {
-		a.start(a.requestedModel()) // a Cancel came during the launch
-	}
 	terminal := a.ending.payload
 	if a.extended {
 		terminal = withSummary(terminal, a.spending.summarize(a.ending.status))

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"example.com/runhost/harness"
@@ -74,9 +75,6 @@ func (s *session) followUp() string {
 
 // turn runs one turn. If the host ended it, the error is the host's reason.
 func (s *session) turn(ctx context.Context, prompt string) (harness.Outcome, error) {
-	if ctx.Err() != nil {
-		return harness.Outcome{}, context.Cause(ctx)
-	}
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	s.a.do(func() {
@@ -85,15 +83,15 @@ func (s *session) turn(ctx context.Context, prompt string) (harness.Outcome, err
 		s.a.enforceBudget(s)
 	})
 
-	ended := make(chan struct{})
-	watched := make(chan struct{})
-	go func() {
-		defer close(watched)
-		s.watch(ctx, stop, ended)
-	}()
-	outcome, err := s.agent.Turn(ctx, prompt)
-	close(ended)
-	<-watched
+	outcome, err := harness.Outcome{}, ctx.Err()
+	if err == nil {
+		ended := make(chan struct{})
+		var watcher sync.WaitGroup
+		watcher.Go(func() { s.watch(ctx, stop, ended) })
+		outcome, err = s.agent.Turn(ctx, prompt)
+		close(ended)
+		watcher.Wait()
+	}
 	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}

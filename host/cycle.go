@@ -30,7 +30,7 @@ func (c *cycles) tryCycle(ctx context.Context, step route.Step) {
 	}
 	s := c.work(ctx)
 	switch {
-	case s.err == nil || s.worked:
+	case s.err == nil || s.worked || errors.Is(s.err, errHardLimit):
 	case ctx.Err() != nil:
 		return // the Attempt ended before the cycle began
 	case isRefusal(s.err):

@@ -38,10 +38,10 @@ func (a *attempt) askToEnd(e ending) {
 
 func (a *attempt) endAsAsked() {
 	a.operator.impatient = nil
-	if a.operator.asked.err != nil {
-		a.start(a.requestedModel())
+	if a.ending == nil {
+		a.start(a.requestedModel()) // in case the launch is still under way
+		a.end(*a.operator.asked)
 	}
-	a.end(*a.operator.asked)
 }
 
 // dispatch applies waiting actions until one has to wait for its session.
