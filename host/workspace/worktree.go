@@ -22,7 +22,7 @@ func (b *builder) worktree(ctx context.Context) error {
 	var all, convertible []indexEntry
 	var group errgroup.Group
 	group.Go(func() error {
-		return repo.git.withConfig("checkout.workers=0").run(ctx, "read-tree", "--reset", "-u", "HEAD")
+		return repo.git.run(ctx, "read-tree", "--reset", "-u", "HEAD")
 	})
 	group.Go(func() error {
 		convert, err := b.src.repo.conversions(ctx)
