@@ -79,16 +79,18 @@ func (e *Entry) isActivity() bool {
 	if e.Value == nil {
 		return e.tag == tagText || e.tag == tagToolStarted || e.tag == tagToolFinished
 	}
-	_, ok := e.Activity()
+	_, _, ok := e.Activity()
 	return ok
 }
 
 // Activity returns the entry as a step of the run, if it is one that a person would follow.
-func (e *Entry) Activity() (Activity, bool) {
-	var a Activity
+// text has its words in full: what an agent or the operator said, a command, a tool's output,
+// a cycle's answer or a check's output. It shares memory with the file's block, so [Clip] what you keep.
+func (e *Entry) Activity() (a Activity, text string, ok bool) {
+	text = e.words()
 	switch value := e.Value.(type) {
 	case nil:
-		a = e.agentActivity()
+		a, text = e.agentActivity()
 	case Record:
 		a = recordActivity(value)
 	case protocol.Start:
@@ -101,12 +103,12 @@ func (e *Entry) Activity() (Activity, bool) {
 		a = e.payloadActivity(value)
 	}
 	if a.Kind == "" {
-		return Activity{}, false
+		return Activity{}, "", false
 	}
 	a.At, a.Cycle = protocol.Time{Time: e.At}, cmp.Or(a.Cycle, e.Cycle)
 	a.Agent, a.Child = cmp.Or(a.Agent, e.Agent), cmp.Or(a.Child, e.Child)
 	a.Name, a.Subject = Clip(a.Name, maxSubject), firstLine(a.Subject)
-	return a, true
+	return a, text, true
 }
 
 func firstLine(text string) string {
@@ -179,12 +181,9 @@ func recordActivity(record Record) Activity {
 	return Activity{}
 }
 
-// Text returns the entry's words in full: what an agent or the operator said, a command,
-// a tool's output, a cycle's answer or a check's output.
-func (e *Entry) Text() string {
+// words returns the text of an entry that was decoded in full.
+func (e *Entry) words() string {
 	switch v := e.Value.(type) {
-	case nil:
-		return e.agentText()
 	case protocol.CycleFinished:
 		return v.Answer
 	case protocol.VerifyFinished:

@@ -18,7 +18,7 @@ type Entry struct {
 	Child string // the id of the entry's session, if that is a child
 	// Value is a [Record], a [protocol.Start], a [protocol.Inbound], a [protocol.Payload] or a
 	// [protocol.Event]. It is nil for the bulk of a journal, such as text and tool calls,
-	// which is read on demand through [Entry.Activity] and [Entry.Text].
+	// which is read on demand through [Entry.Activity].
 	Value any
 	// Settled holds the ledger lines that became final with this entry. No line is settled twice.
 	Settled []protocol.LedgerLine

@@ -96,7 +96,7 @@ func (f *Fold) take(e *Entry, visit Visitor) error {
 func (f *Fold) flushFeed() {
 	recent := f.tally.State.Recent
 	for i := max(f.feedCount-maxRecent, 0); i < f.feedCount; i++ {
-		activity, _ := f.feed[i%maxRecent].Activity()
+		activity, _, _ := f.feed[i%maxRecent].Activity()
 		recent = append(recent, activity)
 		f.feed[i%maxRecent] = Entry{}
 	}

@@ -86,6 +86,15 @@ func TestStateHasTheDocumentedFields(t *testing.T) {
 	equal(t, "route", []any{route["agent"], route["outcome"], route["message"]}, []any{"codex", "launched", ""})
 }
 
+// The fixture is never regenerated: it stands for the runs that users already have.
+func TestAJournalOfFormatVersion1Opens(t *testing.T) {
+	t.Parallel()
+	run := must(journal.Replay(filepath.Join("testdata", "v1"), nil)).Run(false)
+	equal(t, "run",
+		[]any{run.Status, run.Workspace, run.Attempts, run.Cycles, run.SpentUSD, len(run.Ledger), run.Patch.Added, run.Patch.AllPath, len(run.Applied), run.WorkspaceRemoved},
+		[]any{protocol.StatusCompleted, "/ws/r1", 2, 2, 90 * cent, 3, 2, "all.patch", 1, true})
+}
+
 func TestStatusFollowsTheRun(t *testing.T) {
 	t.Parallel()
 	s := started(t)

@@ -13,9 +13,9 @@ const (
 	maxCurve  = 1000
 )
 
-// CycleLost is the outcome of a cycle that was open when its Attempt died. The next Attempt
-// runs a cycle of the same number, which then carries the cost of both.
-const CycleLost protocol.CycleOutcome = "lost"
+// CycleUnfinished is the outcome of a cycle that had spent something when its Attempt ended
+// or died. The next Attempt runs a cycle of the same number, which carries the cost of both.
+const CycleUnfinished protocol.CycleOutcome = "unfinished"
 
 // Run is a run's state, and everything about it that grows with its length.
 type Run struct {
@@ -117,7 +117,7 @@ func (h *History) record(e *Entry) {
 	case protocol.Event:
 		h.recordCycle(e, v)
 	}
-	if activity, ok := e.Activity(); ok && activity.Kind.onTimeline() {
+	if activity, _, ok := e.Activity(); ok && activity.Kind.onTimeline() {
 		r.Timeline = append(r.Timeline, activity)
 	}
 }
@@ -127,6 +127,10 @@ func (h *History) recordCycle(e *Entry, event protocol.Event) {
 	switch v := event.(type) {
 	case protocol.BaseRecorded:
 		h.tree = cmp.Or(h.tree, v.Checkpoint.Tree)
+	case protocol.RouteAttempted:
+		if i, open := r.cycleIndex(h.tally.State.Cycle); open && v.Outcome == protocol.Launched {
+			r.Log[i].Agent = v.Agent
+		}
 	case protocol.CycleStarted:
 		c := r.cycle(v.Cycle)
 		c.Agent, c.StartedAt, c.EndedAt, c.Outcome, c.FromTree = v.Agent, e.At, time.Time{}, "", h.tree
@@ -136,10 +140,19 @@ func (h *History) recordCycle(e *Entry, event protocol.Event) {
 		c.Checkpoint, c.Idle, h.tree = v.Checkpoint(), v.IdleCycles > 0, cmp.Or(v.Tree, h.tree)
 		h.plot(e.At)
 	case protocol.VerifyFinished:
-		if i, found := r.cycleIndex(v.Checkpoint.Cycle); found {
-			r.Log[i].Verdict = h.tally.State.Verdict
-		} else if r.Baseline == nil {
-			r.Baseline = h.tally.State.Verdict
+		r.judge(v.Checkpoint, h.tally.State.Verdict)
+	}
+}
+
+// judge gives a verdict to the cycle that left the tree. A resumed Attempt checks the tree that
+// it finds under the last cycle's number, although the tree may have changed since.
+func (r *Run) judge(checked protocol.Checkpoint, verdict *Verdict) {
+	if checked.Cycle == 0 {
+		r.Baseline = cmp.Or(r.Baseline, verdict)
+	}
+	if i, found := r.cycleIndex(checked.Cycle); found {
+		if c := &r.Log[i]; c.Checkpoint != nil && c.Checkpoint.Tree == checked.Tree {
+			c.Verdict = verdict
 		}
 	}
 }
@@ -157,7 +170,8 @@ func (r *Run) settle(lines []protocol.LedgerLine) {
 	r.Ledger = append(r.Ledger, lines...)
 	for _, line := range lines {
 		c := r.cycle(line.Cycle)
-		if c.Spend = c.Plus(line); !slices.Contains(c.Rungs, line.Source) {
+		c.Agent, c.Spend = cmp.Or(c.Agent, line.Agent), c.Plus(line)
+		if !slices.Contains(c.Rungs, line.Source) {
 			c.Rungs = append(slices.Clip(c.Rungs), line.Source)
 		}
 	}
@@ -171,7 +185,7 @@ func (r *Run) abandonCycle(at time.Time) {
 	case len(r.Log[last].Rungs) == 0:
 		r.Log = r.Log[:last]
 	default:
-		r.Log[last].Outcome, r.Log[last].EndedAt = CycleLost, at
+		r.Log[last].Outcome, r.Log[last].EndedAt = CycleUnfinished, at
 	}
 }
 

@@ -34,12 +34,12 @@ func TestADeadCyclesSpendIsSettledOnce(t *testing.T) {
 		equal(t, when+": resume", history.Resume().Spend, run.Spend)
 		equal(t, when+": outcome", run.Log[1].Outcome, outcome)
 	}
-	check("dead", journal.CycleLost)
+	check("dead", journal.CycleUnfinished)
 	s.Record(journal.AttemptLost{AttemptID: s.AttemptID()})
 	s.Record(journal.AttemptLost{AttemptID: s.AttemptID()})
-	check("recorded", journal.CycleLost)
+	check("recorded", journal.CycleUnfinished)
 	s.Start(&protocol.Resume{})
-	check("resumed", journal.CycleLost)
+	check("resumed", journal.CycleUnfinished)
 	s.Begin(2)
 	s.Finish(2, "", s.Line(2, 50*cent))
 	ledger = append(ledger, s.Line(2, 50*cent))
@@ -69,11 +69,13 @@ func TestResumeCarriesWhatTheNextAttemptNeeds(t *testing.T) {
 	s.Finish(1, "one", s.Line(1, cent))
 	s.Verify(1, "")
 	s.Launch("claude", "sonnet", "")
+	s.Event(nil, protocol.VerifyFinished{Checkpoint: protocol.Checkpoint{Cycle: 1, Tree: "edited since"}})
 	s.Begin(2)
 	s.Send(protocol.InterventionApplied{Intervention: guide("", "kept")})
 	s.Send(protocol.InterventionApplied{Intervention: guide(s.Child(1).ID, "for a child")})
 	s.Send(protocol.InterventionRejected{Intervention: guide("", "rejected")})
 	s.Finish(2, "two", s.Line(2, cent))
+	s.Launch("pi", "qwen", "") // does no work, so its session is not worth resuming
 	s.Event(nil, protocol.VerifyStarted{Checkpoint: journaltest.Checkpoint(2)})
 
 	history := must(journal.Replay(s.Dir(), nil))
@@ -169,7 +171,7 @@ func FuzzAnyJournalFoldsAndItsLedgerAddsUp(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		writeFile(t, filepath.Join(dir, journal.File), data)
 		history, err := journal.Replay(dir, func(e *journal.Entry) error {
-			e.Text()
+			e.Activity()
 			return nil
 		})
 		if err != nil {

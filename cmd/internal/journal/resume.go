@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -18,7 +19,8 @@ const (
 type carried struct {
 	trees     map[string]bool
 	setupDone bool
-	session   *protocol.AgentSession
+	launched  *protocol.AgentSession // the latest parent's
+	worked    *protocol.AgentSession // the latest that did any work
 	answers   []string
 	guidance  []string
 }
@@ -33,12 +35,14 @@ func (c *carried) record(e *Entry) {
 		if e.Child != "" {
 			return
 		}
-		if c.session = nil; v.HarnessSession != nil {
-			c.session = &protocol.AgentSession{Agent: e.Agent, HarnessSession: *v.HarnessSession}
+		if c.launched = nil; v.HarnessSession != nil {
+			c.launched = &protocol.AgentSession{Agent: e.Agent, HarnessSession: *v.HarnessSession}
 		}
+	case protocol.SpendUpdated:
+		c.worked = c.launched
 	case protocol.CycleFinished:
 		if c.see(v.Tree); v.Answer != "" && v.Outcome != protocol.CycleFailed {
-			c.answers = latest(append(c.answers, Clip(v.Answer, maxAnswer)), carriedAnswers)
+			c.worked, c.answers = c.launched, latest(append(c.answers, Clip(v.Answer, maxAnswer)), carriedAnswers)
 		}
 	case protocol.InterventionApplied:
 		if text := v.Intervention.Action.Message; text != "" && v.Intervention.Target.Child == "" {
@@ -64,6 +68,6 @@ func (h *History) Resume() *protocol.Resume {
 		Spend: s.Spend, Cycles: s.Cycles, IdleCycles: s.IdleCycles,
 		Base: s.Base, Green: s.Green, Unverified: s.Verifying,
 		TreesSeen: slices.Sorted(maps.Keys(c.trees)), SetupDone: c.setupDone,
-		Session: c.session, Answers: c.answers, Guidance: c.guidance,
+		Session: cmp.Or(c.worked, c.launched), Answers: c.answers, Guidance: c.guidance,
 	}
 }

@@ -35,39 +35,28 @@ var (
 		KindPlan:     {`todos.#(status=="in_progress").content`, "todos.0.content", "subject", "title"},
 		KindTool:     {"title", "description"},
 	}
-	outputKeys = []string{"aggregatedOutput", "content", "result.content", "success.stdout", "success.content", "stdout", "output", "error.message", "error", "text"}
+	outputKeys = []string{"aggregatedOutput", "content", "result.content", "success.stdout", "success.content", "rejected.reason", "stdout", "output", "error.message", "error", "text"}
 )
 
-func (e *Entry) agentActivity() Activity {
+// agentActivity decodes text or a tool call, and returns its words too.
+func (e *Entry) agentActivity() (a Activity, text string) {
 	switch e.tag {
 	case tagText:
-		return Activity{Kind: KindSay, Subject: e.agentText()}
+		text = e.field("text").Str
+		a = Activity{Kind: KindSay, Subject: text}
 	case tagToolStarted:
-		return e.toolActivity()
-	case tagToolFinished:
-		output := e.agentText()
-		a := Activity{Kind: KindResult, Name: e.field("tool").Str, Bytes: fullSize(output), Failed: e.field("isError").Bool()}
-		if a.Failed {
-			a.Subject = output
-		}
-		return a
-	}
-	return Activity{}
-}
-
-func (e *Entry) agentText() string {
-	switch e.tag {
-	case tagText:
-		return e.field("text").Str
-	case tagToolStarted:
-		if a := e.toolActivity(); a.Kind == KindCommand || a.Kind == KindDelegate {
-			return a.Subject
+		if a = e.toolActivity(); a.Kind == KindCommand || a.Kind == KindDelegate {
+			text = a.Subject
 		}
 	case tagToolFinished:
 		const depth = 4
-		return textWithin(e.field("output"), depth)
+		text = textWithin(e.field("output"), depth)
+		a = Activity{Kind: KindResult, Name: e.field("tool").Str, Bytes: fullSize(text), Failed: e.field("isError").Bool()}
+		if a.Failed {
+			a.Subject = text
+		}
 	}
-	return ""
+	return a, text
 }
 
 func (e *Entry) toolActivity() Activity {

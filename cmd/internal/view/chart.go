@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -66,7 +67,8 @@ type spendChart struct {
 	Times         []tick
 	Line, Billed  string // SVG paths in a square of 100
 	Target, Limit *tick
-	Marks         []mark
+	Marks         []mark // the latest, for the list
+	Pins          []mark // over the whole run, spaced so that they can be told apart
 }
 
 // mark is an entry of the timeline.
@@ -113,11 +115,26 @@ func newSpendChart(run journal.Run) spendChart {
 	for _, at := range []percent{0, 50, 100} {
 		c.Times = append(c.Times, tick{at, from.Add(time.Duration(float64(span) * float64(at) / 100)).UTC().Format(layout)})
 	}
-	for _, a := range last(run.Timeline, maxTimeline) {
-		class := join(" ", markClasses[a.Kind], when(a.Failed, "bad"))
-		c.Marks = append(c.Marks, mark{x(a.At), class, a.At.UTC().Format(layout), speaker(a) + Summary(a, time.UTC)})
-	}
+	c.addMarks(run.Timeline, x, layout)
 	return c
+}
+
+func (c *spendChart) addMarks(timeline []journal.Activity, x func(protocol.Time) percent, layout string) {
+	const pinGap = 2
+	free := map[string]percent{} // where the next pin of each class may stand
+	for i, a := range timeline {
+		m := mark{X: x(a.At), Class: cmp.Or(when(a.Failed, "bad"), markClasses[a.Kind])}
+		pinned, listed := m.Class != "" && m.X >= free[m.Class], len(timeline)-i <= maxTimeline
+		if pinned || listed {
+			m.When, m.Text = a.At.UTC().Format(layout), speaker(a)+Summary(a, time.UTC)
+		}
+		if pinned {
+			c.Pins, free[m.Class] = append(c.Pins, m), m.X+pinGap
+		}
+		if listed {
+			c.Marks = append(c.Marks, m)
+		}
+	}
 }
 
 func timeLayout(span time.Duration) string {
@@ -130,8 +147,9 @@ func timeLayout(span time.Duration) string {
 // costChart is a bar for each cycle, coloured by its agent.
 type costChart struct {
 	axis
-	Bars   []bar
-	Agents []string // in the order of their colours
+	Bars    []bar
+	Agents  []string // in the order of their colours
+	Guessed bool     // as some of its bars are
 }
 
 type bar struct {
@@ -162,7 +180,7 @@ func newCostChart(plan budget.Plan, cycles []cycleRow) costChart {
 		b.Middle = slot * (percent(i) + 0.5)
 		b.X, b.Height, b.Labelled = b.Middle-b.Width/2, 100-b.Y, cycle.Number%labelEvery == 0
 		b.Guessed = slices.Contains(cycle.Rungs, protocol.RungEstimate) || slices.Contains(cycle.Rungs, protocol.RungFallback)
-		c.Bars = append(c.Bars, b)
+		c.Bars, c.Guessed = append(c.Bars, b), c.Guessed || b.Guessed
 	}
 	return c
 }

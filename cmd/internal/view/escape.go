@@ -25,9 +25,22 @@ func isControl(r rune) bool {
 	return unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
 }
 
+// isPlain is the quick way through for most text: printable ASCII, newlines and tabs.
+func isPlain[T string | []byte](text T) bool {
+	for i := range len(text) {
+		if c := text[i]; c > '~' || c < ' ' && c != '\n' && c != '\t' {
+			return false
+		}
+	}
+	return true
+}
+
 // Sanitize makes text safe for a terminal. It keeps newlines and tabs, drops escape
 // sequences, and spells out any other control or bidirectional character, as in <U+202E>.
 func Sanitize(text string) string {
+	if isPlain(text) {
+		return text
+	}
 	if text = strings.ToValidUTF8(text, "\ufffd"); !strings.ContainsFunc(text, isControl) {
 		return text
 	}
@@ -87,6 +100,7 @@ func shellQuote(word string) string {
 func MarkdownText(text string) string {
 	text = strings.TrimSpace(SanitizeLine(text))
 	var b strings.Builder
+	b.Grow(len(text))
 	for i := range len(text) {
 		if isMarkup(text[:i], text[i], text[i+1:]) {
 			b.WriteByte('\\')

@@ -19,7 +19,7 @@ func encodeJSON(w io.Writer, value any, indent string) error {
 		return err
 	}
 	text := b.Bytes()
-	if bytes.ContainsFunc(text, isControl) {
+	if !isPlain(text) && bytes.ContainsFunc(text, isControl) {
 		text = []byte(replaceControls(b.String(), `\u%04x`))
 	}
 	_, err := w.Write(text)

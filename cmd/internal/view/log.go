@@ -44,11 +44,11 @@ func (l *Log) Add(e *journal.Entry) error {
 				journal.File+" has more.\n\n## Task\n\n"+markdownBlock(journal.Clip(created.Task, maxSpeech))+"\n"),
 		)
 	}
-	activity, ok := e.Activity()
+	activity, text, ok := e.Activity()
 	if !ok {
 		return nil
 	}
-	s := step{activity, Summary(activity, time.UTC), detail(e, activity)}
+	s := step{activity, Summary(activity, time.UTC), detail(activity, strings.TrimSpace(text))}
 	switch {
 	case s.Kind == journal.KindSay && s.Child == "":
 		l.lastSaid = s.Text
@@ -64,27 +64,21 @@ func (l *Log) Add(e *journal.Entry) error {
 		}
 	}
 	line := s.item(s.Summary)
-	return cmp.Or(
-		write(l.Activity, s.heading()+line),
-		write(l.Transcript, s.heading()+s.transcript(line)),
-	)
+	return cmp.Or(write(l.Activity, s.heading()+line), write(l.Transcript, s.heading()+s.transcript(line)))
 }
 
 // detail returns the words of an entry that do not fit in its summary.
-func detail(e *journal.Entry, a journal.Activity) string {
+func detail(a journal.Activity, text string) string {
 	limit := maxSpeech
 	switch a.Kind {
 	case journal.KindSay, journal.KindCycleFinished:
-		return journal.Clip(strings.TrimSpace(e.Text()), limit)
+		return journal.Clip(text, limit)
 	case journal.KindResult:
 		limit = maxToolOutput
 	case journal.KindCommand, journal.KindDelegate:
 		limit = maxCommand
-	case journal.KindVerdict, journal.KindOperator, journal.KindEnded:
-	default:
-		return ""
 	}
-	if text := strings.TrimSpace(e.Text()); text != a.Subject {
+	if text != a.Subject {
 		return journal.Clip(text, limit)
 	}
 	return ""
