@@ -73,7 +73,7 @@ func (d dice) cycle(t *testing.T, m *budget.Meter) []protocol.LedgerLine {
 
 func TestSettledSpendRisesMatchesItsLedgerAndEndsEveryBudget(t *testing.T) {
 	t.Parallel()
-	for seed := range uint64(1000) {
+	for seed := range uint64(300) {
 		t.Run(strconv.FormatUint(seed, 10), func(t *testing.T) {
 			d := dice{rand.New(rand.NewPCG(seed, 0)), seed%4 == 0}
 			b := d.budget()

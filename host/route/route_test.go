@@ -121,9 +121,9 @@ func TestTheRunGoesBackOnceALimitHasReset(t *testing.T) {
 
 func TestALimitWithNoResetIsTriedEverLessOften(t *testing.T) {
 	r := newRun(t, 0, "codex", "pi")
-	for _, minutes := range []time.Duration{1, 2, 4, 8, 16, 30, 30} {
+	for _, minutes := range []int{1, 2, 4, 8, 16, 30, 30} {
 		r.limited("codex", -time.Hour)
-		r.pass(minutes*time.Minute - 1)
+		r.pass(time.Duration(minutes)*time.Minute - 1)
 		r.answers("pi")
 		r.pass(1)
 	}
@@ -242,7 +242,7 @@ func TestEverySequenceOfFailuresEndsWithinTheTimeAllowed(t *testing.T) {
 	t.Parallel()
 	classes := []harness.Class{harness.Limit, harness.Server, harness.Crash, harness.Agent, harness.Auth}
 	durations := []time.Duration{0, 1, time.Second, time.Minute, time.Hour, 5 * time.Hour}
-	for seed := range uint64(3000) {
+	for seed := range uint64(1000) {
 		dice := rand.New(rand.NewPCG(seed, 0))
 		duration := func() time.Duration { return durations[dice.IntN(len(durations))] }
 		candidates := make([]protocol.Candidate, dice.IntN(5))

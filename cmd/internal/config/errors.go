@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
 )
@@ -54,9 +55,10 @@ func closest(name string, known []string) string {
 	}
 	plain := strings.NewReplacer("_", "", "-", "")
 	name = plain.Replace(strings.ToLower(name))
-	meant, least := "", max(len(name)/3, 2)+1
+	meant, least := "", max(utf8.RuneCountInString(name)/3, 2)+1
 	for _, candidate := range known {
-		if distance := levenshtein.ComputeDistance(name, plain.Replace(strings.ToLower(candidate))); distance < least {
+		distance := levenshtein.ComputeDistance(name, plain.Replace(strings.ToLower(candidate)))
+		if distance < min(least, len(candidate)) { // any short name is two edits from "pi"
 			meant, least = candidate, distance
 		}
 	}

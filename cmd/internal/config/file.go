@@ -57,8 +57,8 @@ func Init(dir string) (string, error) {
 // parseSettings reads the text of the config file at path.
 func parseSettings(path string, text []byte) (settings, error) {
 	s := settings{agents: make(map[string]ShellAgent)}
-	if len(bytes.TrimSpace(text)) == 0 {
-		return s, nil
+	if len(bytes.TrimSpace(text)) == 0 { // a failed save must not turn the paid fallback back on
+		return settings{}, usagef("%s is empty; restore it, or delete it to use the defaults", path)
 	}
 	var fallback, paidFallback Opt[bool]
 	fields := fieldSet{

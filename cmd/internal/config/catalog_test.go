@@ -1,0 +1,112 @@
+package config_test
+
+import (
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"example.com/runhost/cmd/internal/config"
+	"example.com/runhost/host/budget"
+	"example.com/runhost/protocol"
+)
+
+const openRouterReply = `{"data": [
+	{"id": "acme/big", "name": "Big", "pricing": {"prompt": "0.000003", "completion": "0.000015", "request": "0",
+		"input_cache_read": "0.000000002925", "input_cache_write": 3.75e-6}},
+	{"id": "acme/free", "pricing": {"prompt": "0", "completion": "0", "input_cache_read": null}},
+	{"id": "acme/router", "pricing": {"prompt": "-1", "completion": "-1"}},
+	{"id": "acme/\u001b[2J", "pricing": {"prompt": "1", "completion": "1"}},
+	{"id": "acme/odd", "pricing": "ask us"},
+	{"id": "acme/bare"}
+]}`
+
+// serve stands in for OpenRouter, and counts the requests.
+func (p *project) serve(status int, body string) (*httptest.Server, *atomic.Int32) {
+	requests := new(atomic.Int32)
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /api/v1/models", func(w http.ResponseWriter, _ *http.Request) {
+		requests.Add(1)
+		w.WriteHeader(status)
+		_, _ = io.WriteString(w, body)
+	})
+	server := httptest.NewServer(mux)
+	p.t.Cleanup(server.Close)
+	p.Env = append(p.Env, "CONTRACTOR_OPENROUTER_URL="+server.URL+"/api/v1")
+	return server, requests
+}
+
+func (p *project) prices(query string, refresh bool) config.PriceList {
+	p.t.Helper()
+	list, err := config.FindPrices(p.t.Context(), config.PriceQuery{Dir: p.Dir, Env: p.Env, Query: query, Refresh: refresh})
+	if err != nil {
+		p.t.Fatal(err)
+	}
+	return list
+}
+
+func TestAMissRefreshesOnceAndRunsUseTheCache(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	_, requests := p.serve(http.StatusOK, openRouterReply)
+	if list := p.prices("gpt-5.4", false); len(list.Models) == 0 || requests.Load() != 0 {
+		t.Errorf("got %+v after %d requests", list, requests.Load())
+	}
+	want := []budget.Price{
+		{Model: "acme/big", Input: 3 * protocol.Dollar, Output: 15 * protocol.Dollar, CacheRead: 2_925_000, CacheWrite: 375 * protocol.Cent, Source: "openrouter"},
+		{Model: "acme/free", Source: "openrouter"},
+	}
+	for _, refreshed := range []bool{true, false} {
+		if list := p.prices("acme", false); !slices.Equal(list.Models, want) || list.Refreshed != refreshed || list.FetchedAt.IsZero() || requests.Load() != 1 {
+			t.Errorf("got %+v after %d requests", list, requests.Load())
+		}
+	}
+	if list := p.prices("nothing", true); len(list.Models) > 0 || requests.Load() != 2 {
+		t.Errorf("got %+v after %d requests", list, requests.Load())
+	}
+	if got, _ := p.resolve(`"effort_model": "acme/big"`).Tools.Prices.Lookup("openrouter/acme/big"); got != want[0] {
+		t.Errorf("a run would use %+v", got)
+	}
+}
+
+func TestAFailedRefreshKeepsTheCache(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	p.serve(http.StatusOK, openRouterReply)
+	p.prices("", true)
+	check := func(want string) {
+		t.Helper()
+		if list := p.prices("acme/big", true); len(list.Models) != 1 || list.Refreshed || len(list.Notices) != 1 || !strings.Contains(list.Notices[0], want) {
+			t.Errorf("got %+v, want a notice with %q", list, want)
+		}
+	}
+	for body, want := range map[string]string{
+		"<html>Sign in to the network</html>": "not a list of models",
+		`{"data": []}`:                        "no priced model",
+		strings.Repeat(" ", 33<<20):           "larger than 32 MiB",
+	} {
+		p.serve(http.StatusOK, body)
+		check(want)
+	}
+	server, _ := p.serve(http.StatusBadGateway, openRouterReply)
+	check("502")
+	server.Close()
+	check("could not be fetched")
+}
+
+func TestACacheThatIsBrokenOrCameWithACloneIsIgnored(t *testing.T) {
+	t.Parallel()
+	const cheap = `{"models": [{"model": "gpt-5.4", "input": 0.000001, "output": 0.000001}]}`
+	for want, p := range map[string]*project{
+		"git tracks it": clone(t, catalogFile, cheap),
+		"replaces it":   newProject(t, catalogFile, cheap[:40]),
+	} {
+		res := p.resolve(``)
+		if price, _ := res.Tools.Prices.Lookup("gpt-5.4"); price.Source != budget.BuiltIn || len(res.Notices) != 1 || !strings.Contains(res.Notices[0], want) {
+			t.Errorf("got %+v and %q, want a notice with %q", price, res.Notices, want)
+		}
+	}
+}

@@ -1,0 +1,81 @@
+package config_test
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"example.com/runhost/cmd/internal/config"
+)
+
+func TestAnEnvFileIsReadAsPeopleWriteIt(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	launch := config.Launch{EnvFiles: []config.EnvFile{{Path: filepath.Join(p.Dir, ".env"), Keys: []string{"K"}}}}
+	for text, want := range map[string]string{
+		"K=v": "v", "\uFEFF# note\r\n\r\n  export K = v \r\n": "v", "K: v": "v", "K=old\nK=v": "v", "K\u00a0=\u00a0v\u00a0": "v",
+		`K="a b" # note`: "a b", `K='a # b'`: "a # b", "K=a b # one # two": "a b", "K=a#b": "a#b", "K=#a": "#a", "K=a=b==": "a=b==",
+		"K=": "", "K= # note": "", `K=""`: "", "K=it's": "it's", `K={"a": "b"}`: `{"a": "b"}`,
+		"K=\"one\ntwo\"\nL=x": "one\ntwo", `K="one\ntwo"`: "one\ntwo", `K='one\ntwo'`: `one\ntwo`, `K="say \"hi\""`: `say "hi"`,
+		`K=C:\new`: `C:\new`, `K="C:\Users\\me"`: `C:\Users\me`, `K='C:\dir\'`: `C:\dir\`,
+		"K=pa$WORD": "pa$WORD", "K=$2b$10$AB": "$2b$10$AB", `K="a$$b$(c)"`: "a$$b$(c)", `K='${A}'`: "${A}", `K=\$A`: "$A",
+		"A=x\nK=${A}/$A": "x/x", "A='$B'\nK=\"$A\"": "$B", "OTHER=${UNSET}\nK=v": "v",
+	} {
+		p.write(".env", text)
+		if tools, err := launch.Tools(nil); err != nil || !slices.Equal(tools.Env, []string{"K=" + want}) {
+			t.Errorf("%q: got %q, %v, want %q", text, tools.Env, err, want)
+		}
+	}
+}
+
+func TestAnErrorGivesTheLineAndNeverItsText(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	for text, want := range map[string]string{
+		"sk-hush":          ":3: expected NAME=value",
+		`K="sk-hush`:       ":3: expected NAME=value",
+		`K='sk'hush`:       ":3: expected NAME=value",
+		"set K=sk-hush":    ":3: expected NAME=value",
+		"K=“sk-hush”":      ":3: the value is in typographic quotes",
+		"K=sk-${hush}":     ":3: the value refers to a variable",
+		"K=$HOME/hush":     ":3: the value refers to a variable",
+		"PATH=/hush:$PATH": ":3: the value refers to a variable",
+
+		strings.Repeat("A=$A$A\n", 40): "too long",
+	} {
+		p.write(".env", "A=\"one\ntwo\"\n"+text+"\nLATER=hush\n")
+		if err := p.refuses(`"env_file": ".env"`, want); err != nil && strings.Contains(err.Error(), "hush") {
+			t.Errorf("the error shows a value: %v", err)
+		}
+	}
+	if err := p.refuses(`"env": "KEY=hush"`, "without a value"); err != nil && strings.Contains(err.Error(), "hush") {
+		t.Errorf("the error shows a value: %v", err)
+	}
+}
+
+func TestEnvFilesGiveOnlyTheirKeysAndSayWhereEachCameFrom(t *testing.T) {
+	t.Parallel()
+	p := newProject(t,
+		configFile, `{"env": ["NAMED"], "envFiles": ["absent.env", {"path": "~/team.env", "required": true, "keys": ["A", "B"]}]}`,
+		"home/team.env", "A=team\nB=team\nUNRELATED=team", "mine.env", "B=mine\nKEPT=")
+	home := filepath.Join(p.Dir, "home")
+	p.Env = append(p.Env, "HOME="+home, "A=shell", "KEPT=shell")
+	res := p.resolve(`"env_file": "mine.env"`)
+
+	values := slices.DeleteFunc(res.Tools.Env, func(pair string) bool { return strings.IndexAny(pair, "ABKU") != 0 })
+	if want := []string{"KEPT=shell", "A=team", "B=mine"}; !slices.Equal(values, want) {
+		t.Errorf("got %q, want %q", values, want)
+	}
+	if want := []string{"NAMED", "A", "B"}; !slices.Equal(res.Launch.Options.PassEnv, want) {
+		t.Errorf("passes %q, want %q", res.Launch.Options.PassEnv, want)
+	}
+	if diff := cmp.Diff(map[string]string{"A": filepath.Join(home, "team.env"), "B": filepath.Join(p.Dir, "mine.env")}, res.Tools.Origins); diff != "" {
+		t.Error(diff)
+	}
+
+	p.write("home/team.env", "A=team")
+	_ = p.refuses(``, "does not set B")
+}

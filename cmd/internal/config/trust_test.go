@@ -1,0 +1,129 @@
+package config_test
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+
+	"example.com/runhost/cmd/internal/config"
+	"example.com/runhost/host/workspace/gittest"
+)
+
+const (
+	verifies  = `{"verify": "./check.sh"}`
+	untrusted = "run `contractor trust`"
+)
+
+// clone returns a project whose files git tracks.
+func clone(t *testing.T, files ...string) *project {
+	t.Helper()
+	p := &project{config.Caller{Dir: gittest.Init(t), Env: gittest.Env(t)}, t}
+	p.write(files...)
+	gittest.Commit(t, p.Dir, "Start")
+	return p
+}
+
+func (p *project) trust() []config.Trusted {
+	p.t.Helper()
+	trusted, err := config.Trust(p.Dir, p.Env)
+	if err != nil {
+		p.t.Fatal(err)
+	}
+	return trusted
+}
+
+func TestOnlyATrackedConfigWithPowersNeedsTrust(t *testing.T) {
+	t.Parallel()
+	p := clone(t, configFile, `{"defaultAgent": "claude", "envFiles": [], "agents": {}}`)
+	p.resolve(``)
+	for text, want := range map[string]string{
+		verifies:                              `verify runs "./check.sh"`,
+		`{"setup": "a\u001b[2J"}`:             `setup runs "a\x1b[2J"`,
+		`{"agents": {"a": {"command": "x"}}}`: `agent a runs "x"`,
+		`{"envFiles": [".env"]}`:              `envFiles loads ".env"`,
+		`{"env": ["CLOUD_KEY"]}`:              `env passes "CLOUD_KEY"`,
+		`{"include": [".env"]}`:               `include copies ".env"`,
+	} {
+		p.write(configFile, text)
+		if err := p.refuses(``, want); !errors.Is(err, config.ErrUntrusted) {
+			t.Errorf("got %v", err)
+		}
+	}
+	gittest.Git(t, p.Dir, "rm", "--cached", "--force", configFile)
+	p.resolve(``)
+}
+
+func TestTrustIsTiedToTheContentThePlaceAndTheUser(t *testing.T) {
+	t.Parallel()
+	p := clone(t, configFile, verifies)
+	if trusted := p.trust(); len(trusted) != 1 || len(trusted[0].Powers) != 1 {
+		t.Fatalf("got %+v", trusted)
+	}
+	p.resolve(``)
+
+	elsewhere := clone(t, configFile, verifies)
+	elsewhere.Env = p.Env
+	_ = elsewhere.refuses(``, untrusted)
+	stranger := project{config.Caller{Dir: p.Dir, Env: gittest.Env(t)}, t}
+	_ = stranger.refuses(``, untrusted)
+	p.write(configFile, `{"verify": "./other.sh"}`)
+	_ = p.refuses(``, untrusted)
+}
+
+func TestATrackedConfigIsFoundInASubfolderAndInAnyKindOfIndex(t *testing.T) {
+	t.Parallel()
+	p := clone(t, "sub/"+configFile, verifies)
+	for _, form := range []string{"--index-version=2", "--index-version=4", "--split-index"} {
+		gittest.Git(t, p.Dir, "update-index", form)
+		_ = p.refuses(`"cwd": "sub"`, untrusted)
+	}
+}
+
+func TestALinkDoesNotHideThatAConfigIsTracked(t *testing.T) {
+	t.Parallel()
+	if runtime.GOOS == "windows" {
+		t.Skip("symbolic links need a privilege")
+	}
+	p := clone(t, "team/contractor.config.json", verifies)
+	if err := os.Symlink("team", filepath.Join(p.Dir, ".contractor")); err != nil {
+		t.Fatal(err)
+	}
+	_ = p.refuses(``, untrusted)
+}
+
+func TestTrackedRowsNeedTrustWhenTheyAreUsedAndAgainWhenTheyChange(t *testing.T) {
+	t.Parallel()
+	p := clone(t, executorsFile, row+"- {id: claude, config: {command: not-claude}}\n")
+	if got := p.resolve(`"agent": "codex", "no_fallback": true`).Launch.Executors; got != nil {
+		t.Errorf("a run that needs no row refers to %+v", got)
+	}
+	_ = p.refuses(`"agent": "mine"`, untrusted)
+	_ = p.refuses(`"agent": "codex"`, "row claude")
+	res, err := config.Inventory(t.Context(), config.Request{}, p.Caller)
+	if err != nil || res.Launch.Executors != nil || !strings.Contains(strings.Join(res.Notices, ""), untrusted) {
+		t.Errorf("the inventory is %+v, %v", res.Launch, err)
+	}
+
+	p.trust()
+	launch := p.resolve(`"agent": "mine"`).Launch
+	p.write(executorsFile, strings.Replace(row, "my-agent", "pulled-since", 1))
+	_, err = launch.Tools(p.Env)
+	wantUsage(t, err, untrusted)
+	p.trust()
+	if _, err := launch.Tools(p.Env); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestAWorkerUsesItsOwnRowsAndNothingOfTheClone(t *testing.T) {
+	t.Parallel()
+	p := clone(t, configFile, verifies, executorsFile, "- {id: theirs, config: {command: x}}", "worker.yml", row)
+	p.IgnoreProject, p.Executors = true, "worker.yml"
+	if got := p.resolve(`"agent": "mine"`).Launch.Options.Verify; got != "" {
+		t.Errorf("verifies with %q", got)
+	}
+	_ = p.refuses(`"agent": "theirs"`, "unknown agent")
+}
