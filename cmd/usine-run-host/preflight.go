@@ -24,7 +24,10 @@ func answerPreflight(ctx context.Context, checker preflight.Checker, argument st
 		err = protocol.DecodeStrict([]byte(argument), schemas.PreflightCandidate, &candidate)
 	} else {
 		err = protocol.DecodeStrict([]byte(argument), schemas.PreflightRequest, &brain)
-		candidate = protocol.Candidate{Agent: brain.Harness, Model: brain.Model, Effort: brain.Effort}
+		candidate.Agent = brain.Harness
+		if brain.Harness == "pi" { // v6 checks no other's model, and refuses to start over a gap
+			candidate.Model, candidate.Effort = brain.Model, brain.Effort
+		}
 	}
 	if err != nil {
 		return fmt.Errorf("the argument of --preflight: %w", err)

@@ -1,0 +1,61 @@
+//go:build unix
+
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"example.com/runhost/protocol"
+)
+
+func TestAFailedSetupEndsTheAttemptBeforeAnySpending(t *testing.T) {
+	w := newWorker(t)
+	start := extendedStart(&protocol.Budget{USD: protocol.Dollar}, "script")
+	start.Options.Setup = "echo no such package >&2; exit 4"
+	failed := end[protocol.Failed](w.start(start, w.script("touch ran")...), 0)
+	wantContains(t, failed.Failure.String(), "setup", "exit status 4", "no such package")
+	wantEqual(t, "spend and files", []any{failed.Effort.Spend, w.git("status --porcelain")}, []any{protocol.Spend{}, ""})
+}
+
+func TestEachCycleIsVerifiedAndWhatTheCheckWroteIsUndone(t *testing.T) {
+	w := newWorker(t)
+	state := w.Dir()
+	start := extendedStart(&protocol.Budget{USD: protocol.Dollar, MaxCycles: 3}, "script")
+	start.Options.Setup = "echo cache > .gitignore"
+	start.Options.Verify = `touch cache junk; echo x >> README.md; test "$(cat count)" = x || { echo "count is wrong"; exit 1; }`
+	a := w.start(start, append(w.script("printf x >> count"), "--state-dir", state)...)
+	effort := end[protocol.Final](a, 0).Result.Effort
+
+	var verdicts []bool
+	for _, verdict := range all[protocol.VerifyFinished](a) {
+		verdicts = append(verdicts, verdict.Passed)
+	}
+	wantEqual(t, "verdicts", verdicts, []bool{false, true, false, false})
+	wantEqual(t, "checkpoints", []int{effort.Green.Cycle, effort.Last.Cycle}, []int{1, 3})
+	wantEqual(t, "the checkout", w.git("status --porcelain --ignored -- . ':!.contractor'"), "?? .gitignore\n?? count\n!! cache")
+	for cycle, failing := range map[string]bool{"1": true, "2": false, "3": true} {
+		prompt, _ := os.ReadFile(filepath.Join(state, "cycles", cycle, "prompt.md"))
+		wantEqual(t, "the failure in prompt "+cycle, strings.Contains(string(prompt), "count is wrong\n```"), failing)
+	}
+}
+
+func TestACycleCutOffAtTheHardLimitIsVerifiedAndACheckHasATimeLimit(t *testing.T) {
+	w := newWorker(t)
+	start := extendedStart(&protocol.Budget{USD: protocol.Dollar}, "script")
+	start.Options.Verify, start.Options.VerifyTimeout = "sleep 600", 50
+	a := w.start(start, w.script(`touch work; echo 'CONTRACTOR_USAGE {"total_cost_usd":2}' >&2; sleep 600`)...)
+	wantEqual(t, "status", end[protocol.Final](a, 0).Result.Effort.Status, protocol.StatusOverage)
+	verdict := all[protocol.VerifyFinished](a)[1]
+	wantEqual(t, "verdict", []any{verdict.Checkpoint.Cycle, verdict.Passed}, []any{1, false})
+	wantContains(t, verdict.Output, "time limit")
+}
+
+func TestACommandIsToldEachCyclesShareOfTheBudget(t *testing.T) {
+	w := newWorker(t)
+	script := `echo "$CONTRACTOR_ITERATION_BUDGET_HINT" >> hints; echo 'CONTRACTOR_USAGE {"total_cost_usd":0.45}'`
+	end[protocol.Final](w.start(extendedStart(&protocol.Budget{USD: protocol.Dollar}, "script"), w.script("test -s \"$CONTRACTOR_LIVE_BUDGET_FILE\" && "+script)...), 0)
+	wantEqual(t, "hints", w.Sh(w.checkout, "cat hints"), "0.25\n0.25\n0.1")
+}
