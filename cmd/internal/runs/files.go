@@ -8,6 +8,7 @@ import (
 	"os"
 
 	"example.com/runhost/cmd/internal/journal"
+	"example.com/runhost/cmd/internal/view"
 )
 
 func replaceFile(path string, write func(io.Writer) error) error {
@@ -15,11 +16,7 @@ func replaceFile(path string, write func(io.Writer) error) error {
 }
 
 func writeJSON(path string, value any) error {
-	return replaceFile(path, func(w io.Writer) error {
-		encoder := json.NewEncoder(w)
-		encoder.SetIndent("", "  ")
-		return encoder.Encode(value)
-	})
+	return replaceFile(path, func(w io.Writer) error { return view.JSON(w, value) })
 }
 
 func readJSON(path string, value any) error {

@@ -81,3 +81,13 @@ func (s Store) List(limit int) (states []journal.State, more bool, err error) {
 	}
 	return states, more, err
 }
+
+// All returns every run, newest first.
+func (s Store) All() ([]*Run, error) {
+	ids, _, err := s.IDs("", 0)
+	all := make([]*Run, len(ids))
+	for i, id := range ids {
+		all[i] = s.run(id)
+	}
+	return all, err
+}

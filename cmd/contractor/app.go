@@ -1,0 +1,116 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"os/user"
+	"path/filepath"
+	"time"
+
+	"golang.org/x/term"
+
+	"example.com/runhost/cmd/internal/config"
+	"example.com/runhost/cmd/internal/journal"
+	"example.com/runhost/cmd/internal/runs"
+	"example.com/runhost/cmd/internal/view"
+)
+
+// app is what every command knows of its process. Data goes to stdout, and progress to stderr.
+type app struct {
+	stdin          io.Reader
+	stdout, stderr io.Writer
+	env            []string
+
+	cwd  string // --cwd, as it was given
+	json bool
+}
+
+// folder returns the absolute path of the folder that the command is about.
+func (a *app) folder() (string, error) {
+	dir, err := filepath.Abs(a.cwd)
+	if err != nil {
+		return "", fmt.Errorf("find the current folder: %w", err)
+	}
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		return "", usagef("there is no folder %s; check --cwd", dir)
+	}
+	return dir, nil
+}
+
+// caller describes this process to the config package, and points request at the command's folder.
+func (a *app) caller(request *config.Request) (config.Caller, error) {
+	folder, err := a.folder()
+	if err != nil {
+		return config.Caller{}, err
+	}
+	request.Cwd = config.Some(folder)
+	dir, err := os.Getwd()
+	return config.Caller{Dir: dir, Env: a.env, Stdin: a.stdin}, err
+}
+
+func (a *app) store() (runs.Store, error) {
+	dir, err := a.folder()
+	return runs.Store{Dir: dir, Env: a.env}, err
+}
+
+// find returns the run that the first argument names, or without one the latest.
+func (a *app) find(args []string) (*runs.Run, error) {
+	store, err := a.store()
+	switch {
+	case err != nil:
+		return nil, err
+	case len(args) == 0:
+		return store.Find("")
+	case args[0] == "":
+		return nil, usagef("the run's ID is empty; leave it out to mean the latest run")
+	}
+	return store.Find(args[0])
+}
+
+// print writes value with --json, and otherwise what text writes.
+func (a *app) print(value any, text func(io.Writer) error) error {
+	if a.json {
+		return view.JSON(a.stdout, value)
+	}
+	return text(a.stdout)
+}
+
+// printLine is print for a text of one line.
+func (a *app) printLine(value any, line string) error {
+	return a.print(value, func(w io.Writer) error {
+		_, err := fmt.Fprintln(w, view.SanitizeLine(line))
+		return err
+	})
+}
+
+func (a *app) printState(state journal.State) error {
+	return a.print(state, func(w io.Writer) error { return view.Status(w, state, time.Now()) })
+}
+
+// notef writes a line that is safe for a terminal to stderr.
+func (a *app) notef(format string, args ...any) {
+	fmt.Fprintln(a.stderr, view.SanitizeLine(fmt.Sprintf(format, args...)))
+}
+
+// hint spells a command about a run, so that it works where this one did.
+func (a *app) hint(command, runID string, flags ...string) string {
+	words := append([]string{"contractor", command, runID}, flags...)
+	if a.cwd != "" {
+		words = append(words, "--cwd", a.cwd)
+	}
+	return view.ShellCommand(words...)
+}
+
+func isTerminal(stream any) bool {
+	file, ok := stream.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+// operatorName is who the journal says sent an action.
+func operatorName() string {
+	if me, err := user.Current(); err == nil {
+		return me.Username
+	}
+	return ""
+}

@@ -1,0 +1,220 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+	"time"
+
+	"example.com/runhost/cmd/internal/config"
+	"example.com/runhost/cmd/internal/view"
+	"example.com/runhost/harness/proc"
+	"example.com/runhost/host/workspace"
+	"example.com/runhost/preflight"
+	"example.com/runhost/protocol"
+)
+
+const (
+	// routeCheckLimit keeps an agent that hangs from holding up a launch.
+	routeCheckLimit = 15 * time.Second
+	leftOutShown    = 8
+)
+
+// briefing is what a user is told before anything is spent, and all that --dry-run prints.
+type briefing struct {
+	Folder    string              `json:"folder"`
+	Route     []leg               `json:"route"`
+	Budget    *protocol.Budget    `json:"budget"`
+	Write     bool                `json:"write"`
+	Isolation workspace.Isolation `json:"isolation"`
+	Setup     string              `json:"setup,omitempty"`
+	Verify    string              `json:"verify,omitempty"`
+	PassEnv   []string            `json:"passEnv,omitempty"`
+	Notices   []string            `json:"notices,omitempty"`
+
+	resolved  config.Resolved
+	workspace workspace.Workspace
+}
+
+// leg is a candidate of the route, with what a check has learned of it.
+type leg struct {
+	protocol.Candidate
+	Ready   bool   `json:"ready"`
+	Problem string `json:"problem,omitempty"`
+	Billed  bool   `json:"billed"`
+	Payer   string `json:"payer,omitempty"`
+	KeyFrom string `json:"keyFrom,omitempty"` // an env file, or "the environment"
+}
+
+func (a *app) dryRun(ctx context.Context, resolved config.Resolved) error {
+	launch := resolved.Launch
+	plan, err := workspace.Choose(ctx, workspace.IsolateConfig{
+		Dir: launch.Dir, Isolation: launch.Isolation, Include: launch.Include, Env: a.env,
+	})
+	if err != nil {
+		return err
+	}
+	route := checkRoute(ctx, resolved, func(protocol.Candidate) bool { return true })
+	b := newBriefing(resolved, route, workspace.Workspace{Plan: plan})
+	if err := cmp.Or(ctx.Err(), a.print(b, b.write)); err != nil {
+		return err
+	}
+	a.notef("This was a dry run: nothing was started.")
+	return nil
+}
+
+// mayBeBilled holds for the candidates that pay with a key, which the user must hear of at launch.
+func mayBeBilled(c protocol.Candidate) bool {
+	return c.Auth == protocol.AuthAPI || c.Agent == "pi" && c.Auth == ""
+}
+
+// checkRoute asks the wanted candidates, all at once, who would pay. It sends no prompt.
+func checkRoute(ctx context.Context, resolved config.Resolved, wanted func(protocol.Candidate) bool) []leg {
+	ctx, cancel := context.WithTimeout(ctx, routeCheckLimit)
+	defer cancel()
+	options, tools := resolved.Launch.Options, resolved.Tools
+	checker := preflight.Checker{Registry: tools.Registry, Env: tools.Env, PassEnv: options.PassEnv}
+	route := make([]leg, len(options.Route))
+	var checks sync.WaitGroup
+	for i, candidate := range options.Route {
+		if route[i].Candidate = candidate; wanted(candidate) {
+			checks.Go(func() { route[i].check(ctx, checker, tools) })
+		}
+	}
+	checks.Wait()
+	return route
+}
+
+func (l *leg) check(ctx context.Context, checker preflight.Checker, tools config.Tools) {
+	report, err := checker.Check(ctx, l.Candidate)
+	switch {
+	case err != nil:
+		l.Problem = err.Error()
+	case report.Gap != nil:
+		l.Problem = report.Gap.Error()
+	default:
+		l.Ready, l.Billed, l.Payer = true, report.Billing.Billed, report.Billing.Payer
+		if _, isVariable := (proc.Environment{Ambient: tools.Env}).Lookup(l.Payer); isVariable {
+			l.KeyFrom = cmp.Or(tools.Origins[l.Payer], "the environment")
+		}
+	}
+}
+
+func (l leg) name() string {
+	if model := strings.Trim(l.Provider+"/"+l.Model, "/"); model != "" {
+		return l.Agent + " (" + model + ")"
+	}
+	return l.Agent
+}
+
+// standing is empty for a candidate that was not checked.
+func (l leg) standing() string {
+	switch {
+	case l.Problem != "":
+		return l.Agent + " is not ready: " + l.Problem
+	case !l.Ready:
+		return ""
+	case l.KeyFrom != "" && l.Billed:
+		return fmt.Sprintf("%s is paid: it would bill %s, from %s", l.Agent, l.Payer, l.KeyFrom)
+	case l.Billed && l.Payer != "":
+		return fmt.Sprintf("%s is paid: it would bill %s", l.Agent, l.Payer)
+	case l.Billed:
+		return l.Agent + " is ready; what it reports counts as billed"
+	}
+	return l.Agent + " is ready, on " + cmp.Or(l.Payer, "a plan")
+}
+
+func newBriefing(resolved config.Resolved, route []leg, ws workspace.Workspace) briefing {
+	options := resolved.Launch.Options
+	return briefing{
+		Folder: resolved.Launch.Dir, Route: route, Budget: options.Budget, Write: options.Write, Isolation: ws.Isolation,
+		Setup: options.Setup, Verify: options.Verify, PassEnv: options.PassEnv, Notices: resolved.Notices,
+		resolved: resolved, workspace: ws,
+	}
+}
+
+func (b briefing) write(w io.Writer) error {
+	var text strings.Builder
+	add := func(label, value string) {
+		if value != "" {
+			fmt.Fprintf(&text, "%-11s %s\n", label, view.SanitizeLine(value))
+		}
+	}
+	var names []string
+	for _, l := range b.Route {
+		names = append(names, l.name())
+	}
+	add("Route:", strings.Join(names, ", then "))
+	for _, l := range b.Route {
+		add("", l.standing())
+	}
+	add("Budget:", b.limits())
+	add("Isolation:", b.place())
+	add("Left out:", b.leftOut())
+	add("Setup:", b.Setup)
+	add("Verify:", b.Verify)
+	add("Variables:", strings.Join(b.PassEnv, ", "))
+	add("Access:", b.access())
+	for _, notice := range b.Notices {
+		add("Note:", notice)
+	}
+	_, err := io.WriteString(w, text.String())
+	return err
+}
+
+func (b briefing) limits() string {
+	text := fmt.Sprintf("%s, hard limit %s", b.resolved.Plan.Target(), b.resolved.Plan.HardLimit())
+	if b.Budget.MaxPaidUSD != nil {
+		text += fmt.Sprintf(", at most %s billed", *b.Budget.MaxPaidUSD)
+	}
+	if b.Budget.MaxCycles > 0 {
+		text += ", at most " + plural(b.Budget.MaxCycles, "cycle")
+	}
+	return text
+}
+
+func (b briefing) place() string {
+	switch ws := b.workspace; {
+	case ws.Isolation == workspace.None:
+		return "none; the agent works in " + ws.Source + " itself"
+	case ws.Root == "":
+		return fmt.Sprintf("%s of %s", ws.Isolation, ws.Reason)
+	default:
+		return fmt.Sprintf("%s of %s, in %s", ws.Isolation, ws.Reason, ws.Root)
+	}
+}
+
+func (b briefing) leftOut() string {
+	omissions := b.workspace.LeftOut
+	if len(omissions) == 0 {
+		return ""
+	}
+	var items []string
+	for _, omission := range omissions[:min(len(omissions), leftOutShown)] {
+		items = append(items, fmt.Sprintf("%s (%s)", omission.Path, omission.Reason))
+	}
+	if more := len(omissions) - len(items) + b.workspace.MoreLeftOut; more > 0 {
+		items = append(items, fmt.Sprintf("and %d more", more))
+	}
+	return strings.Join(items, ", ") + "; --include PATH copies one in"
+}
+
+func (b briefing) access() string {
+	switch {
+	case b.Write:
+		return "the agent may edit files and run commands"
+	case len(b.resolved.Launch.ShellAgents) > 0 || b.resolved.Launch.Executors != nil:
+		return "read-only, which a command cannot be held to; --write asks the agent to edit files"
+	}
+	return "read-only; --write lets the agent edit files and run commands"
+}
+
+func plural(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}

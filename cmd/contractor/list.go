@@ -1,0 +1,73 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"example.com/runhost/cmd/internal/journal"
+	"example.com/runhost/cmd/internal/view"
+)
+
+const (
+	runsOnATerminal = 20
+	listedTaskWidth = 50
+)
+
+func (a *app) listCommand() *cobra.Command {
+	var limit uint16
+	cmd := &cobra.Command{
+		Use:     "list",
+		GroupID: groupControl,
+		Short:   "List the folder's runs, newest first",
+		Example: `  contractor list
+  contractor list --limit 5 --json`,
+		Args:              atMost(0),
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if !cmd.Flags().Changed("limit") && !a.json && isTerminal(a.stdout) {
+				limit = runsOnATerminal
+			}
+			return a.list(int(limit))
+		},
+	}
+	cmd.Flags().Uint16Var(&limit, "limit", 0, "List at most `N` runs; 0 is all (default: 20 on a terminal, and otherwise all).")
+	return cmd
+}
+
+func (a *app) list(limit int) error {
+	store, err := a.store()
+	if err != nil {
+		return err
+	}
+	states, more, err := store.List(limit)
+	if err != nil {
+		return err
+	}
+	if len(states) == 0 && !a.json {
+		a.notef("There are no runs in %s yet.", store.Dir)
+		return nil
+	}
+	if more {
+		defer a.notef("There are older runs; --limit 0 lists all.")
+	}
+	return a.print(states, func(w io.Writer) error { return writeRunTable(w, states) })
+}
+
+func writeRunTable(w io.Writer, states []journal.State) error {
+	var text strings.Builder
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "ID\tSTATUS\tSPENT\tCYCLES\tAGENT\tTASK")
+	for _, s := range states {
+		task := strings.Join(strings.Fields(view.Sanitize(cmp.Or(s.Task, s.Message))), " ")
+		fmt.Fprintf(table, "%s\t%s\t%s\t%d\t%s\t%s\n", view.SanitizeLine(s.ID), view.SanitizeLine(string(s.Status)),
+			view.Spent(s), s.Cycles, view.SanitizeLine(cmp.Or(s.Agent, "-")), journal.Clip(task, listedTaskWidth))
+	}
+	table.Flush()
+	_, err := io.WriteString(w, text.String())
+	return err
+}

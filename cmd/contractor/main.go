@@ -1,0 +1,88 @@
+// Command contractor keeps a coding agent at work on a task until a budget is spent, in a
+// workspace of its own, and hands back a patch and a report. docs/contractor.md is its manual.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"example.com/runhost/cmd/internal/config"
+	"example.com/runhost/cmd/internal/journal"
+	"example.com/runhost/cmd/internal/runs"
+	"example.com/runhost/cmd/internal/view"
+	"example.com/runhost/harness/proc"
+	"example.com/runhost/protocol"
+)
+
+const (
+	exitFailure = 1
+	exitUsage   = 2
+	exitBlocked = 3
+	exitStopped = 130
+)
+
+func main() {
+	proc.Main()
+	runs.Main()
+	os.Exit(execute(os.Args[1:]))
+}
+
+func execute(args []string) int {
+	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, env: os.Environ()}
+	// Later signals are swallowed too: a second Ctrl-C must not cost the patch.
+	ctx, stop := signal.NotifyContext(context.Background(), stopSignals()...)
+	defer stop()
+
+	root := a.rootCommand()
+	root.SetArgs(args)
+	err := root.ExecuteContext(ctx)
+	if status, ok := errors.AsType[exitError](err); ok {
+		return int(status)
+	}
+	if err == nil {
+		return 0
+	}
+	if ctx.Err() != nil && (errors.Is(err, context.Canceled) || errors.Is(err, context.Cause(ctx))) {
+		return exitStopped
+	}
+	fmt.Fprintln(a.stderr, "contractor:", view.Sanitize(err.Error()))
+	if _, ok := errors.AsType[*config.UsageError](err); ok {
+		return exitUsage
+	}
+	return exitFailure
+}
+
+func stopSignals() []os.Signal {
+	if signal.Ignored(syscall.SIGHUP) { // under nohup
+		return []os.Signal{os.Interrupt, syscall.SIGTERM}
+	}
+	return []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP}
+}
+
+// exitError ends the program with its status, after the command has said all there is to say.
+type exitError int
+
+func (e exitError) Error() string { return fmt.Sprint("exit status ", int(e)) }
+
+// exitFor turns the way that a run ended into the program's exit status.
+func exitFor(status protocol.Status) error {
+	switch status {
+	case protocol.StatusFailed, journal.StatusLost:
+		return exitError(exitFailure)
+	case protocol.StatusBlocked:
+		return exitError(exitBlocked)
+	case protocol.StatusStopped:
+		return exitError(exitStopped)
+	default:
+		return nil
+	}
+}
+
+// usagef reports a mistake on the command line, which exits with status 2.
+func usagef(format string, args ...any) error {
+	return &config.UsageError{Err: fmt.Errorf(format, args...)}
+}

@@ -1,0 +1,84 @@
+package main
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"example.com/runhost/cmd/internal/version"
+)
+
+// The groups of commands in the help.
+const (
+	groupWork    = "work"
+	groupControl = "control"
+	groupResult  = "result"
+	groupSetUp   = "setup"
+)
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "contractor",
+		Short: "Keep a coding agent at work until a budget is spent",
+		Long: `Contractor keeps a coding agent at work on a task until a budget is spent.
+The agent works in a workspace of its own; your files change only when you apply its patch.
+
+A run's ID may be shortened to any unique prefix, or left out for the latest run.`,
+		Example: `  contractor run "raise the test coverage" --budget 5 --write
+  contractor diff
+  contractor apply`,
+		Version:       version.String(),
+		Args:          noUnknownCommand,
+		RunE:          func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+		SilenceErrors: true,
+		SilenceUsage:  true,
+
+		SuggestionsMinimumDistance: 2,
+	}
+	root.AddGroup(
+		&cobra.Group{ID: groupWork, Title: "Start work:"},
+		&cobra.Group{ID: groupControl, Title: "Follow and control a run:"},
+		&cobra.Group{ID: groupResult, Title: "Use its result:"},
+		&cobra.Group{ID: groupSetUp, Title: "Set up:"},
+	)
+	root.AddCommand(
+		a.runCommand(),
+		a.resumeCommand(),
+		a.statusCommand(),
+		a.listCommand(),
+		a.watchCommand(),
+		a.steerCommand(),
+		a.pauseCommand(),
+		a.continueCommand(),
+		a.stopCommand(),
+		a.reportCommand(),
+		a.diffCommand(),
+		a.applyCommand(),
+		a.cleanCommand(),
+		a.completionCommand(),
+	)
+	root.PersistentFlags().StringVar(&a.cwd, "cwd", "", "The repository or `folder` to work on (default: the current one).")
+	root.PersistentFlags().BoolVar(&a.json, "json", false, "Print JSON on standard output.")
+	_ = root.MarkPersistentFlagDirname("cwd") // the flag exists
+
+	root.SetIn(a.stdin)
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	root.SetHelpCommandGroupID(groupSetUp)
+	root.SetVersionTemplate("contractor {{.Version}}\n")
+	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages ", ".FlagUsagesWrapped 100 "))
+	root.SetFlagErrorFunc(explainFlagError)
+	return root
+}
+
+func init() { cobra.EnableCommandSorting = false }
+
+func noUnknownCommand(root *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	if meant := root.SuggestionsFor(args[0]); len(meant) > 0 {
+		return usagef("unknown command %q; did you mean %q?", args[0], meant[0])
+	}
+	return usagef("unknown command %q; contractor --help lists the commands", args[0])
+}

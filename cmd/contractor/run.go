@@ -1,0 +1,123 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"example.com/runhost/cmd/internal/config"
+	"example.com/runhost/cmd/internal/journal"
+	"example.com/runhost/cmd/internal/runs"
+	"example.com/runhost/cmd/internal/view"
+	"example.com/runhost/protocol"
+)
+
+func (a *app) runCommand() *cobra.Command {
+	var request config.Request
+	cmd := &cobra.Command{
+		Use:     `run "TASK" --budget DOLLARS [flags] [-- AGENT-ARGUMENTS]`,
+		GroupID: groupWork,
+		Short:   "Send an agent to work on a task until the budget is spent",
+		Long: `Send an agent to work on a task, cycle after cycle, until the budget is spent.
+
+The route is your Codex, Claude and Cursor subscriptions, and only then Pi on a paid key.
+Ctrl-C stops the run; the patch and the report are still written.
+
+The exit status is 0 if the run ended as planned, 1 if it failed, 2 for a usage error,
+3 if it is blocked and 130 if it was stopped.`,
+		Example: `  contractor run "fix the failing tests" --budget 5 --write
+  contractor run "raise coverage" --budget 50 --write --verify "go test ./..." --background
+  contractor run "review the error handling" --token-budget 500k --agent claude
+  contractor run --task-file task.md --budget 1 --command "my-agent --prompt {{prompt}}"
+  contractor run "fix lint" --budget 2 --agent codex -- --sandbox workspace-write`,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if dash := cmd.ArgsLenAtDash(); dash >= 0 && dash < len(args) {
+				args, request.Args = args[:dash], config.Some(args[dash:])
+			}
+			if len(args) > 1 {
+				return usagef("unexpected argument %q; put the whole task in quotes, and the agent's own arguments after --", args[1])
+			}
+			if len(args) == 1 {
+				request.Task = config.Some(args[0])
+			}
+			return a.run(cmd.Context(), request)
+		},
+	}
+	addRequestFlags(cmd, &request)
+	return cmd
+}
+
+func (a *app) run(ctx context.Context, request config.Request) error {
+	caller, err := a.caller(&request)
+	if err != nil {
+		return err
+	}
+	if request.TaskFile.Value == "-" {
+		caller.Stdin = interruptible(ctx, a.stdin)
+	}
+	resolved, err := config.Resolve(ctx, request, caller)
+	if err != nil {
+		return cmp.Or(ctx.Err(), err)
+	}
+	if request.DryRun.Value {
+		return a.dryRun(ctx, resolved)
+	}
+	outliveReaders()
+	route := checkRoute(ctx, resolved, mayBeBilled)
+	store := runs.Store{Dir: resolved.Launch.Dir, Env: a.env}
+	attempt, err := store.Create(ctx, resolved.Launch, "")
+	if err != nil {
+		return cmp.Or(ctx.Err(), err)
+	}
+	a.notef("Run %s", attempt.Run.ID)
+	_ = newBriefing(resolved, route, attempt.Workspace).write(a.stderr) // the run does not depend on being heard
+	return a.supervise(ctx, attempt, request.Background.Value)
+}
+
+// supervise runs an Attempt, here or in the background, and prints how it stands.
+func (a *app) supervise(ctx context.Context, attempt *runs.Attempt, background bool) error {
+	if background {
+		state, err := attempt.Detach()
+		if err != nil {
+			return err
+		}
+		return cmp.Or(a.printState(state), exitFor(state.Status))
+	}
+	state, err := a.showProgress(ctx, progress{run: attempt.Run, feed: attempt.Supervise, foreground: true})
+	if state.ID == "" {
+		return err
+	}
+	a.showAnswer(state)
+	printErr := a.printState(state)
+	return cmp.Or(err, exitFor(state.Status), printErr)
+}
+
+// showAnswer sets the agent's last words above the status. They are all that a read-only run makes.
+func (a *app) showAnswer(state journal.State) {
+	if a.json || state.Message == "" || state.Status == protocol.StatusFailed || state.Status == protocol.StatusBlocked {
+		return
+	}
+	answer := strings.ReplaceAll(view.Sanitize(strings.TrimSpace(state.Message)), "\n", "\n  ")
+	_, _ = io.WriteString(a.stdout, "\nThe agent's last answer:\n  "+answer+"\n\n") // printState reports a failure
+}
+
+// outliveReaders keeps a closed pipe from killing a run. Agents would inherit signal.Ignore.
+func outliveReaders() { signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) }
+
+// interruptible returns a reader of r that fails once ctx ends, even if r stays silent.
+func interruptible(ctx context.Context, r io.Reader) io.Reader {
+	out, in := io.Pipe()
+	context.AfterFunc(ctx, func() { in.CloseWithError(ctx.Err()) })
+	go func() {
+		_, err := io.Copy(in, r)
+		in.CloseWithError(err)
+	}()
+	return out
+}
