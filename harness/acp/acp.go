@@ -102,7 +102,7 @@ func (s *session) handshake(ctx context.Context, req harness.Request) (model str
 	if s.id = cmp.Or(req.Resume, state.Get("sessionId").Str); s.id == "" {
 		return "", harness.Errorf(harness.Crash, "%s answered %s without a sessionId", s.name, method)
 	}
-	s.feed.follow(s.id, openBill(req, s.name, s.id))
+	s.feed.follow(s.id, openTally(req, s.name, s.id))
 	return s.configure(ctx, req, state)
 }
 

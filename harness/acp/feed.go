@@ -7,6 +7,7 @@ import (
 
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/internal/prose"
+	"example.com/runhost/harness/internal/tally"
 	"example.com/runhost/protocol"
 )
 
@@ -23,7 +24,8 @@ type feed struct {
 	text      *prose.Relay
 	messageID string
 	calls     []*toolCall // open, oldest first
-	bill      bill
+	charged   tally.Tally
+	turnCost  protocol.Money
 	turn      *turn // nil between turns
 }
 
@@ -52,17 +54,17 @@ func newFeed(name string, req harness.Request, sink harness.Sink, cancel func())
 }
 
 // follow says which session is ours.
-func (f *feed) follow(sessionID string, b bill) {
+func (f *feed) follow(sessionID string, charged tally.Tally) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.sessionID, f.bill = sessionID, b
+	f.sessionID, f.charged = sessionID, charged
 }
 
 func (f *feed) begin(ctx context.Context) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.text.Answer() // what was said between turns does not answer this one
-	f.live, f.turn, f.bill.turn = true, &turn{done: ctx.Done()}, 0
+	f.live, f.turn, f.turnCost = true, &turn{done: ctx.Done()}, 0
 }
 
 // end closes the turn, which was cut short or else reached its answer.
@@ -73,7 +75,7 @@ func (f *feed) end(tokens protocol.Tokens, cutShort bool) harness.Outcome {
 	f.turn = nil
 	if f.live && tokens.Total() > 0 {
 		// A cost that the agent reported covers these tokens, which must not be priced again.
-		f.sink.Usage(harness.Usage{Tokens: tokens, Cost: f.bill.turn, WholeTurn: f.bill.turn > 0})
+		f.sink.Usage(harness.Usage{Tokens: tokens, Cost: f.turnCost, WholeTurn: f.turnCost > 0})
 	}
 	outcome := harness.Outcome{Answer: f.text.Answer()}
 	f.abortCalls()

@@ -3,44 +3,24 @@ package acp
 import (
 	"crypto/sha256"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
 	"example.com/runhost/harness"
+	"example.com/runhost/harness/internal/tally"
 	"example.com/runhost/protocol"
 )
 
-// A bill follows the running total that an agent reports for a session. The total outlives the
-// process, so it is kept in a file: a resumed session must not be charged for its past again.
-type bill struct {
-	file        string
-	total, turn protocol.Money
-}
-
-func openBill(req harness.Request, program, sessionID string) bill {
+// openTally returns what a session has been charged. Its id is the agent's choice, and no safe name for a file.
+func openTally(req harness.Request, program, sessionID string) tally.Tally {
 	name := sha256.Sum256([]byte(program + "\n" + sessionID))
-	b := bill{file: filepath.Join(req.StateDir, fmt.Sprintf("acp-%x.cost", name[:12]))}
-	if req.Resume != "" { // without a readable file, nothing has been charged
-		text, _ := os.ReadFile(b.file)
-		b.total, _ = protocol.ParseMoney(string(text))
+	file := filepath.Join(req.StateDir, fmt.Sprintf("acp-%x.cost", name[:12]))
+	if req.Resume == "" {
+		return tally.New(file)
 	}
-	return b
-}
-
-// advance takes a new total and returns the increment. A total that fell belongs to a counter that started again.
-func (b *bill) advance(total protocol.Money) (protocol.Money, error) {
-	if total == 0 || total == b.total {
-		return 0, nil
-	}
-	increment := total
-	if total > b.total {
-		increment -= b.total
-	}
-	b.total, b.turn = total, min(b.turn+increment, protocol.MaxMoney)
-	return increment, os.WriteFile(b.file, []byte(total.Decimal()), 0o600)
+	return tally.Resume(file)
 }
 
 // charge takes the cost in a usage_update. One in another currency is no signal.
@@ -49,12 +29,13 @@ func (f *feed) charge(cost []byte) {
 	if err != nil || !strings.EqualFold(gjson.GetBytes(cost, "currency").Str, "USD") {
 		return
 	}
-	increment, err := f.bill.advance(total)
+	increment, err := f.charged.Advance(total)
 	if increment > 0 {
+		f.turnCost = min(f.turnCost+increment, protocol.MaxMoney)
 		f.sink.Usage(harness.Usage{Cost: increment})
 	}
 	if err != nil {
-		f.sink.Notice(fmt.Sprintf("a resumed session of %s may be charged twice: %v", f.name, err))
+		f.sink.Notice(fmt.Sprintf("%s: %v", f.name, err))
 	}
 }
 

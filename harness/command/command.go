@@ -27,6 +27,7 @@ type runner struct {
 	costPattern *regexp.Regexp
 	costFile    *CostFile
 	costScale   int64
+	costScope   Scope
 }
 
 // A form turns a prompt into processes.

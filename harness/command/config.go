@@ -33,6 +33,7 @@ type Config struct {
 	CostPattern string // its first group captures dollars
 	CostFile    *CostFile
 	CostScale   int64 // a turn's cost is rounded up to this many units a dollar
+	CostScope   Scope
 }
 
 // Via is the way by which a prompt reaches the command.
@@ -59,6 +60,15 @@ type Reduce string
 const (
 	Sum  Reduce = "sum"
 	Last Reduce = "last"
+)
+
+// Scope says what the amount of a pattern or a file covers.
+type Scope string
+
+// The scopes.
+const (
+	PerTurn    Scope = "turn"
+	PerSession Scope = "session" // a running total, of which a turn is charged the growth
 )
 
 // A FieldError says what is wrong with a [Config].
@@ -89,6 +99,7 @@ func New(id string, c Config) (harness.Harness, error) {
 		costPattern: pattern,
 		costFile:    c.CostFile,
 		costScale:   cmp.Or(c.CostScale, defaultCostScale),
+		costScope:   c.CostScope,
 	}, nil
 }
 
@@ -120,6 +131,8 @@ func (c Config) checkCost() error {
 	switch {
 	case c.CostScale < 0 || c.CostScale > 0 && int64(protocol.Dollar)%c.CostScale != 0:
 		return badField("costScale", "must divide %d, as 100 (cents) and 1000000 do", int64(protocol.Dollar))
+	case !slices.Contains([]Scope{"", PerTurn, PerSession}, c.CostScope):
+		return badField("costScope", "must be turn or session, not %q", c.CostScope)
 	case file == nil:
 		return nil
 	case c.CostPattern != "":

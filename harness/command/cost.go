@@ -5,17 +5,20 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
+	"example.com/runhost/harness/internal/tally"
 	"example.com/runhost/protocol"
 )
 
 const maxCostFile = 64 << 20
 
 // cost returns what the row's pattern or file says that a turn cost, or zero if it has neither.
+// A positive cost is valid beside an error.
 func (r *runner) cost(files turnFiles, stdout, stderr string) (cost protocol.Money, err error) {
 	switch {
 	case r.costPattern != nil:
@@ -24,6 +27,13 @@ func (r *runner) cost(files turnFiles, stdout, stderr string) (cost protocol.Mon
 		cost, err = r.costFile.read(files.dir())
 	default:
 		return 0, nil
+	}
+	if err != nil {
+		return 0, fmt.Errorf("the turn's cost is unknown: %w", err)
+	}
+	if r.costScope == PerSession {
+		charged := tally.Resume(filepath.Join(files.runDir, "charged.cost"))
+		cost, err = charged.Advance(cost)
 	}
 	unit := protocol.Dollar / protocol.Money(r.costScale)
 	return (cost + unit - 1) / unit * unit, err

@@ -78,6 +78,18 @@ func TestCostPatternIsRoundedUpOnceATurn(t *testing.T) {
 	b.wantUsage(0, wholeTurn(13_000_000))
 }
 
+func TestARunningTotalIsChargedByItsGrowth(t *testing.T) {
+	t.Parallel()
+	b := newBench(t)
+	config := script("cat")
+	config.CostPattern, config.CostScope = `(.+)`, command.PerSession
+	b.row(config).want("0.25", "0.25")
+	b.req.Resume = b.sink.Identity().ID
+	b.row(config).want("0.28", "0.28")
+	b.want("0.04", "0.04") // the counter started again
+	b.wantUsage(0, wholeTurn(3*protocol.Cent), wholeTurn(4*protocol.Cent))
+}
+
 func TestCostFileIsReducedAndNeverFailsTheTurn(t *testing.T) {
 	t.Parallel()
 	b := newBench(t)

@@ -71,7 +71,7 @@ func (s *session) play(ctx context.Context, prompt string) (harness.Outcome, err
 func (s *session) account(files turnFiles, out *output, prompt, stderr string, succeeded bool) {
 	cost, err := s.runner.cost(files, out.text.String(), stderr)
 	if err != nil && succeeded {
-		s.sink.Notice(fmt.Sprintf("%s: the turn's cost is unknown: %v", s.runner.name, err))
+		s.sink.Notice(fmt.Sprintf("%s: %v", s.runner.name, err))
 	}
 	switch {
 	case cost > 0:

@@ -128,7 +128,7 @@ func TestABadRowIsRefusedByFileLineAndField(t *testing.T) {
 		row + "args:\n      - a\n      - {prompt}":          "6: config.args[1]: must be text",
 		row + "args: [~]":                                   "4: config.args[0]: has no value",
 		row + "args: [*x]":                                  "4: config.args[0]: *x refers to no anchor",
-		row + "args: " + strings.Repeat("[", 100_000):       "4: the values are nested too deeply",
+		row + "args: " + strings.Repeat("[", 60_000):        "4: the values are nested too deeply",
 		row + "env: &e {<<: *e}":                            "4: config.env: merges itself",
 		row + "env: {A=B: c}":                               "4: config.env.A=B: must be the plain name",
 		row + "passEnv: [$KEY]":                             "4: config.passEnv[0]: must be the plain name",
@@ -139,6 +139,7 @@ func TestABadRowIsRefusedByFileLineAndField(t *testing.T) {
 		row + "outputField: a..b":                           "4: config.outputField: must be a dotted path",
 		row + "costPattern: '[0-9]+'":                       "4: config.costPattern: must capture",
 		row + "costPattern: '(?<=a)(1)'":                    "4: config.costPattern: error parsing regexp",
+		row + "costScope: run":                              "4: config.costScope: must be turn or session",
 		row + "costScale: 3":                                "4: config.costScale: must divide",
 		row + "costFile:\n      field: a\n      path: ../s": "6: config.costFile.path: must name a file inside",
 		row + "costFile: {path: /s, field: a}":              "4: config.costFile.path: must name a file inside",
@@ -184,7 +185,9 @@ func TestTheDocumentedRowsDriveTheRealCLIs(t *testing.T) {
 		t.Run(id, func(t *testing.T) {
 			t.Parallel()
 			m := harnesstest.NewMachine(t)
-			server := install(m, harnesstest.Replies(harnesstest.Reply{Text: "Answer 1."}, harnesstest.Reply{Text: "Answer 2."}))
+			server := install(m, harnesstest.Replies(
+				harnesstest.Reply{Text: "Answer 1.", Usage: protocol.Tokens{Input: 30_000, Output: 1}}, harnesstest.Reply{Text: "Answer 2."},
+			))
 			session, sink := harnesstest.Open(t, documentedRows(t, m)[id], m.Request(m.Repo()))
 			turns := map[string]int{"pi": 1, "claude": 2}[id] // only the latter has a memory
 			for n := 1; n <= turns; n++ {
@@ -192,8 +195,12 @@ func TestTheDocumentedRowsDriveTheRealCLIs(t *testing.T) {
 					t.Errorf("answer %d is %q", n, got)
 				}
 			}
-			if sink.Cost() != protocol.Money(turns)*protocol.Cent || turns > 1 && !server.Last().Has("Answer 1.") {
-				t.Errorf("%d turns were charged %+v, with notices %q, or the last forgot the first", turns, sink.Usages(), sink.Notices())
+			usage := sink.Usages()
+			if len(usage) != turns || usage[0].Cost < 2*protocol.Cent {
+				t.Fatalf("%d turns were charged %+v, with notices %q", turns, usage, sink.Notices())
+			}
+			if turns > 1 && (usage[1].Cost != protocol.Cent || !server.Last().Has("Answer 1.")) {
+				t.Errorf("the short second turn forgot the first, or paid for it again: %v", usage[1].Cost)
 			}
 		})
 	}

@@ -15,7 +15,8 @@ import (
 	"example.com/runhost/harness/command"
 )
 
-const maxExecutorsFile = 256 << 10
+// maxExecutorsFile has room for hundreds of rows. The parser is quadratic in the keys of a mapping.
+const maxExecutorsFile = 64 << 10
 
 // LoadExecutors returns the built-in agents and the rows of an executors file. A row that is named
 // like a built-in agent replaces it. An error names the file, the line and the field.
@@ -65,7 +66,8 @@ func readID(v value) string {
 func readRow(id string, config value) harness.Harness {
 	common := []string{"command", "args", "env", "passEnv", "graceMs", "model", "protocol", "sandbox"}
 	oneShot := []string{
-		"continueArgs", "exportArgs", "promptVia", "outputField", "maxOutputBytes", "dir", "costPattern", "costFile", "costScale",
+		"continueArgs", "exportArgs", "promptVia", "outputField", "maxOutputBytes", "dir",
+		"costPattern", "costFile", "costScale", "costScope",
 	}
 	fields := config.fields(slices.Concat(common, oneShot)...)
 	refuseSandbox(fields.get("sandbox"))
@@ -142,6 +144,7 @@ func readCommand(program command.Program, fields mapping) command.Config {
 		Dir:            fields.get("dir").text(),
 		CostPattern:    fields.get("costPattern").text(),
 		CostScale:      fields.get("costScale").positive(math.MaxInt64),
+		CostScope:      command.Scope(fields.get("costScope").text()),
 	}
 	if file := fields.get("costFile"); file.given() {
 		inner := file.fields("path", "field", "reduce")

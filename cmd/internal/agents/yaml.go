@@ -58,7 +58,7 @@ func parseYAML(name, text string) (*document, value) {
 	}
 	file, err := parser.Parse(tokens, 0)
 	if err != nil {
-		doc.failSyntax(err)
+		doc.failSyntax(err, text)
 		return doc, root
 	}
 	for _, part := range file.Docs {
@@ -97,14 +97,17 @@ func tooDeep(tokens token.Tokens) *token.Token {
 }
 
 // failSyntax leaves out the parser's excerpt of the file, which may show a key.
-func (d *document) failSyntax(err error) {
+func (d *document) failSyntax(err error, text string) {
 	bad, ok := errors.AsType[yaml.Error](err)
 	if !ok || bad.GetToken() == nil {
 		d.err = fmt.Errorf("%s: this is not valid YAML: %w", d.name, err)
 		return
 	}
-	d.err = fmt.Errorf("%s:%d: this is not valid YAML: %s (indent with spaces, and put placeholders and patterns in single quotes)",
-		d.name, bad.GetToken().Position.Line, bad.GetMessage())
+	mend := "indent with spaces, and put placeholders and patterns in single quotes"
+	if strings.Contains(text, "\u00A0") {
+		mend = "the file holds no-break spaces, as text from a web page does; replace them with plain ones"
+	}
+	d.err = fmt.Errorf("%s:%d: this is not valid YAML: %s (%s)", d.name, bad.GetToken().Position.Line, bad.GetMessage(), mend)
 }
 
 func (v value) fail(format string, args ...any) {
