@@ -78,7 +78,7 @@ func (r *Run) Apply(ctx context.Context, opts ApplyOptions) (ApplyResult, error)
 		return a.result, fmt.Errorf("the changes were %s, but the run could not note it: %w", a.result.Outcome, err)
 	}
 	if !a.run.Live() {
-		_, _ = r.refresh(context.WithoutCancel(ctx)) // the journal has it; the views can be made again
+		_ = r.refresh(context.WithoutCancel(ctx), probeWait) // the journal has it; the views can be made again
 	}
 	return a.result, nil
 }
@@ -119,18 +119,16 @@ func (a *applier) prepare(ctx context.Context) (err error) {
 
 func (a *applier) forward(ctx context.Context) (journal.Record, error) {
 	from := a.at
-	if from == a.to.tree {
-		from = a.base // the user may have thrown the changes away since, so the folder decides
+	if from == a.to.tree || a.thrownAway(ctx) {
+		from = a.base // the folder, not the journal, decides whether it has the work
 	}
 	if from == a.to.tree {
 		return nil, nil
 	}
-	err := a.patchFolder(ctx, from, a.to.tree)
-	if err != nil && !errors.Is(err, workspace.ErrAlreadyApplied) && from != a.base && a.to.tree != a.base {
-		if a.patchFolder(ctx, a.base, a.to.tree) == nil {
-			from, err = a.base, nil // the earlier part had been thrown away
-		}
+	if from != a.base && a.run.WorkspaceRemoved {
+		return nil, errors.New("without the workspace the new part cannot be told from the old; use apply --reverse first")
 	}
+	err := a.patchFolder(ctx, from, a.to.tree)
 	switch {
 	case err == nil:
 		a.result.Outcome = Applied
@@ -144,6 +142,13 @@ func (a *applier) forward(ctx context.Context) (journal.Record, error) {
 		return nil, err
 	}
 	return journal.Applied{Cycle: a.to.cycle, FromTree: from, ToTree: a.to.tree}, nil
+}
+
+// thrownAway reports whether the user has since undone an earlier apply, as with git restore.
+func (a *applier) thrownAway(ctx context.Context) bool {
+	return a.at != a.base && errors.Is(a.withPatch(ctx, a.run, a.base, a.at, func(path string) error {
+		return workspace.Apply(ctx, workspace.ApplyConfig{Dir: a.result.Folder, Patch: path, Reverse: true, Check: true, Env: a.env})
+	}), workspace.ErrNotApplied)
 }
 
 func (a *applier) back(ctx context.Context) (journal.Record, error) {

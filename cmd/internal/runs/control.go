@@ -20,6 +20,8 @@ const (
 	// receiptWait outlasts the host's own limit on handing guidance to an agent.
 	receiptWait = 90 * time.Second
 	receiptPoll = 20 * time.Millisecond
+	// pickUpWait is far longer than a supervisor that is awake takes to see an action.
+	pickUpWait = 15 * time.Second
 )
 
 // Action is what an operator asks of a live run.
@@ -52,8 +54,18 @@ func (r *Run) Send(ctx context.Context, action Action) (journal.Receipt, error) 
 // Stop ends the run, and returns its state once the patch and the report are written.
 // If ctx ends first, the run still stops.
 func (r *Run) Stop(ctx context.Context, operator string) (journal.State, error) {
-	if _, _, err := r.post(Action{Kind: protocol.Cancel, Operator: operator}); err != nil {
+	_, path, err := r.post(Action{Kind: protocol.Cancel, Operator: operator})
+	if err != nil {
 		return journal.State{}, err
+	}
+	soon, cancel := context.WithTimeout(ctx, pickUpWait)
+	defer cancel()
+	state, err := r.Follow(soon, Observer{})
+	if ctx.Err() != nil || soon.Err() == nil {
+		return state, err
+	}
+	if _, err := os.Stat(path); err == nil && state.EndedAt.IsZero() {
+		return state, fmt.Errorf("the process of run %s does not answer, and may be suspended; the run stops when it wakes", r.ID)
 	}
 	return r.Follow(ctx, Observer{})
 }
@@ -67,7 +79,7 @@ func (r *Run) post(action Action) (*journal.Fold, string, error) {
 	}
 	state := fold.State(alive)
 	if !state.Live() {
-		return nil, "", fmt.Errorf("%w: the status of %s is %s", ErrNotLive, r.ID, state.Status)
+		return nil, "", fmt.Errorf("%w: the status of %s is %s; resume it first", ErrNotLive, r.ID, state.Status)
 	}
 	action.Session = fullSessionID(state, action.Session)
 	req := request{action, state.AttemptID}

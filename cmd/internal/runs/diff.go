@@ -1,6 +1,7 @@
 package runs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -65,10 +66,11 @@ func (r *Run) load(ctx context.Context) (journal.Run, error) {
 	if err != nil || !patchIsDue(run.State) {
 		return run, err
 	}
-	if run, err = r.refresh(ctx); patchIsDue(run.State) && err != nil {
-		return run, fmt.Errorf("write the patch of run %s: %w", r.ID, err)
+	cause := r.refresh(ctx, keeperWait)
+	if run, err = r.replay(); err != nil || !patchIsDue(run.State) {
+		return run, err
 	}
-	return run, nil
+	return run, fmt.Errorf("write the patch of run %s: %w", r.ID, cmp.Or(cause, errors.New("another process is at it; try again")))
 }
 
 // Diff writes the patch from the run's start to the selected tree. Its bytes are the agent's, and not safe for a terminal.

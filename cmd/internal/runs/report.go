@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"slices"
 	"time"
 
 	"example.com/runhost/cmd/internal/journal"
@@ -13,10 +14,11 @@ import (
 	"example.com/runhost/host/workspace"
 )
 
-// Report writes report.md, as of now, to w. Even where no file can be written, it tells what the journal knows.
+// Report writes report.md, as of now, to w.
 func (r *Run) Report(ctx context.Context, w io.Writer) error {
-	run, err := r.refresh(ctx)
-	if run.ID == "" {
+	_ = r.refresh(ctx, probeWait) // where no file can be written, the journal still has much to tell
+	run, err := r.replay()
+	if err != nil {
 		return err
 	}
 	return newReporter(r).report(ctx, run).Markdown(w)
@@ -24,22 +26,32 @@ func (r *Run) Report(ctx context.Context, w io.Writer) error {
 
 // HTMLReport brings report.html up to date and returns its path. That of a live run is a few seconds old.
 func (r *Run) HTMLReport(ctx context.Context) (string, error) {
-	_, err := r.refresh(ctx)
-	return r.Path(HTMLReportFile), err
+	return r.Path(HTMLReportFile), r.refresh(ctx, probeWait)
 }
 
-// refresh does for a run that is not live whatever its supervisor left undone, and writes its
-// files anew. Unless the journal cannot be read, it returns the run even with an error.
-func (r *Run) refresh(ctx context.Context) (journal.Run, error) {
-	lock, err := acquire(ctx, r.Path(runLockFile), probeWait)
-	if err == nil {
-		err = r.mend(ctx)
-		lock.Close()
-	} else if errors.Is(err, errLocked) {
-		err = nil // the holder sees to it
+// refresh does for a run that is not live whatever its supervisor left undone, and brings its
+// files up to date. If the lock is not free within wait, that is left to its holder.
+func (r *Run) refresh(ctx context.Context, wait time.Duration) error {
+	if state, _, err := r.look(); err != nil || state.Live() || !patchIsDue(state) && r.filesAreCurrent() {
+		return err
 	}
-	run, readErr := r.replay()
-	return run, cmp.Or(readErr, err)
+	lock, err := acquire(ctx, r.Path(runLockFile), wait)
+	if errors.Is(err, errLocked) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer lock.Close()
+	return r.mend(ctx)
+}
+
+// filesAreCurrent spares a long run the rebuilding of files that are younger than its journal.
+func (r *Run) filesAreCurrent() bool {
+	source, err := os.Stat(r.Path(journal.File))
+	return err == nil && !slices.ContainsFunc([]string{StateFile, ReportFile, HTMLReportFile}, func(name string) bool {
+		derived, err := os.Stat(r.Path(name))
+		return err != nil || !derived.ModTime().After(source.ModTime())
+	})
 }
 
 // mend is refresh for the holder of the lock.

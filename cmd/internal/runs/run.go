@@ -86,15 +86,16 @@ func (r *Run) look() (state journal.State, alive bool, err error) {
 // Follow waits until the run has ended and its files are written, and returns its state. If ctx
 // ends first, it returns the latest state with ctx's cause, and the run goes on.
 func (r *Run) Follow(ctx context.Context, observer Observer) (journal.State, error) {
+	alive := r.alive()
 	fold, err := journal.Open(r.Dir)
 	if err != nil {
 		return journal.State{}, err
 	}
-	for first := true; ; first = false {
+	if alive {
+		observer.tell(fold.State(alive))
+	}
+	for {
 		alive := r.alive()
-		if first {
-			observer.tell(fold.State(true))
-		}
 		grew, err := fold.Advance(observer.visit)
 		state := fold.State(alive)
 		if grew || !alive {
