@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"html"
+	"math/rand/v2"
 	"strings"
 	"testing"
 
@@ -44,14 +45,29 @@ func FuzzEscapedTextIsSafeAndRendersAsItself(f *testing.F) {
 	for _, seed := range []string{hostile, "1. one", "12) x", "- a", "+ a", "===", "    code", "a_b_ _c_", "a\\", "[x]: /y", "WWW.a.b", "$x$", "a@b.cd"} {
 		f.Add(seed)
 	}
-	f.Fuzz(func(t *testing.T, text string) {
-		line := view.SanitizeLine(text)
-		if !terminalSafe(view.Sanitize(text)) || strings.Contains(line, "\n") || !terminalSafe(view.ShellCommand(text)) {
-			t.Fatalf("%q reaches the terminal", text)
+	f.Fuzz(checkEscaped)
+}
+
+func TestRandomMarkupRendersAsItself(t *testing.T) {
+	t.Parallel()
+	pieces := append(strings.Split("!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~ \t\n\r\x1b\u00a0aé1", ""), "www", "http", "//", "a.com", "amp;", "mailto")
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 1000 {
+		var text strings.Builder
+		for range 1 + random.IntN(8) {
+			text.WriteString(pieces[random.IntN(len(pieces))])
 		}
-		rendered := strings.TrimSuffix(strings.TrimPrefix(toHTML(t, view.MarkdownText(text)), "<p>"), "</p>\n")
-		if strings.Contains(rendered, "<") || html.UnescapeString(rendered) != strings.TrimSpace(line) {
-			t.Fatalf("%q renders as %q", text, rendered)
-		}
-	})
+		checkEscaped(t, text.String())
+	}
+}
+
+func checkEscaped(t *testing.T, text string) {
+	line := view.SanitizeLine(text)
+	if !terminalSafe(view.Sanitize(text)) || strings.Contains(line, "\n") || !terminalSafe(view.ShellCommand(text)) {
+		t.Fatalf("%q reaches the terminal", text)
+	}
+	rendered := strings.TrimSuffix(strings.TrimPrefix(toHTML(t, view.MarkdownText(text)), "<p>"), "</p>\n")
+	if strings.Contains(rendered, "<") || html.UnescapeString(rendered) != strings.TrimSpace(line) {
+		t.Fatalf("%q renders as %q", text, rendered)
+	}
 }
