@@ -3,10 +3,12 @@ package main
 import (
 	"bufio"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"time"
 
+	"example.com/runhost/cmd/contractor/internal/live"
 	"example.com/runhost/cmd/internal/journal"
 	"example.com/runhost/cmd/internal/runs"
 	"example.com/runhost/cmd/internal/view"
@@ -27,10 +29,26 @@ type progress struct {
 
 // showProgress shows a run while it is live, for a foreground run and for watch --follow.
 func (a *app) showProgress(ctx context.Context, p progress) (journal.State, error) {
+	if terminal, ok := live.FindTerminal(a.stdin, a.stdout, a.stderr, a.env); ok {
+		return a.showLive(ctx, p, terminal)
+	}
 	if p.foreground {
 		return p.printLines(ctx, a.stderr)
 	}
 	return p.printLines(ctx, a.stdout)
+}
+
+func (a *app) showLive(ctx context.Context, p progress, terminal live.Terminal) (journal.State, error) {
+	state, err := live.Show(ctx, live.Config{
+		Terminal: terminal, Run: p.run, Operator: operatorName(), Feed: p.feed, Foreground: p.foreground,
+	})
+	for _, notice := range state.Notices { // the feed went with the view
+		a.notef("Note: %s", notice)
+	}
+	if errors.Is(err, live.ErrLeft) {
+		err = nil
+	}
+	return state, err
 }
 
 // printLines writes a plain line for each step. A reader that has gone is no reason to end a run.
