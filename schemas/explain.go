@@ -18,8 +18,7 @@ const maxComplaints = 5
 
 type violation = *jsonschema.ValidationError
 
-// explain rewrites the validator's tree of errors, which quotes values and blames every
-// branch of a union, as one stable line.
+// explain rewrites the validator's tree of errors, which quotes values, as one stable line.
 func explain(root violation) error {
 	leaves := relevantLeaves(root)
 	var complaints []string
@@ -48,47 +47,15 @@ func isWrongConstant(location string) func(violation) bool {
 	return func(v violation) bool { return v.InstanceLocation == location && keyword(v) == "const" }
 }
 
-// relevantLeaves descends into only that branch of a union which the value's tag chose.
-func relevantLeaves(v violation) []violation {
-	if len(v.Causes) == 0 {
+func relevantLeaves(v violation) (leaves []violation) {
+	switch {
+	case len(v.Causes) == 0:
 		return []violation{v}
+	case keyword(v) == "anyOf": // a type or null: the first branch says what is wanted
+		return relevantLeaves(v.Causes[0])
 	}
-	var all []violation
-	var tags []string
 	for _, cause := range v.Causes {
-		leaves := relevantLeaves(cause)
-		switch keyword(v) {
-		case "anyOf": // a type or null: the first branch says what is wanted
-			return leaves
-		case "oneOf":
-			if wrong := slices.IndexFunc(leaves, isTagOf(v)); wrong >= 0 {
-				tags = append(tags, leaves[wrong].Message[len("value must be "):])
-				continue
-			}
-			return withoutTag(leaves, v)
-		}
-		all = append(all, leaves...)
-	}
-	if tags != nil {
-		return []violation{{
-			KeywordLocation:  "/const",
-			InstanceLocation: v.InstanceLocation + "/_tag",
-			Message:          "value must be " + strings.Join(tags, " or "),
-		}}
-	}
-	return all
-}
-
-func isTagOf(union violation) func(violation) bool {
-	return isWrongConstant(union.InstanceLocation + "/_tag")
-}
-
-// withoutTag handles a value with no tag at all, which every branch accepts as its own.
-func withoutTag(leaves []violation, union violation) []violation {
-	for _, leaf := range leaves {
-		if leaf.InstanceLocation == union.InstanceLocation && keyword(leaf) == "required" && strings.Contains(leaf.Message, "'_tag'") {
-			return []violation{{KeywordLocation: "/required", InstanceLocation: leaf.InstanceLocation, Message: "missing properties: '_tag'"}}
-		}
+		leaves = append(leaves, relevantLeaves(cause)...)
 	}
 	return leaves
 }

@@ -38,10 +38,16 @@ var (
 
 func load(name string) Schema {
 	return Schema{sync.OnceValue(func() *jsonschema.Schema {
-		compiler := jsonschema.NewCompiler()
-		compiler.LoadURL = func(url string) (io.ReadCloser, error) { return files.Open(path.Base(url)) }
-		return compiler.MustCompile("embed:///" + name + ".schema.json")
+		schema := compile(name)
+		chooseByTag(schema)
+		return schema
 	})}
+}
+
+func compile(name string) *jsonschema.Schema {
+	compiler := jsonschema.NewCompiler()
+	compiler.LoadURL = func(url string) (io.ReadCloser, error) { return files.Open(path.Base(url)) }
+	return compiler.MustCompile("embed:///" + name + ".schema.json")
 }
 
 // Validate checks a value that encoding/json decoded. Its error names each wrong field and
