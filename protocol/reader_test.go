@@ -2,6 +2,7 @@ package protocol_test
 
 import (
 	"bytes"
+	"encoding/json"
 	"io"
 	"strings"
 	"testing"
@@ -11,6 +12,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"example.com/runhost/protocol"
+	"example.com/runhost/schemas"
 )
 
 const (
@@ -79,6 +81,7 @@ func TestRefusalsNameTheLineAndTheFieldButNoValue(t *testing.T) {
 		{envelope(`"Steer","message":"😀 go"`, `"Continue"`), "line 3: payload._tag must be"},
 		{envelope(`,"message":"😀 go"`, ``), "line 3: payload lacks 'message'"},
 		{envelope(`"_tag":"Steer",`, ``), "line 3: payload lacks '_tag'"},
+		{envelope(`"operator"`, `"target":"`+secret+`","operator"`), "line 3: target has the wrong type: expected object"},
 		{envelope(`"operator"`, `"target":{"_tag":"Child","sessionId":""},"operator"`), "target.sessionId must not be empty"},
 		{envelope(`"attemptId":"a"`, `"attemptId":"`+secret+`"`), "line 3: attemptId must be the one of the Start"},
 		{envelope(`"sequence":1`, `"sequence":2`), "line 3: sequence must be 1"},
@@ -97,6 +100,17 @@ func TestAnExtendedStartAllowsContinueAndKeepsMoneyExact(t *testing.T) {
 	start, envelopes, err := readAll(strings.NewReader(input))
 	if err != nil || start.Options.Budget.USD != 10*protocol.Cent || envelopes[0].Action.Kind != protocol.Continue {
 		t.Errorf("%+v, %+v, %v", start, envelopes, err)
+	}
+}
+
+func TestNumbersWithLargeExponentsDoNotSwell(t *testing.T) {
+	var start struct {
+		Spec struct{ Payload json.RawMessage }
+	}
+	line := `{"_tag":"Start","version":6,"spec":{"attemptId":"a","task":"t","payload":[1e300,1e-300,1e3]},"options":{}}`
+	err := protocol.DecodeStrict([]byte(line), schemas.ExtendedStart, &start)
+	if got := string(start.Spec.Payload); err != nil || got != "[1e+300,1e-300,1000]" {
+		t.Errorf("got %s, %v", got, err)
 	}
 }
 

@@ -76,10 +76,14 @@ func normalizeNumber(number json.Number) json.Number {
 	if value != math.Trunc(value) && len(number) <= longest && !strings.ContainsAny(string(number), "eE") {
 		return number
 	}
-	if value == 0 {
+	switch {
+	case value == 0:
 		return "0" // also for -0
+	case value == math.Trunc(value) && math.Abs(value) < math.MaxInt64:
+		return json.Number(strconv.FormatInt(int64(value), 10))
+	default:
+		return json.Number(strconv.FormatFloat(value, 'g', -1, 64)) // 1e300 must not become 301 digits
 	}
-	return json.Number(strconv.FormatFloat(value, 'f', -1, 64))
 }
 
 func nestsDeeperThan(data []byte, limit int) bool {
