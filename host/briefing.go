@@ -11,10 +11,9 @@ import (
 
 // A prompt stays bounded, however long the run.
 const (
-	guidanceRepeated = 50
-	changesListed    = 40
-	answerQuoted     = 2 << 10
-	outputQuoted     = 6 << 10
+	changesListed = 40
+	answerQuoted  = 2 << 10
+	outputQuoted  = 6 << 10
 )
 
 // A briefing is what a cycle's prompt tells of the run so far.
@@ -26,8 +25,8 @@ type briefing struct {
 	blocked    bool
 	lastError  error
 	verdict    *protocol.VerifyFinished
-	guidance   []string
-	unread     int // how many of the last messages in guidance are new
+
+	earlierGuidance, newGuidance []string
 
 	handOver bool // the agent remembers none of it
 	answers  []string
@@ -149,7 +148,6 @@ func (a *attempt) addBudget(p *prompt, b briefing) {
 }
 
 func (b briefing) addGuidance(p *prompt) {
-	firstUnread := max(len(b.guidance)-b.unread, 0)
-	p.section("Earlier guidance from the operator, which still holds", bullets(latest(b.guidance[:firstUnread], guidanceRepeated)))
-	p.section("New guidance from the operator, which comes first", bullets(b.guidance[firstUnread:]))
+	p.section("Earlier guidance from the operator, which still holds", bullets(b.earlierGuidance))
+	p.section("New guidance from the operator, which comes first", bullets(b.newGuidance))
 }

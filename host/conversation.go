@@ -3,7 +3,6 @@ package host
 import (
 	"cmp"
 	"context"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -21,7 +20,7 @@ func (s *session) converse(ctx context.Context, prompt string) (answer string, e
 		answer = cmp.Or(strings.TrimSpace(outcome.Answer), answer)
 		if err == nil {
 			err = s.a.await(ctx, s.seat, func() (decided bool) {
-				prompt, decided = s.nextPrompt(outcome.Paused)
+				prompt, decided = s.nextPrompt(ctx, outcome.Paused)
 				return decided
 			})
 		}
@@ -33,7 +32,7 @@ func (s *session) converse(ctx context.Context, prompt string) (answer string, e
 }
 
 // nextPrompt decides what follows a turn: another prompt, or with none the return. Owner.
-func (s *session) nextPrompt(cutShort bool) (prompt string, decided bool) {
+func (s *session) nextPrompt(ctx context.Context, cutShort bool) (prompt string, decided bool) {
 	a, st := s.a, s.seat
 	isParent := st == a.parent
 	childrenOpen := isParent && len(a.delegation.children) > 0
@@ -46,7 +45,10 @@ func (s *session) nextPrompt(cutShort bool) (prompt string, decided bool) {
 	case st.Paused:
 		st.showIdle()
 		return "", false
-	case len(st.queued) > 0 || reportsUnread || cutShort:
+	case len(st.guidance.unread) > 0 || reportsUnread || cutShort:
+		if ctx.Err() != nil {
+			return "", false // no turn can start, so what waits stays unread
+		}
 		prompt = s.followUp()
 	case childrenOpen:
 		return "", false
@@ -60,8 +62,6 @@ func (s *session) nextPrompt(cutShort bool) (prompt string, decided bool) {
 
 // followUp takes all that waits for the session as its next prompt. Owner.
 func (s *session) followUp() string {
-	guidance := s.seat.queued
-	s.seat.queued = nil
 	var reports []string
 	var task string
 	if s.seat == s.a.parent {
@@ -70,7 +70,7 @@ func (s *session) followUp() string {
 			task = s.a.spec.Task // a command remembers nothing
 		}
 	}
-	return followUpPrompt(guidance, reports, task)
+	return followUpPrompt(s.seat.guidance.take(), reports, task)
 }
 
 // turn runs one turn. If the host ended it, the error is the host's reason.
@@ -99,7 +99,7 @@ func (s *session) turn(ctx context.Context, prompt string) (harness.Outcome, err
 	s.a.do(func() {
 		s.stopTurn = nil
 		s.emitDelta(s.deltas.Flush())
-		s.seat.queued = slices.Concat(outcome.Undelivered, s.seat.queued)
+		s.seat.guidance.putBack(outcome.Undelivered)
 		s.a.chargeTurn(s, s.worked || err == nil)
 		if err == nil {
 			s.announce()

@@ -52,7 +52,8 @@ func (c *cycles) work(ctx context.Context) stint {
 	a, s := c.a, stint{parent: c.parent}
 	cycle, cutOff := context.WithCancelCause(ctx)
 	defer cutOff(nil)
-	prompt, err := c.begin(ctx, cutOff)
+	brief := c.briefing(ctx)
+	prompt, err := c.begin(ctx, &brief, cutOff)
 	if err != nil {
 		s.err = err
 		return s
@@ -64,7 +65,9 @@ func (c *cycles) work(ctx context.Context) stint {
 	a.do(func() {
 		a.spending.cutOff = nil
 		s.worked, goesOn = s.parent.worked, a.anotherCycleFollows()
-		if id := s.parent.identity.ID; id != "" && (s.worked || s.err == nil) {
+		if !s.worked && s.err != nil {
+			a.parent.guidance.putBack(brief.newGuidance)
+		} else if id := s.parent.identity.ID; id != "" {
 			c.stored = &protocol.AgentSession{
 				Agent: s.parent.step.Candidate.Agent, HarnessSession: protocol.HarnessSession{ID: id, Cwd: a.cfg.Dir},
 			}
@@ -77,16 +80,16 @@ func (c *cycles) work(ctx context.Context) stint {
 }
 
 // begin opens the cycle and composes its prompt, with the guidance that has come up to that moment.
-func (c *cycles) begin(ctx context.Context, cutOff context.CancelCauseFunc) (prompt string, err error) {
+func (c *cycles) begin(ctx context.Context, brief *briefing, cutOff context.CancelCauseFunc) (prompt string, err error) {
 	a, st, sp := c.a, c.a.parent, c.a.spending
-	brief := c.briefing(ctx)
 	err = a.await(ctx, st, func() bool {
 		if st.Paused { // an Interrupt came during the launch
 			return false
 		}
-		brief.spend, brief.guidance, brief.unread = sp.meter.Spend(), st.told, len(st.queued)
-		prompt = a.cyclePrompt(brief)
-		st.phase, st.queued, c.parent.worked, sp.cutOff = inTransit, nil, false, cutOff
+		brief.spend, brief.earlierGuidance = sp.meter.Spend(), st.guidance.earlier()
+		brief.newGuidance = st.guidance.take()
+		prompt = a.cyclePrompt(*brief)
+		st.phase, c.parent.worked, sp.cutOff = inTransit, false, cutOff
 		if !c.announced {
 			sp.meter.Begin(c.number)
 			a.report(protocol.CycleStarted{Cycle: c.number, Agent: c.parent.step.Candidate.Agent})

@@ -60,7 +60,7 @@ func newCycles(a *attempt) *cycles {
 	if earlier.Cycles > 0 {
 		c.route.Worked()
 	}
-	a.parent.told = earlier.Guidance
+	a.parent.guidance.remember(earlier.Guidance...)
 	return c
 }
 
@@ -123,7 +123,7 @@ func (c *cycles) wait(ctx context.Context, step route.Step) {
 // decide applies the stop rule, and opens or closes the parent's seat accordingly. Owner.
 func (c *cycles) decide() {
 	sp, h := c.a.spending, &c.history
-	if len(c.a.parent.queued) > 0 {
+	if len(c.a.parent.guidance.unread) > 0 {
 		h.blockers = 0 // the guidance may be the very mend
 	}
 	status, stop := sp.plan.Decide(sp.meter.Spend(), c.number-1, h.idleCycles)
@@ -139,9 +139,14 @@ func (c *cycles) decide() {
 	}
 	if c.status == "" {
 		c.a.enter(c.a.parent, idle)
-		return
+	} else {
+		c.closeSeat()
 	}
-	if unread := len(c.a.parent.queued); unread > 0 {
+}
+
+// closeSeat refuses further actions on the parent. Owner.
+func (c *cycles) closeSeat() {
+	if unread := len(c.a.parent.guidance.unread); unread > 0 {
 		c.a.notice("the run ends before the agent has read %d message(s) of the operator", unread)
 	}
 	c.a.enter(c.a.parent, returned)
@@ -166,7 +171,7 @@ func (c *cycles) conclude(ctx context.Context) ending {
 
 // outOfRoutes ends a run that no candidate can take further.
 func (c *cycles) outOfRoutes(ctx context.Context) ending {
-	c.a.do(func() { c.a.enter(c.a.parent, returned) })
+	c.a.do(c.closeSeat)
 	if c.history.answered && c.history.paidOut {
 		c.status = protocol.StatusOverage // the user's own cap is an ending, not a fault
 		return c.conclude(ctx)

@@ -144,7 +144,7 @@ func (a *attempt) childReturned(c *child, text string, isError bool) {
 	} else {
 		d.lastBlocker, _ = blockerIn(text)
 	}
-	if unread := len(c.seat.queued); unread > 0 {
+	if unread := len(c.seat.guidance.unread); unread > 0 {
 		a.notice("%s ended before it read %d message(s) of the operator", c.label.ID, unread)
 	}
 	details, _ := json.Marshal(map[string]string{"childSessionId": c.label.ID}) // strings always encode

@@ -7,9 +7,6 @@ import (
 	"example.com/runhost/protocol"
 )
 
-// maxWaitingActions bounds the memory that a flood of actions can take.
-const maxWaitingActions = 1024
-
 var errInputEnded = errors.New("the input ended before the Attempt did; keep stdin open, or pass --on-eof continue")
 
 // readInput hands the operator's envelopes to the owner, until one ends the Attempt.

@@ -13,19 +13,21 @@ import (
 // operator is the queue of actions, which take effect one at a time and in order.
 // Each leaves it with exactly one receipt. All methods in this file are the owner's.
 type operator struct {
-	waiting    []protocol.Inbound
-	delivering *seat // set while an agent is handed waiting[0]
+	waiting      []protocol.Inbound
+	waitingBytes int
+	delivering   *seat // set while an agent is handed waiting[0]
 
 	asked     *ending          // what the input asked for after those actions
 	impatient <-chan time.Time // when it stops waiting for them
 }
 
 func (a *attempt) receive(in protocol.Inbound) {
-	if len(a.operator.waiting) == maxWaitingActions {
+	o := &a.operator
+	if len(o.waiting) >= maxQueued || o.waitingBytes >= maxQueuedBytes {
 		a.reject(in, "too many actions are waiting; wait for their receipts and send this one again")
 		return
 	}
-	a.operator.waiting = append(a.operator.waiting, in)
+	o.waiting, o.waitingBytes = append(o.waiting, in), o.waitingBytes+sizeOf(in)
 	a.dispatch()
 }
 
@@ -70,8 +72,12 @@ func (a *attempt) dispatch() {
 func (o *operator) pop() protocol.Inbound {
 	in := o.waiting[0]
 	o.waiting[0] = protocol.Inbound{} // its message may be large
-	o.waiting = o.waiting[1:]
+	o.waiting, o.waitingBytes = o.waiting[1:], o.waitingBytes-sizeOf(in)
 	return in
+}
+
+func sizeOf(in protocol.Inbound) int {
+	return len(in.Action.Message) + len(in.Operator) + len(in.Target.Child)
 }
 
 func (a *attempt) addressee(in protocol.Inbound) (s *seat, refusal string) {
@@ -88,6 +94,8 @@ func (a *attempt) addressee(in protocol.Inbound) (s *seat, refusal string) {
 		return nil, "the session has already returned"
 	case s == a.parent && in.Action.Kind == protocol.Release:
 		return nil, "the parent is never held; Release is for a child"
+	case in.Action.Message != "" && s.guidance.isFull():
+		return nil, "too much guidance is waiting for the session's next turn; send this again once it has begun"
 	default:
 		return s, ""
 	}
@@ -142,10 +150,10 @@ func (a *attempt) apply(s *seat, in protocol.Inbound, delivery protocol.Delivery
 		s.Paused = false
 		s.Held = s.Held || in.Action.Kind == protocol.OperatorMessage && s != a.parent
 		if delivery == protocol.NextTurn {
-			s.queued = append(s.queued, in.Action.Message)
+			s.guidance.unread = append(s.guidance.unread, in.Action.Message)
 		}
 		if a.extended {
-			s.told = append(s.told, in.Action.Message)
+			s.guidance.remember(in.Action.Message)
 			receipt.Delivery = delivery
 		}
 	}

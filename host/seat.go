@@ -10,10 +10,9 @@ import (
 // the sessions that take it in turn. All fields but wake are the owner's.
 type seat struct {
 	protocol.SessionState
-	phase   phase
-	session *session // nil while nobody has the seat
-	queued  []string // guidance for the next turn
-	told    []string // all guidance so far; the parent's later prompts repeat it
+	phase    phase
+	session  *session // nil while nobody has the seat
+	guidance guidance
 
 	idleShown bool // SessionIdle was emitted since the last turn
 	continued bool // the operator sent Continue

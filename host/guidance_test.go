@@ -1,0 +1,82 @@
+package host_test
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"example.com/runhost/harness"
+	"example.com/runhost/protocol"
+)
+
+func takesNoGuidance(context.Context) error { return harness.ErrNotDelivered }
+
+func TestAFloodOfGuidanceIsRefusedOnceAQueueIsFull(t *testing.T) {
+	for name, steer := range map[string]func(context.Context) error{
+		"for the next turn":   takesNoGuidance,
+		"behind a slow agent": func(context.Context) error { time.Sleep(time.Second); return nil },
+	} {
+		t.Run(name, func(t *testing.T) {
+			inRig(t, func(r *rig) {
+				r.agents["pi"].steer = steer
+				r.launch()
+				for range 1024 {
+					r.send(0, protocol.Steer, "x")
+				}
+				r.skipFrames()
+				r.send(0, protocol.Steer, "x")
+				r.want("rejected 1025")
+				r.send(0, protocol.Cancel)
+				r.finish()
+				r.wantEqual("receipts", len(receiptsOf(r)), 1025)
+			})
+		})
+	}
+}
+
+func TestLaterPromptsRepeatABoundedAmountOfGuidance(t *testing.T) {
+	inRig(t, func(r *rig) {
+		r.extend(protocol.Options{Budget: cents(100)}, "codex")
+		agent := r.launch()
+		for i := range 3 {
+			r.send(0, protocol.Steer, fmt.Sprintf("<%d>", i), strings.Repeat("x", 100<<10))
+		}
+		agent.answer("one")
+		prompt := strings.ReplaceAll(agent.lastPrompt(), "xx", "")
+		r.wantInOrder(prompt, "Earlier guidance", "<1>", "<2>")
+		r.wantNone(prompt, "<0>")
+	})
+}
+
+func TestGuidanceThatNoModelSawIsStillNewToTheNextAgent(t *testing.T) {
+	inRig(t, func(r *rig) {
+		r.extend(protocol.Options{Budget: cents(100)}, "codex", "claude")
+		codex := r.launch()
+		r.send(0, protocol.Steer, "use tabs")
+		r.send(0, protocol.Steer, "add docs")
+		codex.end(harness.Outcome{Answer: "one", Undelivered: []string{"use tabs"}}, nil)
+		codex.fail(harness.Auth, "log in again")
+		r.wantInOrder(r.latest().lastPrompt(), "Earlier guidance", "add docs", "New guidance", "use tabs")
+	})
+}
+
+func TestARunThatEndsWithUnreadGuidanceSaysSo(t *testing.T) {
+	for name, end := range map[string]func(*puppet){
+		"out of routes":     func(p *puppet) { p.fail(harness.Auth, "log in again") },
+		"at the hard limit": func(p *puppet) { p.answer("one") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			inRig(t, func(r *rig) {
+				r.extend(protocol.Options{Budget: cents(5)}, "codex")
+				r.agents["codex"].steer = takesNoGuidance
+				agent := r.launch()
+				r.send(0, protocol.Steer, "add docs")
+				end(agent)
+				r.finish()
+				r.wantInOrder(fmt.Sprint(eventsOf[protocol.Notice](r)), "before the agent has read 1 message")
+			})
+		})
+	}
+}
