@@ -78,7 +78,7 @@ func (s *session) turn(ctx context.Context, prompt string) (harness.Outcome, err
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	s.a.do(func() {
-		s.stopTurn, s.seat.idleShown = stop, false
+		s.stopTurn, s.seat.idleShown, s.turnWorked = stop, false, false
 		s.heard()
 		s.a.enforceBudget(s)
 	})
@@ -100,7 +100,9 @@ func (s *session) turn(ctx context.Context, prompt string) (harness.Outcome, err
 		s.stopTurn = nil
 		s.emitDelta(s.deltas.Flush())
 		s.seat.guidance.putBack(outcome.Undelivered)
-		s.a.chargeTurn(s, s.worked || err == nil)
+		s.turnWorked = s.turnWorked || err == nil
+		s.cycleWorked = s.cycleWorked || s.turnWorked
+		s.a.chargeTurn(s, s.turnWorked)
 		if err == nil {
 			s.announce()
 			s.a.enter(s.seat, idle)

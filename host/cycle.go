@@ -30,7 +30,7 @@ func (c *cycles) tryCycle(ctx context.Context, step route.Step) {
 	}
 	s := c.work(ctx)
 	switch {
-	case s.err == nil || s.worked || errors.Is(s.err, errHardLimit):
+	case s.worked || errors.Is(s.err, errHardLimit):
 	case ctx.Err() != nil:
 		return // the Attempt ended before the cycle began
 	case isRefusal(s.err):
@@ -64,8 +64,8 @@ func (c *cycles) work(ctx context.Context) stint {
 	var goesOn bool
 	a.do(func() {
 		a.spending.cutOff = nil
-		s.worked, goesOn = s.parent.worked, a.anotherCycleFollows()
-		if !s.worked && s.err != nil {
+		s.worked, goesOn = s.parent.cycleWorked, a.anotherCycleFollows()
+		if !s.worked {
 			a.parent.guidance.putBack(brief.newGuidance)
 		} else if id := s.parent.identity.ID; id != "" {
 			c.stored = &protocol.AgentSession{
@@ -89,7 +89,7 @@ func (c *cycles) begin(ctx context.Context, brief *briefing, cutOff context.Canc
 		brief.spend, brief.earlierGuidance = sp.meter.Spend(), st.guidance.earlier()
 		brief.newGuidance = st.guidance.take()
 		prompt = a.cyclePrompt(*brief)
-		st.phase, c.parent.worked, sp.cutOff = inTransit, false, cutOff
+		st.phase, c.parent.cycleWorked, sp.cutOff = inTransit, false, cutOff
 		if !c.announced {
 			sp.meter.Begin(c.number)
 			a.report(protocol.CycleStarted{Cycle: c.number, Agent: c.parent.step.Candidate.Agent})
@@ -119,7 +119,7 @@ func (c *cycles) settle(s stint) *protocol.Checkpoint {
 
 	a.do(func() {
 		sp := a.spending
-		if changed && !s.worked && s.err != nil {
+		if changed && !s.worked {
 			a.chargeTurn(s.parent.session, true) // a silent command worked after all
 		}
 		finished.Ledger, finished.Spend = sp.meter.Settle(), sp.meter.Spend()
@@ -136,7 +136,7 @@ func (c *cycles) settle(s stint) *protocol.Checkpoint {
 	case !s.cutOff || errors.Is(s.err, errPaidCap):
 		c.giveWay(s.parent.step, s.err)
 	}
-	if s.worked || s.err == nil {
+	if s.worked {
 		s.parent.proven = true
 		c.route.Worked()
 	}

@@ -262,3 +262,20 @@ func TestHeartbeatsShowThatAQuietHostLives(t *testing.T) {
 		r.wantEqual("heartbeats", len(eventsOf[protocol.Heartbeat](r)), 3)
 	})
 }
+
+func TestAFollowUpTurnThatIsRefusedAddsNothingToItsCycle(t *testing.T) {
+	for name, tc := range map[string]struct{ reported, charged protocol.Money }{"metered": {7, 7}, "unmetered": {0, 10}} {
+		t.Run(name, func(t *testing.T) {
+			inRig(t, func(r *rig) {
+				r.extend(protocol.Options{}, "codex")
+				r.agents["codex"].steer = takesNoGuidance
+				agent := r.launch()
+				r.send(0, protocol.Steer, "add docs")
+				agent.spend(tc.reported)
+				agent.answer("one")
+				agent.fail(harness.Auth, "log in again")
+				r.wantEffort(protocol.StatusBlocked, 1, tc.charged)
+			})
+		})
+	}
+}

@@ -23,11 +23,13 @@ type session struct {
 	identity  harness.Identity
 	announced bool // SessionStarted was emitted
 	advised   bool // it was told to wrap up
-	worked    bool // its model has answered in this cycle
 	tokens    int64
 	deltas    *secret.Stream
 	heardAt   time.Time
 	stopTurn  context.CancelCauseFunc // nil outside a turn
+
+	turnWorked  bool // its model has answered in the latest turn
+	cycleWorked bool // or in any turn of the open cycle
 }
 
 // open launches an agent and gives it the seat. The caller must call close on the session.
@@ -150,7 +152,7 @@ func (s *session) Event(event protocol.Event) {
 	}
 	s.a.do(func() {
 		if _, aboutPlan := event.(protocol.PoolRateLimitsUpdated); !aboutPlan {
-			s.worked = true
+			s.turnWorked = true
 		}
 		s.heard()
 		s.emitDelta(s.deltas.Flush())
@@ -159,7 +161,7 @@ func (s *session) Event(event protocol.Event) {
 }
 
 func (s *session) relayDelta(text string) {
-	s.worked = true
+	s.turnWorked = true
 	s.heard()
 	if s.a.options.Deltas {
 		s.emitDelta(s.deltas.Next(text))
@@ -177,7 +179,7 @@ func (s *session) Usage(usage harness.Usage) {
 	s.a.do(func() {
 		s.heard()
 		tokens := min(max(usage.Tokens.Total(), 0), maxSafeInteger)
-		s.worked = s.worked || tokens > 0 || usage.Cost > 0
+		s.turnWorked = s.turnWorked || tokens > 0 || usage.Cost > 0
 		if tokens > 0 && !usage.Estimated {
 			s.tokens = min(s.tokens+tokens, maxSafeInteger)
 			s.emit(protocol.SessionTokensUpdated{TotalTokens: s.tokens})
