@@ -23,7 +23,7 @@ type briefing struct {
 	spend      protocol.Spend
 	idleCycles int
 	blocked    bool
-	lastError  error
+	lastError  string
 	verdict    *protocol.VerifyFinished
 
 	earlierGuidance, newGuidance []string
@@ -37,14 +37,23 @@ func (c *cycles) briefing(ctx context.Context) briefing {
 	h := &c.history
 	b := briefing{
 		cycle: c.number, access: c.a.parentRequest(c.parent.step.Candidate).Access,
-		idleCycles: h.idleCycles, blocked: h.blockers > 0, lastError: h.lastError, verdict: h.verdict,
-		handOver: c.number > 1 && !c.parent.knowsTheRun(), answers: h.answers,
+		idleCycles: h.idleCycles, blocked: h.blockers > 0, verdict: h.verdict,
+		handOver: c.number > 1 && !c.parent.knowsTheRun(),
+	}
+	if h.lastError != nil {
+		b.lastError = c.quotable(h.lastError.Error())
+	}
+	for _, answer := range h.answers {
+		b.answers = append(b.answers, c.quotable(answer))
 	}
 	if b.handOver && h.base != nil && h.last != nil {
 		b.changes = c.listChanges(ctx)
 	}
 	return b
 }
+
+// quotable fits one agent's words for a prompt, which may go to another vendor's.
+func (c *cycles) quotable(text string) string { return shortenText(c.a.mask.Text(text), answerQuoted) }
 
 func (c *cycles) listChanges(ctx context.Context) (lines []string) {
 	changes, err := c.tracker.Changes(ctx, c.history.base.Tree, c.history.last.Tree)
@@ -100,7 +109,7 @@ func (b briefing) addHandOver(p *prompt) {
 	if len(b.answers) > 0 {
 		p.say("What it last reported, oldest first:")
 		for _, answer := range b.answers {
-			p.say("%s", fenced(shortenText(answer, answerQuoted)))
+			p.say("%s", fenced(answer))
 		}
 	}
 	if len(b.changes) > 0 {
@@ -109,8 +118,8 @@ func (b briefing) addHandOver(p *prompt) {
 }
 
 func (b briefing) addWarnings(p *prompt) {
-	if b.lastError != nil {
-		p.say("The last cycle broke off with this error:\n%s", fenced(shortenText(b.lastError.Error(), answerQuoted)))
+	if b.lastError != "" {
+		p.say("The last cycle broke off with this error:\n%s", fenced(b.lastError))
 	}
 	if b.blocked {
 		p.say("The last cycle reported a blocker. See whether it still stands, and whether other useful work is possible. A second such report ends the run.")

@@ -17,6 +17,7 @@ func TestASecretAppearsInNoFrameAndNoLog(t *testing.T) {
 		r.extend(protocol.Options{Deltas: true}, "codex")
 		parent := r.launch()
 		parent.emit(protocol.TextDelta{Text: "key " + secret[:9]})
+		parent.emit(protocol.ToolFinished{CallID: "parallel", Tool: "t"})
 		parent.emit(protocol.TextDelta{Text: secret[9:] + " sk-"})
 		parent.emit(protocol.TextOutput{Text: secret})
 		// The secret straddles the point at which the string is cut.
@@ -38,6 +39,19 @@ func TestASecretAppearsInNoFrameAndNoLog(t *testing.T) {
 			streamed.WriteString(delta.Text)
 		}
 		r.wantEqual("deltas", streamed.String(), "key [masked] sk-")
+	})
+}
+
+func TestAHandOverNoteCarriesNoSecretToTheNextAgent(t *testing.T) {
+	const secret = "sk-made-up-0123456789"
+	inRig(t, func(r *rig) {
+		r.cfg.Env = append(r.cfg.Env, "ACME_API_KEY="+secret)
+		r.extend(protocol.Options{Budget: cents(100)}, "codex", "claude")
+		codex := r.launch()
+		codex.answer(strings.Repeat("x", 2<<10-12) + secret + " straddles the cut")
+		codex.spend(1)
+		codex.fail(harness.Auth, "refused: "+secret)
+		r.wantInOrder(r.latest().lastPrompt(), "Hand-over", "x[masked]", "refused: [masked]")
 	})
 }
 

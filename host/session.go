@@ -155,7 +155,9 @@ func (s *session) Event(event protocol.Event) {
 			s.turnWorked = true
 		}
 		s.heard()
-		s.emitDelta(s.deltas.Flush())
+		if _, endsText := event.(protocol.TextOutput); endsText { // other events can fall inside a secret
+			s.emitDelta(s.deltas.Flush())
+		}
 		s.emit(event)
 	})
 }
