@@ -76,7 +76,7 @@ func (c *cycles) run(ctx context.Context) ending {
 		if c.awaitOperator(ctx) != nil {
 			return cancelled
 		}
-		switch step := c.route.Next(time.Now()); {
+		switch step := c.route.Next(wallClock()); {
 		case step.Exhausted:
 			return c.outOfRoutes(ctx)
 		case !step.Until.IsZero():
@@ -108,8 +108,8 @@ func (c *cycles) wait(ctx context.Context, step route.Step) {
 		a.report(protocol.WaitStarted{Until: protocol.Time{Time: step.Until}, Reason: step.Reason})
 	})
 	// A timer stands still while a laptop sleeps, so look at the wall clock every minute.
-	for until := step.Until.Round(0); ctx.Err() == nil && time.Now().Before(until); {
-		nap, cancel := context.WithTimeout(ctx, min(time.Until(until), time.Minute))
+	for ctx.Err() == nil && wallClock().Before(step.Until) {
+		nap, cancel := context.WithTimeout(ctx, min(time.Until(step.Until), time.Minute))
 		err := a.await(nap, a.parent, func() bool { return a.parent.continued })
 		cancel()
 		if err == nil {
@@ -119,6 +119,10 @@ func (c *cycles) wait(ctx context.Context, step route.Step) {
 	}
 	c.report(protocol.WaitFinished{})
 }
+
+// wallClock is the time without its monotonic reading, which stands still during sleep too.
+// The route and the wait must go by the same clock, or they would disagree on whether it is over.
+func wallClock() time.Time { return time.Now().Round(0) }
 
 // decide applies the stop rule, and opens or closes the parent's seat accordingly. Owner.
 func (c *cycles) decide() {

@@ -3,7 +3,6 @@ package host
 import (
 	"context"
 	"errors"
-	"time"
 
 	"example.com/runhost/harness"
 	"example.com/runhost/host/route"
@@ -88,7 +87,7 @@ func (c *cycles) giveWay(step route.Step, err error) {
 		c.history.paidOut = true
 		c.route.Retire(step.Index, err.Error())
 	} else {
-		c.route.Failed(step.Index, cause, time.Now())
+		c.route.Failed(step.Index, cause, wallClock())
 	}
 	c.report(protocol.RouteAttempted{
 		Agent: step.Candidate.Agent, Model: step.Candidate.Model,
