@@ -70,7 +70,7 @@ func (c *cycles) listChanges(ctx context.Context) (lines []string) {
 }
 
 // cyclePrompt always holds the task, since a command remembers nothing and a long
-// conversation gets compacted.
+// conversation gets compacted. Owner.
 func (a *attempt) cyclePrompt(b briefing) string {
 	var p prompt
 	a.describeJob(&p)
@@ -81,6 +81,9 @@ func (a *attempt) cyclePrompt(b briefing) string {
 	b.addWarnings(&p)
 	a.addVerdict(&p, b)
 	a.addBudget(&p, b)
+	if used := a.delegation.calls; used > 0 { // a fresh session cannot know, and one call too many ends the run
+		p.say("This run has made %d of its %d `subagent` call(s).", used, a.spec.MaxChildren)
+	}
 	b.addGuidance(&p)
 	p.section("Rules", bullets(workRules(b.access)))
 	return p.String()

@@ -42,6 +42,7 @@ func (c *cycles) tryCycle(ctx context.Context, step route.Step) {
 		return
 	}
 	checkpoint := c.settle(s)
+	c.history.verdict = nil // it was about an earlier tree
 	if checkpoint != nil && ctx.Err() == nil {
 		c.verify(ctx, *checkpoint)
 	}

@@ -279,3 +279,14 @@ func TestAFollowUpTurnThatIsRefusedAddsNothingToItsCycle(t *testing.T) {
 		})
 	}
 }
+
+func TestAFreshParentIsToldHowManyChildrenAreLeft(t *testing.T) {
+	inRig(t, func(r *rig) {
+		r.extend(protocol.Options{Budget: cents(100)}, "codex", "pi")
+		codex := r.launch()
+		codex.delegate("work").child.answer("done")
+		codex.spend(1)
+		codex.fail(harness.Auth, "log in again")
+		r.wantInOrder(r.latest().lastPrompt(), "1 of its 3 `subagent` call")
+	})
+}

@@ -249,3 +249,11 @@ func TestCancelGivesUpOnAStalledReader(t *testing.T) {
 		r.wantInOrder(fmt.Sprint(r.err), "did not take the rest")
 	})
 }
+
+func TestALargeNestedPayloadDoesNotSwellInThePrompt(t *testing.T) {
+	inRig(t, func(r *rig) {
+		payload := strings.Repeat("[", 190) + strings.Repeat("0,", 70_000) + "0" + strings.Repeat("]", 190)
+		r.start.Spec.Payload = []byte(payload)
+		r.wantEqual("as it was sent", strings.Contains(r.launch().lastPrompt(), payload), true)
+	})
+}
