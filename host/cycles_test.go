@@ -290,3 +290,15 @@ func TestAFreshParentIsToldHowManyChildrenAreLeft(t *testing.T) {
 		r.wantInOrder(r.latest().lastPrompt(), "1 of its 3 `subagent` call")
 	})
 }
+
+func TestAParentsSilenceCountsFromItsChildsReturn(t *testing.T) {
+	inRig(t, func(r *rig) {
+		r.extend(protocol.Options{IdleTimeout: protocol.MillisOf(time.Minute)}, "codex")
+		parent := r.launch()
+		child := parent.delegate("work").child
+		r.pass(59 * time.Second)
+		child.answer("done")
+		r.pass(59 * time.Second)
+		r.wantEqual("closed", parent.closed, false)
+	})
+}

@@ -78,11 +78,13 @@ func (a *attempt) callSubagent(ctx context.Context, arguments json.RawMessage) h
 	}
 	select {
 	case <-c.done:
-		return c.result
 	case <-ctx.Done():
-		a.do(func() { a.abandon(c) })
-		return harness.ToolResult{Text: "The child goes on. Its report will come as a message.", IsError: true}
 	}
+	if ctx.Err() == nil {
+		return c.result
+	}
+	a.do(func() { a.abandon(c) }) // even if the child is done too, since nobody reads this call's result
+	return harness.ToolResult{Text: "The child goes on. Its report will come as a message.", IsError: true}
 }
 
 // startChild returns nil if no child may start. Owner.
@@ -153,6 +155,9 @@ func (a *attempt) childReturned(c *child, text string, isError bool) {
 	delete(d.children, c.label.ID)
 	if c.abandoned {
 		a.abandon(c)
+	}
+	if parent := a.parent.session; parent != nil {
+		parent.heard() // waiting for a child was no silence
 	}
 	a.parent.notify()
 	a.enter(c.seat, returned)
