@@ -67,7 +67,7 @@ func (a *attempt) harvest(ctx context.Context, c checkout, status protocol.Statu
 	}
 	commits, err := harvest.Commits(ctx, c.repo, c.pulls.Base)
 	if err != nil {
-		return infraFailure(fmt.Errorf("list the new commits: %w", err))
+		return infraFailure(err)
 	}
 	var facts protocol.Facts
 	for _, commit := range commits {

@@ -302,3 +302,16 @@ func TestAParentsSilenceCountsFromItsChildsReturn(t *testing.T) {
 		r.wantEqual("closed", parent.closed, false)
 	})
 }
+
+func TestANoticeNamesItsAgentOnce(t *testing.T) {
+	inRig(t, func(r *rig) {
+		r.extend(protocol.Options{}, "codex")
+		agent := r.launch()
+		agent.sink.Notice("a line was skipped")
+		agent.sink.Notice("codex: a line was skipped")
+		agent.answer("Done.")
+		r.finish()
+		once := protocol.Notice{Message: "codex: a line was skipped"}
+		r.wantEqual("notices", eventsOf[protocol.Notice](r), []protocol.Notice{once, once})
+	})
+}

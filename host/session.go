@@ -191,7 +191,12 @@ func (s *session) Usage(usage harness.Usage) {
 }
 
 func (s *session) Notice(message string) {
-	s.a.do(func() { s.a.notice("%s: %s", s.label.Brain.Harness, message) })
+	s.a.do(func() {
+		if name := s.label.Brain.Harness; !strings.HasPrefix(message, name+":") && !strings.HasPrefix(message, name+" ") {
+			message = name + ": " + message
+		}
+		s.a.notice("%s", message)
+	})
 }
 
 func orUnknown(name string) string { return cmp.Or(name, "unknown") }
