@@ -28,7 +28,7 @@ from the run's env files.`,
 			if err != nil {
 				return err
 			}
-			outliveReaders()
+			a.stayAwake()
 			attempt, err := run.Resume(cmd.Context(), more)
 			if err != nil {
 				return err

@@ -4,10 +4,7 @@ import (
 	"cmp"
 	"context"
 	"io"
-	"os"
-	"os/signal"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -69,7 +66,7 @@ func (a *app) run(ctx context.Context, request config.Request) error {
 	if request.DryRun.Value {
 		return a.dryRun(ctx, resolved)
 	}
-	outliveReaders()
+	a.stayAwake()
 	route := checkRoute(ctx, resolved, mayBeBilled)
 	store := runs.Store{Dir: resolved.Launch.Dir, Env: a.env}
 	attempt, err := store.Create(ctx, resolved.Launch, "")
@@ -107,9 +104,6 @@ func (a *app) showAnswer(state journal.State) {
 	answer := strings.ReplaceAll(view.Sanitize(strings.TrimSpace(state.Message)), "\n", "\n  ")
 	_, _ = io.WriteString(a.stdout, "\nThe agent's last answer:\n  "+answer+"\n\n") // printState reports a failure
 }
-
-// outliveReaders keeps a closed pipe from killing a run. Agents would inherit signal.Ignore.
-func outliveReaders() { signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) }
 
 // interruptible returns a reader of r that fails once ctx ends, even if r stays silent.
 func interruptible(ctx context.Context, r io.Reader) io.Reader {

@@ -34,6 +34,7 @@ func (s Store) Create(ctx context.Context, launch config.Launch, key string) (*A
 	if err := workspace.HideStateDir(s.Dir); err != nil {
 		return nil, cannotWrite(fmt.Errorf("a run keeps its files in .contractor: %w", err))
 	}
+	_ = s.Sweep(ctx) // what stays is in nobody's way
 	run := s.run(newID(time.Now()))
 	if key != "" {
 		reservation, err := s.reserve(ctx, key, run.ID, launch.Task)
@@ -110,6 +111,10 @@ func (a *Attempt) create(ctx context.Context, launch config.Launch) error {
 	if err != nil && launch.Isolation != workspace.None {
 		return err
 	}
+	if err := run.markUnfinished(); err != nil {
+		return err
+	}
+	defer os.Remove(run.Path(creatingFile))
 	a.Workspace, err = workspace.Isolate(ctx, workspace.IsolateConfig{
 		Dir: launch.Dir, Isolation: launch.Isolation, Include: launch.Include,
 		Root: root, StateDir: run.Dir, Name: run.ID, Env: run.env,

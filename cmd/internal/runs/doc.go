@@ -33,6 +33,7 @@ const (
 	appliedPatchFile = "artifacts/applied.patch"
 	hostLogFile      = "host.log"
 	changesCacheFile = "changes.cache"
+	creatingFile     = "creating"
 	runLockFile      = "run.lock"
 	applyLockFile    = "apply.lock"
 )

@@ -133,6 +133,10 @@ func (p *reporter) changes(ctx context.Context, run journal.Run, fromTree, toTre
 func (p *reporter) html(ctx context.Context, w io.Writer, run journal.Run, excerpt *view.Excerpt) error {
 	report := p.report(ctx, run)
 	report.Excerpt = excerpt
+	// A report gets passed around, so it shows only a patch that is known to hold no secret.
+	if run.Patch == nil || run.PatchDue || len(run.Patch.Secrets) > 0 {
+		return report.HTML(w)
+	}
 	if patch, err := os.Open(p.run.Path(PatchFile)); err == nil {
 		defer patch.Close()
 		report.Patch = patch

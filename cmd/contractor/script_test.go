@@ -1,0 +1,177 @@
+//go:build unix
+
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/rogpeppe/go-internal/testscript"
+	"github.com/tidwall/gjson"
+
+	"example.com/runhost/cmd/internal/runs"
+	"example.com/runhost/harness/harnesstest"
+)
+
+// Every script's machine has these agents on its PATH. Each costs a dollar a cycle.
+var scriptAgents = map[string]string{
+	// worker adds a numbered line to work.txt.
+	"worker": `touch work.txt; n=$(($(wc -l <work.txt) + 1)); echo "line $n" >>work.txt
+echo "Wrote line $n."; echo 'CONTRACTOR_USAGE {"total_cost_usd":1}'`,
+	// gated is worker, but from its second cycle on it then says so in ~/waiting, and waits for ~/go.
+	"gated": `worker; [ "$(wc -l <work.txt)" -lt 2 ] && exit
+echo waiting >"$HOME/waiting"; until [ -e "$HOME/go" ]; do sleep 0.02; done`,
+}
+
+// TestScripts runs each file of testdata/script on a machine of its own.
+func TestScripts(t *testing.T) {
+	t.Parallel()
+	testscript.Run(t, testscript.Params{
+		Dir:       filepath.Join("testdata", "script"),
+		Setup:     setUpMachine,
+		Condition: scriptCondition,
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"await":   cmdAwait,
+			"exits":   cmdExits,
+			"install": cmdInstall,
+			"json":    cmdJSON,
+			"latest":  cmdLatest,
+			"repo":    cmdRepo,
+		},
+	})
+}
+
+type machineKey struct{}
+
+func setUpMachine(env *testscript.Env) error {
+	t := env.T().(testing.TB)
+	m := harnesstest.NewMachine(t)
+	m.Fake("contractor")
+	for name, body := range scriptAgents {
+		m.Script(name, body)
+	}
+	env.Vars = append(m.Env(), "WORK="+env.WorkDir, "BIN="+m.Bin, "GIT_CEILING_DIRECTORIES="+filepath.Dir(env.WorkDir))
+	env.Values[machineKey{}] = m
+	t.Cleanup(func() {
+		harnesstest.Eventually(t, "every process to end", func() bool { return len(m.Survivors()) == 0 })
+	})
+	return nil
+}
+
+// canMount reports whether a script may make a small file system in a namespace of its own.
+var canMount = sync.OnceValue(func() bool {
+	return exec.Command("unshare", "-rm", "mount", "-t", "tmpfs", "tmpfs", os.TempDir()).Run() == nil
+})
+
+func scriptCondition(name string) (bool, error) {
+	if name == "mount" {
+		return canMount(), nil
+	}
+	return false, fmt.Errorf("unknown condition %q", name)
+}
+
+func wantArgs(ts *testscript.TestScript, neg, ok bool, usage string) {
+	if neg || !ok {
+		ts.Fatalf("usage: %s", usage)
+	}
+}
+
+// cmdAwait waits until a file matches a pattern.
+func cmdAwait(ts *testscript.TestScript, neg bool, args []string) {
+	wantArgs(ts, neg, len(args) == 2, "await PATTERN FILE")
+	pattern, deadline := regexp.MustCompile(args[0]), time.Now().Add(harnesstest.Patience)
+	for ; ; time.Sleep(10 * time.Millisecond) {
+		content, _ := os.ReadFile(ts.MkAbs(args[1])) // it may not exist yet
+		if pattern.Match(content) {
+			return
+		}
+		if time.Now().After(deadline) {
+			ts.Fatalf("%s never matched %q:\n%s", args[1], args[0], content)
+		}
+	}
+}
+
+// cmdExits runs a program that must end with the given status.
+func cmdExits(ts *testscript.TestScript, neg bool, args []string) {
+	wantArgs(ts, neg, len(args) >= 2, "exits STATUS PROGRAM [ARGUMENT...]")
+	err := ts.Exec(args[1], args[2:]...)
+	if exit, ok := errors.AsType[*exec.ExitError](err); !ok || strconv.Itoa(exit.ExitCode()) != args[0] {
+		ts.Fatalf("want exit status %s, got: %v", args[0], err)
+	}
+}
+
+// cmdInstall sets up a real agent whose model writes hello.txt, or borrows a tool of the system.
+func cmdInstall(ts *testscript.TestScript, neg bool, args []string) {
+	wantArgs(ts, neg, len(args) == 1, "install codex|claude|pi|mount")
+	m := ts.Value(machineKey{}).(*harnesstest.Machine)
+	writeHello := func(r harnesstest.ModelRequest) harnesstest.Reply {
+		if r.Has("wrote-2") {
+			return harnesstest.Reply{Text: "The greeting is written."}
+		}
+		return harnesstest.Reply{Shell: "echo hello >hello.txt && echo wrote-$((1+1))"}
+	}
+	switch args[0] {
+	case "codex":
+		m.Codex(harnesstest.Subscription, writeHello)
+	case "claude":
+		m.Claude(harnesstest.Subscription, writeHello)
+	case "pi":
+		m.Pi(writeHello)
+	case "mount":
+		for _, tool := range []string{"unshare", "mount"} {
+			path, err := exec.LookPath(tool)
+			ts.Check(err)
+			m.Link(tool, path)
+		}
+	default:
+		ts.Fatalf("cannot install %s", args[0])
+	}
+	for _, pair := range m.Env() {
+		name, value, _ := strings.Cut(pair, "=")
+		ts.Setenv(name, value)
+	}
+}
+
+// cmdJSON checks values in a file, or in stdout. Paths are those of gjson.
+func cmdJSON(ts *testscript.TestScript, neg bool, args []string) {
+	wantArgs(ts, neg, len(args) >= 3 && len(args)%2 == 1, "json FILE PATH VALUE [PATH VALUE...]")
+	document := ts.ReadFile(args[0])
+	if !gjson.Valid(document) {
+		ts.Fatalf("%s is not JSON:\n%s", args[0], document)
+	}
+	for pair := range slices.Chunk(args[1:], 2) {
+		if got := gjson.Get(document, "@ugly|"+pair[0]).String(); got != pair[1] {
+			ts.Fatalf("%s is %s, want %s", pair[0], got, pair[1])
+		}
+	}
+}
+
+// cmdLatest sets $RUN, $RUNDIR and $WORKSPACE from the latest run of the current folder.
+func cmdLatest(ts *testscript.TestScript, neg bool, args []string) {
+	wantArgs(ts, neg, len(args) == 0, "latest")
+	run, err := runs.Store{Dir: ts.MkAbs(".")}.Find("")
+	ts.Check(err)
+	state, err := run.State()
+	ts.Check(err)
+	ts.Setenv("RUN", run.ID)
+	ts.Setenv("RUNDIR", run.Dir)
+	ts.Setenv("WORKSPACE", state.Workspace)
+}
+
+// cmdRepo makes a folder a repository whose one commit holds all its files, and goes there.
+func cmdRepo(ts *testscript.TestScript, neg bool, args []string) {
+	wantArgs(ts, neg, len(args) == 1, "repo FOLDER")
+	ts.Check(os.MkdirAll(ts.MkAbs(args[0]), 0o777))
+	ts.Check(ts.Chdir(args[0]))
+	ts.Check(ts.Exec("sh", "-c", "git init -q --template= -b main && git add -A && git commit -q --allow-empty -m Start"))
+}

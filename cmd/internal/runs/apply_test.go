@@ -1,0 +1,76 @@
+//go:build unix
+
+package runs
+
+import (
+	"math/rand/v2"
+	"os"
+	"strings"
+	"testing"
+
+	"example.com/runhost/cmd/internal/config"
+)
+
+// fingerprint lists a folder's files with their content.
+const fingerprint = `grep -r '' . --exclude=.git --exclude-dir=.git --exclude-dir=.contractor | sort`
+
+func TestAnySeriesOfAppliesLeavesTheFolderAtTheChosenCycle(t *testing.T) {
+	t.Parallel()
+	const cycles = 4
+	p := newProject(t)
+	folders := []string{p.m.Sh(p.Dir, fingerprint)}
+	run, _ := p.finish(`n=$(wc -l <README.md); echo $n >>README.md; rm -f only-*; echo $n >only-$n; echo $n >kept-$n
+		`+fingerprint+` >"$HOME/cycle-$n"`, cycles)
+	for _, n := range "1234" {
+		folders = append(folders, strings.TrimSpace(p.m.ReadFile("cycle-"+string(n))))
+	}
+
+	random := rand.New(rand.NewPCG(1, 2))
+	for step := range 20 {
+		want := random.IntN(cycles + 1)
+		opts := ApplyOptions{Reverse: want == 0}
+		if want > 0 {
+			opts.Cycle = config.Some(want)
+		}
+		if random.IntN(4) == 0 {
+			p.m.Sh(p.Dir, "git restore . && git clean -fq")
+		}
+		result, err := run.Apply(t.Context(), opts)
+		if got := p.m.Sh(p.Dir, fingerprint); err != nil || got != folders[want] {
+			t.Fatalf("step %d, to cycle %d: %s, %v\n%s\nwant\n%s", step, want, result.Outcome, err, got, folders[want])
+		}
+	}
+}
+
+func TestCleanKeepsAWorkspaceWhosePatchIsDamaged(t *testing.T) {
+	t.Parallel()
+	run, state := newProject(t).finish("echo work >file", 1)
+	must(t, os.Truncate(run.Path(PatchFile), 10))
+	cleaned, err := run.Clean(t.Context(), CleanOptions{})
+	if _, statErr := os.Stat(state.Workspace); err != nil || statErr != nil || !strings.Contains(cleaned.Kept, "changes.patch") {
+		t.Fatalf("got %+v, %v, %v", cleaned, err, statErr)
+	}
+	if cleaned, err = run.Clean(t.Context(), CleanOptions{Force: true}); err != nil || !cleaned.Removed {
+		t.Errorf("with force: %+v, %v", cleaned, err)
+	}
+}
+
+func TestCleanForgetsAWorkspaceThatWasDeletedByHand(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	run, state := p.finish("echo work >file", 1)
+	must(t, os.RemoveAll(state.Workspace))
+	cleaned, err := run.Clean(t.Context(), CleanOptions{})
+	if left := p.m.Sh(p.Dir, "git worktree list; git for-each-ref"); err != nil || !cleaned.Removed || strings.Contains(left, run.ID) {
+		t.Errorf("got %+v, %v, and git has:\n%s", cleaned, err, left)
+	}
+}
+
+func TestOddNamesTakeOneLineEachInTheListOfFiles(t *testing.T) {
+	t.Parallel()
+	run, _ := newProject(t).finish(`touch 'a b' "$(printf 'new\nline')" "$(printf 'red\033[31m')"`, 1)
+	list, err := os.ReadFile(run.Path(ChangedFilesFile))
+	if want := "a b\n\"new\\nline\"\n\"red\\x1b[31m\"\n"; err != nil || string(list) != want {
+		t.Errorf("got %q, %v; want %q", list, err, want)
+	}
+}

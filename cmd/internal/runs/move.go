@@ -1,0 +1,255 @@
+package runs
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	"example.com/runhost/cmd/internal/config"
+	"example.com/runhost/cmd/internal/journal"
+	"example.com/runhost/cmd/internal/view"
+	"example.com/runhost/host/workspace"
+	"example.com/runhost/protocol"
+)
+
+// Savepoint is a moment from which a run can go on elsewhere.
+type Savepoint struct {
+	Journal    int64                // the size of the journal
+	Checkpoint workspace.Checkpoint // the latest that this much of it names; zero if the files are still the clone's
+	Cycle      int                  // the checkpoint's
+}
+
+// Savepoint returns the latest savepoint. The run may be live.
+func (r *Run) Savepoint() (Savepoint, error) {
+	fold, err := journal.Open(r.Dir)
+	if err != nil {
+		return Savepoint{}, err
+	}
+	for {
+		before := latestCheckpoint(fold.State(true))
+		info, err := os.Stat(r.Path(journal.File))
+		if err != nil {
+			return Savepoint{}, err
+		}
+		if _, err := fold.Advance(nil); err != nil {
+			return Savepoint{}, err
+		}
+		if latestCheckpoint(fold.State(true)) == before {
+			return Savepoint{info.Size(), checkpointOf(before), before.Cycle}, nil
+		}
+	}
+}
+
+// latestCheckpoint picks the one whose history holds every tree that the run may still need.
+func latestCheckpoint(s journal.State) protocol.Checkpoint {
+	if s.Green != nil && s.Last != nil && s.Green.Cycle == s.Last.Cycle {
+		s.Last = s.Green // a later Attempt may have checked a tree of its own
+	}
+	return *cmp.Or(s.Verifying, s.Last, new(protocol.Checkpoint))
+}
+
+// Remains is what was saved of a run on another machine.
+type Remains struct {
+	Journal io.Reader // up to a savepoint
+	Bundle  string    // the path of a bundle of that savepoint's checkpoint, if it has one
+
+	// Spend is the last total that was heard of the run. What the journal lacks of it is
+	// charged to the open cycle, as priced by Rung.
+	Spend protocol.Spend
+	Rung  protocol.Rung
+}
+
+// Restore rebuilds a run from its remains. launch is the run's own, resolved on this machine for a
+// fresh clone of the commit that the run began with. [Run.TakeOver] goes on with it.
+func (s Store) Restore(ctx context.Context, launch config.Launch, remains Remains) (*Run, error) {
+	saved := bufio.NewReader(remains.Journal)
+	var first struct {
+		Tag string        `json:"_tag"`
+		At  protocol.Time `json:"at"`
+		journal.Created
+	}
+	line, err := saved.ReadBytes('\n')
+	if err = cmp.Or(err, json.Unmarshal(line, &first)); err != nil {
+		return nil, fmt.Errorf("read the saved journal: %w", err)
+	}
+	if first.ID != filepath.Base(first.ID) || !filepath.IsLocal(first.ID) {
+		return nil, errors.New("the saved journal does not begin with a run")
+	}
+	run := s.run(first.ID)
+	lock, err := run.makeDir(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer lock.Close()
+	if err := run.rehouse(ctx, &first.Created, launch); err != nil {
+		return nil, err
+	}
+	err = replaceFile(run.Path(journal.File), func(w io.Writer) error {
+		if err := json.NewEncoder(w).Encode(first); err != nil {
+			return err
+		}
+		_, err := io.Copy(w, saved)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return run, run.restore(ctx, first.Workspace, remains)
+}
+
+// rehouse makes a workspace on this machine, and points the run's first record at it.
+func (r *Run) rehouse(ctx context.Context, created *journal.Created, launch config.Launch) (err error) {
+	root, err := r.workspaceRoot()
+	if err != nil && launch.Isolation != workspace.None {
+		return err
+	}
+	base := created.Workspace.Base.Tree
+	created.Folder, created.RunDir = launch.Dir, r.Dir
+	created.Workspace, err = workspace.Isolate(ctx, workspace.IsolateConfig{
+		Dir: launch.Dir, Isolation: launch.Isolation, Root: root, StateDir: r.Dir, Name: r.ID, Env: r.env,
+	})
+	if err != nil {
+		return fmt.Errorf("make the workspace: %w", err)
+	}
+	if created.Workspace.Base.Tree != base {
+		return errors.New("this machine checks out other files than those that the run began with; " +
+			"give git the same line endings and filters on every machine")
+	}
+	created.Settings, err = json.Marshal(launch)
+	return err
+}
+
+// restore puts the saved files into the workspace, and closes an Attempt that was left open.
+func (r *Run) restore(ctx context.Context, ws workspace.Workspace, remains Remains) error {
+	fold, err := journal.Open(r.Dir)
+	if err != nil {
+		return err
+	}
+	state := fold.State(false)
+	if remains.Bundle != "" {
+		// Under the next Attempt's name, so that its checkpoints, and so its bundles, carry these along.
+		ws.Name = fmt.Sprintf("%s/%d", r.ID, state.Attempts+1)
+		tracker, err := ws.Track(ctx, r.env)
+		if err != nil {
+			return err
+		}
+		if _, err := tracker.Unbundle(ctx, remains.Bundle); err != nil {
+			return err
+		}
+	}
+	if state.Status != journal.StatusLost {
+		return nil
+	}
+	if err := r.chargeUnsaved(state, remains); err != nil {
+		return err
+	}
+	return r.record(journal.AttemptLost{AttemptID: state.AttemptID})
+}
+
+// chargeUnsaved journals what a lost Attempt spent after its last savepoint.
+func (r *Run) chargeUnsaved(state journal.State, remains Remains) error {
+	usd := max(remains.Spend.SpentUSD-state.SpentUSD, 0)
+	paid := min(max(remains.Spend.PaidUSD-state.PaidUSD, 0), usd)
+	tokens := max(remains.Spend.SpentTokens-state.SpentTokens, 0)
+	if usd == 0 && tokens == 0 {
+		return nil
+	}
+	line := protocol.LedgerLine{
+		Cycle: state.Cycles + 1, Session: state.AttemptID + "/unsaved", Agent: state.Agent, Model: state.Model,
+		USD: cmp.Or(paid, usd), Tokens: tokens, Source: cmp.Or(remains.Rung, protocol.RungEstimate), Billed: paid > 0,
+	}
+	lines := []protocol.LedgerLine{line}
+	if line.USD < usd { // the rest was drawn from a plan
+		line.USD, line.Tokens, line.Billed = usd-paid, 0, false
+		lines = append(lines, line)
+	}
+	writer, err := journal.OpenWriter(r.Dir)
+	if err != nil {
+		return err
+	}
+	err = protocol.NewWriter(writer.Stream()).Write(protocol.Outbound{
+		AttemptID: state.AttemptID, Sequence: 1, SentAt: protocol.Now(),
+		Payload: protocol.SessionEvent{Event: protocol.SpendUpdated{Cycle: line.Cycle, Spend: state.Plus(lines...), Lines: lines}},
+	})
+	return errors.Join(err, writer.Close())
+}
+
+// TakeOver returns the next Attempt of a run that [Store.Restore] has rebuilt. Unlike Resume it
+// runs the setup command again, since no checkpoint holds ignored files, and it lets a run with
+// nothing left to spend come to its proper ending.
+func (r *Run) TakeOver(ctx context.Context) (*Attempt, error) {
+	history, err := journal.Replay(r.Dir, nil)
+	if err != nil {
+		return nil, err
+	}
+	lock, err := acquire(ctx, r.Path(runLockFile), keeperWait)
+	if err != nil {
+		return nil, err
+	}
+	a, run := &Attempt{Run: r, lock: lock}, history.Run(false)
+	options := run.Options
+	options.Resume = history.Resume()
+	options.Resume.SetupDone, options.Resume.Session = false, nil
+	launch, err := launchOf(run)
+	if options.PassEnv = launch.Options.PassEnv; err == nil {
+		err = a.equip(run)
+	}
+	if err == nil {
+		err = a.announce(run.Attempts+1, run.Created.Task, options)
+	}
+	if err != nil {
+		lock.Close()
+		return nil, err
+	}
+	return a, nil
+}
+
+// Abandon gives up an Attempt instead of supervising it. The run ends as failed, with cause as the reason.
+func (a *Attempt) Abandon(cause error) {
+	defer a.lock.Close()
+	_, _ = a.abandon(cause) // the error is cause
+}
+
+// Export readies the files of a run that has ended for readers on other machines. It writes the
+// patch if there is none, and reports that name folder and runDir instead of this machine's places,
+// and offer no command that needs them. It returns the run's state.
+func (r *Run) Export(ctx context.Context, folder, runDir string) (journal.State, error) {
+	lock, err := acquire(ctx, r.Path(runLockFile), keeperWait)
+	if err != nil {
+		return journal.State{}, err
+	}
+	defer lock.Close()
+	files, err := r.openPublisher(Observer{})
+	if err != nil {
+		return journal.State{}, err
+	}
+	defer files.close()
+	run := files.history.Run(false)
+	if _, missing := os.Stat(r.Path(PatchFile)); missing != nil {
+		if err := r.savePatches(ctx, run, r.envWithFiles(run)); err != nil {
+			return run.State, err
+		}
+		if run, err = files.catchUp(); err != nil {
+			return run.State, err
+		}
+	}
+
+	report := view.Report{Run: run, Now: time.Now(), Changes: files.reporter.report(ctx, run).Changes, Excerpt: files.log.Excerpt}
+	away := &report.Run.State
+	away.Folder, away.RunDir, away.Workspace, away.WorkspaceRemoved = folder, runDir, "a fresh clone", true
+	away.Patch, away.Applied = nil, nil // the files are listed from Run.Written
+	patch, err := os.Open(r.Path(PatchFile))
+	if err != nil {
+		return run.State, err
+	}
+	defer patch.Close()
+	report.Patch = patch
+	return run.State, cmp.Or(replaceFile(r.Path(ReportFile), report.Markdown), replaceFile(r.Path(HTMLReportFile), report.HTML))
+}
