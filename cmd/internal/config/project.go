@@ -61,7 +61,7 @@ func (p *project) readConfig() error {
 func (p *project) readRows() (err error) {
 	switch {
 	case p.caller.Executors != "":
-		p.executorsFile, p.rows, err = readExecutors(p.caller.path(p.caller.Executors))
+		p.executorsFile, p.rows, err = readExecutors(p.caller.Path(p.caller.Executors))
 	case !p.caller.IgnoreProject:
 		p.executorsFile, p.rows, err = readExecutors(filepath.Join(p.dir, stateDir, executorsName))
 		if errors.Is(err, fs.ErrNotExist) {

@@ -29,7 +29,8 @@ type Caller struct {
 	IgnoreProject bool   // read nothing from the folder's .contractor, as for a stranger's clone
 }
 
-func (c Caller) path(name string) string { return absolute(name, c.Dir, c.Env) }
+// Path returns the file that a request from c means by name, which may be relative or start with ~.
+func (c Caller) Path(name string) string { return absolute(name, c.Dir, c.Env) }
 
 // Resolved is a launch that is ready to start.
 type Resolved struct {
@@ -106,7 +107,7 @@ func RefuseNested(env []string) error {
 
 // configure opens the request's project, and lays the request over its config.
 func configure(ctx context.Context, r Request, caller Caller) (*project, Request, error) {
-	p, err := openProject(caller.path(r.Cwd.Value), caller)
+	p, err := openProject(caller.Path(r.Cwd.Value), caller)
 	if err != nil {
 		return nil, r, err
 	}
@@ -141,7 +142,7 @@ func (r Request) readTask(caller Caller) (string, error) {
 	case r.Task.Value != "":
 		return "", usagef("a task and --task-file are both given; keep one")
 	case name != "-":
-		text, err = textfile.Read(caller.path(name), maxTaskSize)
+		text, err = textfile.Read(caller.Path(name), maxTaskSize)
 	case caller.Stdin == nil:
 		return "", usagef("--task-file cannot be standard input here; name a file, or give the task itself")
 	default:
@@ -166,7 +167,7 @@ func (p *project) launch(ctx context.Context, r Request, route []protocol.Candid
 		l.EnvFiles = append(l.EnvFiles, file)
 	}
 	for _, path := range r.EnvFile.Value {
-		l.EnvFiles = append(l.EnvFiles, EnvFile{Path: p.caller.path(path), Required: true})
+		l.EnvFiles = append(l.EnvFiles, EnvFile{Path: p.caller.Path(path), Required: true})
 	}
 	if err := p.defineAgents(ctx, l); err != nil {
 		return Resolved{}, err

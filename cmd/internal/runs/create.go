@@ -64,7 +64,7 @@ func newID(now time.Time) string {
 
 // reserve ties key to id, unless it is tied to a run already. Other calls wait until the result is closed.
 func (s Store) reserve(ctx context.Context, key, id, task string) (_ io.Closer, err error) {
-	path := filepath.Join(s.Dir, ".contractor", "keys", fmt.Sprintf("%x", sha256.Sum256([]byte(key))))
+	path := s.keyPath(key)
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, cannotWrite(err)
 	}
@@ -77,16 +77,29 @@ func (s Store) reserve(ctx context.Context, key, id, task string) (_ io.Closer, 
 			lock.Close()
 		}
 	}()
-	taskSum := fmt.Sprintf("%x", sha256.Sum256([]byte(task)))
-	stored, _ := os.ReadFile(path) // absent for a new key
+	if err := s.CheckKey(key, task); err != nil {
+		return nil, err
+	}
+	return lock, cannotWrite(os.WriteFile(path, []byte(id+" "+digest(task)), 0o600))
+}
+
+func digest(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }
+
+func (s Store) keyPath(key string) string {
+	return filepath.Join(s.Dir, ".contractor", "keys", digest(key))
+}
+
+// CheckKey returns the error that [Store.Create] gives for a key that has made a run, or nil for a new key.
+func (s Store) CheckKey(key, task string) error {
+	stored, _ := os.ReadFile(s.keyPath(key)) // absent for a new key
 	if earlierID, earlierSum, whole := strings.Cut(string(stored), " "); whole {
-		if earlier, err := s.Find(earlierID); err == nil && earlierSum == taskSum {
-			return nil, &DuplicateError{earlier}
+		if earlier, err := s.Find(earlierID); err == nil && earlierSum == digest(task) {
+			return &DuplicateError{earlier}
 		} else if err == nil {
-			return nil, usagef("that idempotency key belongs to run %s, which has another task; use a new key", earlier.ID)
+			return usagef("that idempotency key belongs to run %s, which has another task; use a new key", earlier.ID)
 		}
 	}
-	return lock, cannotWrite(os.WriteFile(path, []byte(id+" "+taskSum), 0o600))
+	return nil
 }
 
 func (r *Run) makeDir(ctx context.Context) (*os.File, error) {

@@ -53,7 +53,7 @@ func (a *Attempt) resume(more Extension) error {
 	if options.Resume = history.Resume(); run.Status == protocol.StatusNoProgress {
 		options.Resume.IdleCycles = 0
 	}
-	if options.Budget, err = more.extend(options.Budget); err != nil {
+	if options.Budget, err = more.Extend(options.Budget); err != nil {
 		return err
 	}
 	if err := a.equip(run); err != nil {
@@ -90,7 +90,8 @@ func (a *Attempt) equip(run journal.Run) error {
 	return err
 }
 
-func (x Extension) extend(earlier *protocol.Budget) (*protocol.Budget, error) {
+// Extend returns the budget that a run with the earlier one would be resumed with.
+func (x Extension) Extend(earlier *protocol.Budget) (*protocol.Budget, error) {
 	var b protocol.Budget
 	if earlier != nil {
 		b = *earlier
