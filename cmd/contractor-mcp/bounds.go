@@ -1,0 +1,147 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"example.com/runhost/cmd/internal/config"
+	"example.com/runhost/cmd/internal/runs"
+	"example.com/runhost/host/budget"
+	"example.com/runhost/protocol"
+)
+
+// bounds is what the person who installed the server lets a model ask for.
+type bounds struct {
+	maxBudget      config.Opt[protocol.Money]
+	maxTokenBudget config.Opt[int64]
+	maxRuns        config.Opt[int]
+	root           root
+	noCommands     bool
+}
+
+func (b bounds) limitSpend() bool { return b.maxBudget.IsSet || b.maxTokenBudget.IsSet }
+
+// describe tells the model of the bounds, so that it need not find them by trial.
+func (b bounds) describe() string {
+	var rules []string
+	add := func(holds bool, format string, args ...any) {
+		if holds {
+			rules = append(rules, fmt.Sprintf(format, args...))
+		}
+	}
+	add(b.maxBudget.IsSet, "a run's budget is at most %s", b.maxBudget.Value)
+	add(b.maxTokenBudget.IsSet, "a run's token_budget is at most %d", b.maxTokenBudget.Value)
+	add(b.maxRuns.IsSet, "at most %d runs are live at once", b.maxRuns.Value)
+	add(b.root != "", "every path lies in %s", b.root)
+	add(b.noCommands, "command, setup, verify and args are refused")
+	if len(rules) == 0 {
+		return ""
+	}
+	return "\n\nThe user has set bounds: " + strings.Join(rules, "; ") + "."
+}
+
+// checkArguments refuses what would get round the bounds. The config file may still say it: that is the user's.
+func (b bounds) checkArguments(r config.Request) error {
+	const understates = "could make a run count less than it spends, so a server with a bound on budgets refuses it; leave it out"
+	switch {
+	case b.noCommands && (r.Command.IsSet || r.Setup.IsSet || r.Verify.IsSet):
+		return errors.New("this server was started with --no-commands, so it refuses command, setup and verify; " +
+			"leave them out, and the project's config applies")
+	case len(r.Args.Value) > 0 && (b.noCommands || b.limitSpend() || b.root != ""):
+		return errors.New("args could name any folder, model or command, so a server with bounds refuses it; leave it out")
+	case !b.limitSpend():
+		return nil
+	case r.EffortModel.IsSet && r.EffortModel.Value != budget.DefaultEffortModel:
+		return errors.New("effort_model " + understates)
+	case r.FallbackCost.IsSet && r.FallbackCost.Value < budget.DefaultFallbackCost:
+		return fmt.Errorf("a fallback_cost below %s %s", budget.DefaultFallbackCost, understates)
+	case r.FallbackTokens.IsSet && r.FallbackTokens.Value < budget.DefaultFallbackTokens:
+		return fmt.Errorf("fallback_tokens below %d %s", budget.DefaultFallbackTokens, understates)
+	}
+	return nil
+}
+
+// ceiling returns the highest hard limit that a run in unit may have.
+func (b bounds) ceiling(unit budget.Unit) (budget.Amount, error) {
+	switch {
+	case unit == budget.USD && b.maxBudget.IsSet:
+		return budget.Amount{Unit: unit, Value: int64(b.maxBudget.Value)}, nil
+	case unit == budget.Tokens && b.maxTokenBudget.IsSet:
+		return budget.Amount{Unit: unit, Value: b.maxTokenBudget.Value}, nil
+	case unit == budget.Tokens:
+		return budget.Amount{}, fmt.Errorf("this server bounds runs in dollars (--max-budget), which tokens cannot be held to; "+
+			"give budget, at most %s, in place of token_budget", b.maxBudget.Value.Decimal())
+	}
+	return budget.Amount{}, fmt.Errorf("this server bounds runs in tokens (--max-token-budget), which dollars cannot be held to; "+
+		"give token_budget, at most %d, in place of budget", b.maxTokenBudget.Value)
+}
+
+func exceeded(what string, amount, ceiling budget.Amount, mend string) error {
+	flag := "--max-budget"
+	if ceiling.Unit == budget.Tokens {
+		flag = "--max-token-budget"
+	}
+	return fmt.Errorf("%s %s, which is above this server's %s of %s; %s", what, amount.Number(), flag, ceiling.Number(), mend)
+}
+
+// fit holds a new run's budget to the bounds. An overage that the call did not ask for is cut to
+// fit, with a notice, so that the whole of the bound can be used as a budget.
+func (b bounds) fit(asked config.Request, run *protocol.Budget, prices budget.Prices) (notices []string, err error) {
+	if !b.limitSpend() {
+		return nil, nil
+	}
+	plan, err := budget.NewPlan(run, prices)
+	if err != nil {
+		return nil, err
+	}
+	ceiling, err := b.ceiling(plan.Unit())
+	if err != nil {
+		return nil, err
+	}
+	room := ceiling.Value - plan.Target().Value
+	switch {
+	case room < 0:
+		return nil, exceeded("the budget is", plan.Target(), ceiling, "ask for no more than that")
+	case plan.HardLimit().Value <= ceiling.Value:
+	case asked.OveragePercent.IsSet || asked.OverageUSD.IsSet || asked.OverageTokens.IsSet:
+		return nil, exceeded("the overage puts the hard limit at", plan.HardLimit(), ceiling, "lower the overage, or leave it out")
+	default:
+		run.OveragePercent, run.OverageUSD, run.OverageTokens = new(0.0), protocol.Money(room), 0
+		if plan.Unit() == budget.Tokens {
+			run.OverageUSD, run.OverageTokens = 0, room
+		}
+		notices = append(notices, fmt.Sprintf("the hard limit was lowered to this server's bound of %s", ceiling))
+	}
+	if plan.Unit() == budget.Tokens && b.maxBudget.IsSet && (run.MaxPaidUSD == nil || *run.MaxPaidUSD > b.maxBudget.Value) {
+		run.MaxPaidUSD = &b.maxBudget.Value
+	}
+	return notices, nil
+}
+
+// fitExtension holds the whole of a resumed run to the bounds, with what it has spent already.
+func (b bounds) fitExtension(more *runs.Extension, earlier *protocol.Budget) error {
+	if !b.limitSpend() {
+		return nil
+	}
+	extended, err := more.Extend(earlier)
+	if err != nil {
+		return err
+	}
+	extended.EffortModel = "" // no limit depends on it, and only the run's own catalog may know it
+	plan, err := budget.NewPlan(extended, budget.Prices{})
+	if err != nil {
+		return err
+	}
+	ceiling, err := b.ceiling(plan.Unit())
+	if err != nil {
+		return err
+	}
+	if plan.HardLimit().Value > ceiling.Value {
+		return exceeded("the whole run's hard limit would be", plan.HardLimit(), ceiling, "add less, or ask the user to resume it from a terminal")
+	}
+	if paid := extended.MaxPaidUSD; plan.Unit() == budget.Tokens && b.maxBudget.IsSet && (paid == nil || *paid > b.maxBudget.Value) {
+		more.MaxPaidUSD = b.maxBudget
+	}
+	return nil
+}

@@ -1,0 +1,182 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"example.com/runhost/cmd/internal/config"
+	"example.com/runhost/cmd/internal/journal"
+	"example.com/runhost/cmd/internal/runs"
+	"example.com/runhost/host/workspace"
+)
+
+const filesShown = 50
+
+func (s *server) addResultTools() {
+	add(s, tool{
+		name: "contractor_report", title: "Read a run's report", readOnly: true,
+		description: `Return a run's report in Markdown: the outcome, the spend, the changed files, and each cycle's cost, check and answer. ` +
+			`The answers are the result of a read-only run. It also works while the run is live.`,
+	}, s.report)
+	add(s, tool{
+		name: "contractor_diff", title: "Read a run's changes", readOnly: true,
+		description: `Return what a run's agent has changed, as a list of files and a git patch, without touching the user's folder. ` +
+			`The text is for reading: to bring the changes in, use contractor_apply.`,
+	}, s.diff)
+	add(s, tool{
+		name: "contractor_apply", title: "Apply a run's changes", destructive: true, idempotent: true,
+		description: `Write a run's changes into the user's folder: all files or none, with nothing staged or committed. ` +
+			`If the user has changed the same lines since, it names the files and changes nothing. ` +
+			`reverse undoes it, check only tries, and branch makes a git branch instead. A live run needs cycle.`,
+	}, s.apply)
+}
+
+type paged struct {
+	Offset config.Opt[int] `json:"offset" help:"Start at this byte, as the nextOffset of a reply that was cut gives it."`
+}
+
+type selected struct {
+	Cycle config.Opt[int]  `json:"cycle" help:"Take the work up to the end of this cycle; this works while the run is live."`
+	All   config.Opt[bool] `json:"all" help:"Take the final tree, even if it did not pass the run's verify command."`
+}
+
+func (s selected) selection() runs.Selection { return runs.Selection{Cycle: s.Cycle, All: s.All.Value} }
+
+// fileList is the start of a list of changed files.
+type fileList struct {
+	FileCount int                `json:"fileCount"`
+	Files     []workspace.Change `json:"files" jsonschema:"The first 50."`
+}
+
+func listFiles(files []workspace.Change) fileList {
+	return fileList{len(files), append([]workspace.Change{}, files[:min(len(files), filesShown)]...)}
+}
+
+// findInRoot is find for the tools that read or write the files of the run's repository.
+func (s *server) findInRoot(which anyRun) (*runs.Run, error) {
+	run, err := s.find(which)
+	if err != nil {
+		return nil, err
+	}
+	return run, s.root.confineRun(run)
+}
+
+type reportInput struct {
+	anyRun
+	paged
+}
+
+type reportOutput struct {
+	page
+	HTMLPath string `json:"htmlPath" jsonschema:"The same report for a person's browser."`
+}
+
+func (s *server) report(ctx context.Context, _ *mcp.CallToolRequest, in reportInput) (reportOutput, error) {
+	run, err := s.find(in.anyRun)
+	if err != nil {
+		return reportOutput{}, err
+	}
+	text := window{offset: in.Offset.Value}
+	err = run.Report(ctx, &text)
+	return reportOutput{text.page(run.ID, run.Path(runs.ReportFile)), run.Path(runs.HTMLReportFile)}, err
+}
+
+type diffInput struct {
+	anyRun
+	selected
+	paged
+	Stat config.Opt[bool] `json:"stat" help:"List the changed files, and leave the patch out."`
+}
+
+type diffOutput struct {
+	page
+	fileList
+}
+
+func (d diffOutput) text() string {
+	if d.Text != "" {
+		return d.page.text()
+	}
+	text := fmt.Sprintf("Changed files in run %s: %d\n", d.RunID, d.FileCount)
+	for _, file := range d.Files {
+		text += fmt.Sprintf("%s %q +%d -%d\n", file.Status, file.Path, file.Added, file.Deleted)
+	}
+	return text
+}
+
+func (s *server) diff(ctx context.Context, _ *mcp.CallToolRequest, in diffInput) (diffOutput, error) {
+	run, err := s.findInRoot(in.anyRun)
+	if err != nil {
+		return diffOutput{}, err
+	}
+	files, err := run.Changes(ctx, in.selection())
+	if err != nil {
+		return diffOutput{}, err
+	}
+	text := window{offset: in.Offset.Value}
+	if !in.Stat.Value {
+		err = run.Diff(ctx, &text, in.selection())
+	}
+	state, stateErr := run.State()
+	return diffOutput{text.page(run.ID, patchPath(run, state, in.selection())), listFiles(files)}, cmp.Or(err, stateErr)
+}
+
+// patchPath is empty if no file holds the selected patch.
+func patchPath(run *runs.Run, state journal.State, selection runs.Selection) string {
+	switch {
+	case selection.Cycle.IsSet || state.Patch == nil || state.PatchDue:
+		return ""
+	case selection.All && state.Patch.AllPath != "":
+		return run.Path(runs.AllPatchFile)
+	}
+	return run.Path(runs.PatchFile)
+}
+
+type applyInput struct {
+	namedRun
+	selected
+	Reverse config.Opt[bool]   `json:"reverse" help:"Take the run's changes out of the folder again."`
+	Check   config.Opt[bool]   `json:"check" help:"Only find out whether it would work."`
+	Branch  config.Opt[string] `json:"branch" help:"Leave the folder alone, and make a git branch of this name from the run's work."`
+}
+
+type applyOutput struct {
+	RunID   string       `json:"runId"`
+	Outcome runs.Outcome `json:"outcome" jsonschema:"applied, reversed or branched; or, with nothing changed, already_applied, not_applied or no_changes."`
+	Check   bool         `json:"check" jsonschema:"It was only tried: the outcome is what would happen."`
+	Folder  string       `json:"folder"`
+	Cycle   int          `json:"cycle" jsonschema:"The last whose work is meant."`
+	fileList
+	Branch   string            `json:"branch,omitempty"`
+	Commit   string            `json:"commit,omitempty"`
+	Carried  []string          `json:"carried,omitempty" jsonschema:"Files in which the branch also has the user's uncommitted changes."`
+	Skipped  []string          `json:"skipped,omitempty" jsonschema:"Changed files in submodules, which a branch cannot hold."`
+	Warnings []journal.Warning `json:"warnings,omitempty"`
+}
+
+func (s *server) apply(ctx context.Context, _ *mcp.CallToolRequest, in applyInput) (applyOutput, error) {
+	if in.Branch == config.Some("") {
+		return applyOutput{}, errors.New("branch is empty; give a name, or leave it out to change the folder itself")
+	}
+	run, err := s.findInRoot(anyRun(in.namedRun))
+	if err != nil {
+		return applyOutput{}, err
+	}
+	done, err := run.Apply(ctx, runs.ApplyOptions{Selection: in.selection(), Reverse: in.Reverse.Value, Check: in.Check.Value, Branch: in.Branch.Value})
+	if _, conflict := errors.AsType[*workspace.ConflictError](err); conflict && !in.Reverse.Value {
+		err = fmt.Errorf("%w. Read contractor_diff and make the changes by hand, or give branch and merge that", err)
+	}
+	out := applyOutput{
+		RunID: run.ID, Outcome: done.Outcome, Check: done.Check, Folder: done.Folder, Cycle: done.Cycle,
+		fileList: listFiles(done.Files), Branch: done.Branch, Warnings: done.Warnings,
+	}
+	if made := done.Branched; made != nil {
+		out.Commit = made.Commit
+		out.Carried, out.Skipped = made.Carried[:min(len(made.Carried), filesShown)], made.Skipped[:min(len(made.Skipped), filesShown)]
+	}
+	return out, err
+}

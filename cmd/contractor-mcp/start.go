@@ -1,0 +1,226 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"example.com/runhost/cmd/internal/config"
+	"example.com/runhost/cmd/internal/journal"
+	"example.com/runhost/cmd/internal/runs"
+	"example.com/runhost/cmd/internal/validate"
+	"example.com/runhost/host/budget"
+	"example.com/runhost/host/workspace"
+	"example.com/runhost/protocol"
+)
+
+func (s *server) addStartTools() {
+	add(s, tool{
+		name: "contractor_run", title: "Start a run", destructive: true, openWorld: true,
+		description: `Hand a task to another coding agent, which works on it cycle after cycle until the budget is spent. ` +
+			`The budget is a target, not a ceiling: 1 dollar is a quick pass, 50 is hours of follow-up work; max_iterations ends a run sooner. ` +
+			`Give task, and either budget or token_budget. Set write to true if files are to change: the default is read-only. ` +
+			`The agent works in a copy of cwd, unless isolation is "none", and contractor_apply brings its changes back. ` +
+			`By default the user's Codex, Claude and Cursor subscriptions are tried in turn, and then a paid API key. ` +
+			`This returns the run's id at once, and the run goes on by itself: follow it with contractor_status.`,
+	}, s.run)
+	add(s, tool{
+		name: "contractor_resume", title: "Resume a run", destructive: true, openWorld: true,
+		description: `Start a run that has ended (lost, stopped, blocked or finished) again, in its workspace and with what it knows. ` +
+			`One that has spent its budget needs add_budget or add_token_budget. For a paused or waiting run use contractor_continue.`,
+	}, s.resume)
+}
+
+// inBackground is the argument of the tools that set a run going.
+type inBackground struct {
+	Background config.Opt[bool] `json:"background" help:"Default true: return at once. false waits for the run's end, which may take hours; the run goes on if the wait is cancelled."`
+}
+
+type runInput struct {
+	inFolder
+	inBackground
+	Key     config.Opt[string] `json:"idempotency_key" help:"Any text of your choice. A repeated call with the same key and task returns the first call's run, and starts no other."`
+	Request runRequest
+}
+
+// runRequest is a whole [config.Request], but for the words about standard input.
+type runRequest struct{ config.Request }
+
+func (r *runRequest) Options() []config.Option {
+	options := r.Request.Options()
+	i := slices.IndexFunc(options, func(o config.Option) bool { return o.Value == &r.TaskFile })
+	options[i].Help = "Read the task from this file, in place of task."
+	return options
+}
+
+// runOutput is a run's standing, with what the caller should know of its launch.
+type runOutput struct {
+	standing
+	Reused  bool             `json:"reused,omitempty" jsonschema:"An earlier call with this idempotency_key started the run."`
+	Route   []string         `json:"route,omitempty" jsonschema:"The agents that are tried, in order."`
+	Checks  []validate.Agent `json:"checks,omitempty" jsonschema:"For dry_run: whether each agent of the route is ready, and who would pay."`
+	Notices []string         `json:"notices,omitempty"`
+}
+
+func (s *server) run(ctx context.Context, call *mcp.CallToolRequest, in runInput) (runOutput, error) {
+	request := in.Request.Request
+	caller, err := s.caller(in.inFolder, &request)
+	if err != nil {
+		return runOutput{}, err
+	}
+	resolved, err := config.Resolve(ctx, request, caller)
+	if err != nil {
+		return runOutput{}, err
+	}
+	launch := resolved.Launch
+	notices, err := s.fit(request, launch.Options.Budget, resolved.Tools.Prices)
+	if err == nil {
+		err = s.root.confineLaunch(ctx, launch, s.env)
+	}
+	if err != nil {
+		return runOutput{}, err
+	}
+	out := s.brief(launch, append(resolved.Notices, notices...))
+	if request.DryRun.Value {
+		return s.dryRun(ctx, resolved, out)
+	}
+
+	run, attempt, err := s.create(ctx, launch, in.Key.Value)
+	if err != nil {
+		return runOutput{}, err
+	}
+	if out.Reused = attempt == nil; !out.Reused {
+		out.Notices = append(out.Notices, leftOut(attempt.Workspace)...)
+	}
+	out.standing, err = s.setGoing(ctx, call, run, attempt, in.inBackground)
+	return out, err
+}
+
+func (s *server) brief(launch config.Launch, notices []string) runOutput {
+	var out runOutput
+	for i, candidate := range launch.Options.Route {
+		out.Route = append(out.Route, candidate.Agent)
+		if i > 0 && candidate.Agent == "pi" {
+			notices = append(notices, "if no subscription can work, the run moves to Pi, which bills an API key; --no-paid-fallback prevents that")
+		}
+	}
+	if !launch.Options.Write {
+		notices = append(notices, "the run is read-only; --write lets the agent edit files and run commands")
+	}
+	for _, notice := range notices {
+		out.Notices = append(out.Notices, s.reword(notice))
+	}
+	return out
+}
+
+func leftOut(ws workspace.Workspace) []string {
+	const shown = 8
+	if len(ws.LeftOut) == 0 {
+		return nil
+	}
+	var paths []string
+	for _, omission := range ws.LeftOut[:min(len(ws.LeftOut), shown)] {
+		paths = append(paths, fmt.Sprintf("%s (%s)", omission.Path, omission.Reason))
+	}
+	if more := len(ws.LeftOut) - len(paths) + ws.MoreLeftOut; more > 0 {
+		paths = append(paths, fmt.Sprintf("and %d more", more))
+	}
+	return []string{"the workspace lacks " + strings.Join(paths, ", ") + "; include copies a path in"}
+}
+
+func (s *server) dryRun(ctx context.Context, resolved config.Resolved, out runOutput) (runOutput, error) {
+	launch := resolved.Launch
+	place, err := planWorkspace(ctx, launch, s.env)
+	if err != nil {
+		return out, err
+	}
+	plan, err := budget.NewPlan(launch.Options.Budget, resolved.Tools.Prices)
+	if err != nil {
+		return out, err
+	}
+	out.Checks = validate.Check(ctx, resolved)
+	out.standing = standing{
+		Status: "dry_run", Folder: launch.Dir, Isolation: place.Isolation, Write: launch.Options.Write,
+		RouteAttempts: []journal.RouteAttempt{},
+		Summary:       fmt.Sprintf("Nothing was started. The budget would be %s, with a hard limit of %s.", plan.Target(), plan.HardLimit()),
+		Next:          "Call again without dry_run to start the run.",
+	}
+	return out, ctx.Err()
+}
+
+// create makes a run. If key has made it already there is no Attempt, and no room is needed.
+func (s *server) create(ctx context.Context, launch config.Launch, key string) (*runs.Run, *runs.Attempt, error) {
+	store := runs.Store{Dir: launch.Dir, Env: s.env}
+	attempt, err := s.admit(ctx, func() (*runs.Attempt, error) { return store.Create(ctx, launch, key) })
+	if errors.Is(err, errNoRoom) && key != "" {
+		err = cmp.Or(store.CheckKey(key, launch.Task), err)
+	}
+	if duplicate, ok := errors.AsType[*runs.DuplicateError](err); ok {
+		return duplicate.Run, nil, nil
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	return attempt.Run, attempt, nil
+}
+
+// setGoing hands the Attempt, if there is one, to a process of its own: even a caller who waits may go away.
+func (s *server) setGoing(ctx context.Context, call *mcp.CallToolRequest, run *runs.Run, attempt *runs.Attempt, in inBackground) (standing, error) {
+	look := run.State
+	if attempt != nil {
+		look = attempt.Detach
+	}
+	state, err := look()
+	if err == nil {
+		s.folders.Store(run.ID, state.Folder)
+		if in.Background == config.Some(false) {
+			state, err = await(ctx, call, run)
+		}
+	}
+	if err != nil {
+		return standing{}, fmt.Errorf("run %s: %w; contractor_status shows how it stands", run.ID, err)
+	}
+	return standingOf(run, state), nil
+}
+
+type resumeInput struct {
+	namedRun
+	inBackground
+	AddBudget      config.Opt[protocol.Money] `json:"add_budget" help:"Raise the budget by this many dollars."`
+	AddTokenBudget config.Opt[int64]          `json:"add_token_budget" help:"Raise a token budget by this many tokens, such as 500k."`
+	MaxIterations  config.Opt[int]            `json:"max_iterations" help:"Set the cap on the whole run's cycles; 0 lifts it."`
+	MaxPaidUSD     config.Opt[protocol.Money] `json:"max_paid_usd" help:"Set the cap on the dollars that the whole run is billed."`
+	AllowNested    config.Opt[bool]           `json:"allow_nested" help:"Allow this inside another run, although it spends outside that run's budget."`
+}
+
+func (s *server) resume(ctx context.Context, call *mcp.CallToolRequest, in resumeInput) (standing, error) {
+	run, err := s.find(anyRun(in.namedRun))
+	if err != nil {
+		return standing{}, err
+	}
+	more := runs.Extension{
+		AddBudget: in.AddBudget, AddTokenBudget: in.AddTokenBudget, MaxIterations: in.MaxIterations,
+		MaxPaidUSD: in.MaxPaidUSD, AllowNested: in.AllowNested.Value,
+	}
+	attempt, err := s.admit(ctx, func() (*runs.Attempt, error) {
+		// The budget is read in this call's turn, so that two additions cannot both fit the same room.
+		history, err := journal.Replay(run.Dir, nil)
+		if err != nil {
+			return nil, err
+		}
+		earlier := history.Run(false)
+		if err := cmp.Or(s.root.confineSource(earlier.Created.Workspace.Source), s.fitExtension(&more, earlier.Options.Budget)); err != nil {
+			return nil, err
+		}
+		return run.Resume(ctx, more)
+	})
+	if err != nil {
+		return standing{}, err
+	}
+	return s.setGoing(ctx, call, run, attempt, in.inBackground)
+}

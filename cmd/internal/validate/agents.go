@@ -1,0 +1,135 @@
+// Package validate finds out which of a project's agents can work on this machine: by a check
+// that spends nothing, or by a small real run. The command line and the MCP server share it.
+package validate
+
+import (
+	"cmp"
+	"context"
+	"strings"
+	"sync"
+
+	"example.com/runhost/cmd/internal/config"
+	"example.com/runhost/cmd/internal/journal"
+	"example.com/runhost/harness"
+	"example.com/runhost/harness/proc"
+	"example.com/runhost/preflight"
+	"example.com/runhost/protocol"
+)
+
+// Status says whether an agent works, or what is in its way.
+type Status string
+
+// The statuses. The user can mend the blocked ones; FailedRuntime is any other failure.
+const (
+	Passed               Status = "passed"
+	BlockedMissingBinary Status = "blocked_missing_binary" // or one that is too old
+	BlockedAuth          Status = "blocked_auth"
+	BlockedLimit         Status = "blocked_limit"
+	BlockedModel         Status = "blocked_model"
+	FailedRuntime        Status = "failed_runtime"
+)
+
+const longestMessage = 600
+
+func statusOf(class harness.Class) Status {
+	switch class {
+	case harness.Binary, harness.Version:
+		return BlockedMissingBinary
+	case harness.Auth:
+		return BlockedAuth
+	case harness.Limit:
+		return BlockedLimit
+	case harness.Model:
+		return BlockedModel
+	default:
+		return FailedRuntime
+	}
+}
+
+// Agent is what is known of one agent.
+type Agent struct {
+	Agent   string `json:"agent"`
+	Status  Status `json:"status"`
+	Message string `json:"message,omitempty"` // what is wrong, and how to mend it
+	Version string `json:"version,omitempty"`
+	Model   string `json:"model,omitempty"`
+	Billed  bool   `json:"billed"`            // by the token, rather than from a plan
+	Payer   string `json:"payer,omitempty"`   // a plan, or the name of a key's variable
+	KeyFrom string `json:"keyFrom,omitempty"` // an env file, or "the environment"
+}
+
+// Detail says in a phrase what is wrong with the agent, or else who pays for it.
+func (a Agent) Detail() string {
+	switch {
+	case a.Message != "":
+		return a.Message
+	case !a.Billed:
+		return "on " + cmp.Or(a.Payer, "a plan")
+	case a.KeyFrom != "":
+		return "paid: bills " + a.Payer + ", from " + a.KeyFrom
+	case a.Payer != "":
+		return "paid: bills " + a.Payer
+	}
+	return "what it reports counts as billed"
+}
+
+func (a *Agent) fail(status Status, message string) {
+	a.Status, a.Message = status, journal.Clip(strings.TrimSpace(message), longestMessage)
+}
+
+// Listing is a project's agents.
+type Listing struct {
+	Agents  []Agent  `json:"agents"`
+	Route   []string `json:"route"` // what a run that names no agent would try, in order
+	Notices []string `json:"notices,omitempty"`
+}
+
+// List checks the built-in agents and those of the request's project. It sends no prompt.
+func List(ctx context.Context, request config.Request, caller config.Caller) (Listing, error) {
+	inventory, err := config.Inventory(ctx, request, caller)
+	if err != nil {
+		return Listing{}, err
+	}
+	listing := Listing{Agents: Check(ctx, inventory), Route: []string{}, Notices: inventory.Notices}
+
+	request.Task, request.Budget, request.AllowNested = config.Some(smokeTask), config.Some(protocol.Dollar), config.Some(true)
+	resolved, err := config.Resolve(ctx, request, caller)
+	if err != nil {
+		listing.Notices = append(listing.Notices, "a run with the defaults would be refused: "+err.Error())
+	}
+	for _, candidate := range resolved.Launch.Options.Route {
+		listing.Route = append(listing.Route, candidate.Agent)
+	}
+	return listing, ctx.Err()
+}
+
+// Check examines each candidate on a launch's route, all at once. It sends no prompt, so a login
+// that passes may still be refused by its provider.
+func Check(ctx context.Context, resolved config.Resolved) []Agent {
+	options, tools := resolved.Launch.Options, resolved.Tools
+	checker := preflight.Checker{Registry: tools.Registry, Env: tools.Env, PassEnv: options.PassEnv}
+	agents := make([]Agent, len(options.Route))
+	var checks sync.WaitGroup
+	for i, candidate := range options.Route {
+		checks.Go(func() { agents[i] = check(ctx, checker, tools, candidate) })
+	}
+	checks.Wait()
+	return agents
+}
+
+func check(ctx context.Context, checker preflight.Checker, tools config.Tools, candidate protocol.Candidate) Agent {
+	report, err := checker.Check(ctx, candidate)
+	agent := Agent{Agent: candidate.Agent, Status: Passed, Version: report.Version, Model: cmp.Or(report.Model, candidate.Model)}
+	switch {
+	case err != nil:
+		agent.fail(FailedRuntime, err.Error())
+	case report.Gap != nil:
+		agent.fail(statusOf(report.Gap.Class), report.Gap.Error())
+	default:
+		agent.Billed, agent.Payer = report.Billing.Billed, report.Billing.Payer
+		if _, isVariable := (proc.Environment{Ambient: tools.Env}).Lookup(agent.Payer); isVariable {
+			agent.KeyFrom = cmp.Or(tools.Origins[agent.Payer], "the environment")
+		}
+	}
+	return agent
+}
