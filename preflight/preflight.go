@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"slices"
 	"time"
 
 	"example.com/runhost/harness"
@@ -43,7 +44,11 @@ func (c Checker) Check(ctx context.Context, candidate protocol.Candidate) (Repor
 		return report, nil
 	}
 
-	env, mask := proc.Environment{Ambient: c.Env, Pass: c.PassEnv}, secret.New(c.Env)
+	env, variables := proc.Environment{Ambient: c.Env, Pass: c.PassEnv}, c.Env
+	if configured, ok := h.(harness.Configured); ok {
+		variables = slices.Concat(variables, configured.Variables())
+	}
+	mask := secret.New(variables)
 	temp, _ := env.Lookup("TMPDIR")
 	scratch, err := os.MkdirTemp(temp, "runhost-preflight-")
 	if err != nil {
