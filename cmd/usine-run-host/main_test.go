@@ -8,7 +8,9 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -31,6 +33,7 @@ func TestMain(m *testing.M) {
 			return 0
 		},
 	})
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP) // or hosts would inherit a nohup around the tests
 	os.Exit(m.Run())
 }
 

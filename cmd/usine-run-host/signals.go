@@ -18,7 +18,10 @@ func (e signalError) Error() string { return "signal: " + e.String() }
 func untilStopped(stdout *os.File) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) { // Notify would undo nohup
+		signal.Notify(signals, syscall.SIGHUP)
+	}
 	// A log line for a dead reader must not kill the host. Agents would inherit signal.Ignore.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	go func() { cancel(signalError{(<-signals).(syscall.Signal)}) }()
