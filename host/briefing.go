@@ -43,10 +43,13 @@ func (c *cycles) briefing(ctx context.Context) briefing {
 	if h.lastError != nil {
 		b.lastError = c.quotable(h.lastError.Error())
 	}
+	if !b.handOver {
+		return b
+	}
 	for _, answer := range h.answers {
 		b.answers = append(b.answers, c.quotable(answer))
 	}
-	if b.handOver && h.base != nil && h.last != nil {
+	if h.base != nil && h.last != nil {
 		b.changes = c.listChanges(ctx)
 	}
 	return b
