@@ -41,8 +41,16 @@ func (r *rig) works(cost protocol.Money) func(context.Context, *puppet) (harness
 	}
 }
 
-// wantEffort finishes the Attempt and checks its summary, and that the ledger sums to it.
+// wantEffort finishes the Attempt and checks its summary.
 func (r *rig) wantEffort(status protocol.Status, cycles int, spentCents protocol.Money) protocol.Summary {
+	r.t.Helper()
+	summary := r.wantSummary()
+	r.wantEqual("effort", []any{summary.Status, summary.Cycles, summary.SpentUSD}, []any{status, cycles, spentCents * protocol.Cent})
+	return summary
+}
+
+// wantSummary finishes the Attempt and checks that the ledger sums to its summary.
+func (r *rig) wantSummary() protocol.Summary {
 	r.t.Helper()
 	var summary *protocol.Summary
 	switch p := r.finish().(type) {
@@ -53,7 +61,6 @@ func (r *rig) wantEffort(status protocol.Status, cycles int, spentCents protocol
 	case protocol.Interrupted:
 		summary = p.Effort
 	}
-	r.wantEqual("effort", []any{summary.Status, summary.Cycles, summary.SpentUSD}, []any{status, cycles, spentCents * protocol.Cent})
 	var ledger protocol.Spend
 	if resume := r.start.Options.Resume; resume != nil {
 		ledger = resume.Spend
