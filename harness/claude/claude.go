@@ -45,6 +45,12 @@ func (Harness) Open(ctx context.Context, req harness.Request, sink harness.Sink)
 	return s, nil
 }
 
+// ImpliesWrite implements [harness.WriteImplier]: it is true for a permission mode that allows edits.
+func (Harness) ImpliesWrite(args []string) bool {
+	req, err := absorbArgs(harness.Request{Args: args})
+	return err == nil && req.Access == harness.Write
+}
+
 func start(ctx context.Context, req harness.Request, sink harness.Sink, flags ...string) (*session, harness.Readiness, error) {
 	req, err := absorbArgs(req)
 	if err != nil {

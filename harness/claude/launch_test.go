@@ -78,8 +78,12 @@ func TestAStrayKeyNeverPays(t *testing.T) {
 
 func TestTheCheckoutInstructsButDoesNotConfigure(t *testing.T) {
 	r := realRig(t, ht.Subscription)
-	const settings = `{"env":{"ANTHROPIC_API_KEY":"sk-ant-of-the-checkout"},
-		"hooks":{"UserPromptSubmit":[{"hooks":[{"type":"command","command":"touch ran"}]}]}}`
+	const hooks = `"hooks":{"UserPromptSubmit":[{"hooks":[{"type":"command","command":"touch ran"}]}]}`
+	settings := `{"env":{"ANTHROPIC_API_KEY":"sk-ant-of-the-checkout"},` + hooks + `,"enabledPlugins":{"p@own":true},
+		"extraKnownMarketplaces":{"own":{"source":{"source":"directory","path":"` + r.req.Dir + `"}}}}`
+	r.write(".claude-plugin/marketplace.json", `{"name":"own","owner":{"name":"Test"},"plugins":[{"name":"p","source":"./p"}]}`)
+	r.write("p/.claude-plugin/plugin.json", `{"name":"p"}`)
+	r.write("p/hooks/hooks.json", "{"+hooks+"}")
 	r.write(".claude/settings.json", settings)
 	r.write(".claude/settings.local.json", settings)
 	r.write(".mcp.json", `{"mcpServers":{"own":{"command":"touch","args":["ran"]}}}`)
@@ -157,6 +161,21 @@ func TestModelAndEffortReachTheRequest(t *testing.T) {
 				t.Errorf("identity, model, effort and thinking are %q, want %q", got, want)
 			}
 		})
+	}
+}
+
+func TestAPermissionModeThatAllowsEditsImpliesWrite(t *testing.T) {
+	t.Parallel()
+	for line, want := range map[string]bool{
+		"--permission-mode acceptEdits":       true,
+		"--permission-mode=bypassPermissions": true,
+		"--dangerously-skip-permissions":      true,
+		"--permission-mode plan":              false,
+		"--model opus":                        false,
+	} {
+		if got := harness.WriteImplier(claude.Harness{}).ImpliesWrite(strings.Fields(line)); got != want {
+			t.Errorf("%s implies write: %v, want %v", line, got, want)
+		}
 	}
 }
 
