@@ -40,6 +40,10 @@ func says(text string) string {
 	return `{"type":"assistant","message":{"content":[{"type":"text","text":"` + text + `"}]}}`
 }
 
+func retries(attempt, seconds int) string {
+	return fmt.Sprintf(`{"type":"system","subtype":"api_retry","attempt":%d,"retry_delay_ms":%d000,"error":"rate_limit"}`, attempt, seconds)
+}
+
 func succeeds(text string) string {
 	return `{"type":"result","subtype":"success","result":"` + text + `"}`
 }
@@ -151,6 +155,10 @@ func TestHowATurnEnds(t *testing.T) {
 		"an error subtype": {
 			[]string{started, opened, says("Half."), `{"type":"result","subtype":"error_max_turns","errors":["one","two"]}`},
 			harness.Agent, "one; two",
+		},
+		"a retry of each of two requests": {lines: []string{started, opened, retries(1, 15), says("Half."), retries(1, 15), succeeds("")}},
+		"retries that add up": {
+			[]string{started, opened, says("Half."), retries(1, 15), retries(2, 15), succeeds("")}, harness.Limit, "cannot be retried for 15s",
 		},
 		"no receipts": {
 			[]string{started, says("Half."), `{"type":"system","subtype":"init"}`, succeeds("")}, harness.Version, "claude update",

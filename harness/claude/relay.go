@@ -17,8 +17,8 @@ import (
 	"example.com/runhost/protocol"
 )
 
-// maxRetryDelay is the longest wait for a retry that is worth more than trying another route.
-const maxRetryDelay = 20 * time.Second
+// retryPatience is how long the retries of one request may wait in all, before another route is worth more.
+const retryPatience = 25 * time.Second
 
 // A relay translates the CLI's messages for the sink and the turn. The reader owns it.
 type relay struct {
@@ -32,6 +32,7 @@ type relay struct {
 	names    map[string]string // of the open tool calls; empty for one that a host tool reports itself
 	denied   map[string]bool   // the calls since the last result whose denial has been shown
 	apiError apiError          // the main loop's, unless a good response followed
+	backoff  time.Duration     // the delays so far of the request that is being retried
 
 	cancels map[string]context.CancelFunc // of this turn's host tool calls, by their MCP id
 	tools   sync.WaitGroup
@@ -190,10 +191,18 @@ func (r *relay) system(message []byte) {
 		r.s.sink.Notice(fmt.Sprintf("claude moved from %s to %s", link.Text(message, "original_model"), link.Text(message, "fallback_model")))
 		r.reportModel(link.Text(message, "fallback_model"), "")
 	case "api_retry":
-		delay := time.Duration(gjson.GetBytes(message, "retry_delay_ms").Int()) * time.Millisecond
-		if delay > maxRetryDelay {
-			r.abort(slowRetry(link.Text(message, "error"), int(gjson.GetBytes(message, "error_status").Int()), delay))
-		}
+		r.retrying(gjson.ParseBytes(message))
+	}
+}
+
+// retrying bounds the CLI's retries, each of which obeys the server's Retry-After.
+func (r *relay) retrying(retry gjson.Result) {
+	if retry.Get("attempt").Int() <= 1 {
+		r.backoff = 0
+	}
+	delay := time.Duration(retry.Get("retry_delay_ms").Int()) * time.Millisecond
+	if r.backoff += delay; r.backoff > retryPatience {
+		r.abort(slowRetry(retry.Get("error").Str, int(retry.Get("error_status").Int()), delay))
 	}
 }
 
