@@ -117,6 +117,16 @@ func TestArgumentsFollowTheRequest(t *testing.T) {
 	}
 }
 
+func TestAFirstTurnBeginsOnceTheChatHasItsID(t *testing.T) {
+	t.Parallel()
+	_, req := scripted(t, `echo '{"log":"starting"}'; sleep 0.2; `+initEvent+"sleep 600")
+	session, sink := harnesstest.Open(t, cursor.Harness{}, req)
+	harnesstest.Begin(t, session, sink, "Go.")
+	if got := sink.Identity().ID; got != "chat" {
+		t.Errorf("the turn began in the session %q", got)
+	}
+}
+
 func TestAResultStandsHoweverTheProcessEnds(t *testing.T) {
 	t.Parallel()
 	for _, ending := range []string{"sleep 600", "echo 'usage limit' >&2; exit 1"} {

@@ -64,10 +64,7 @@ func (s *session) play(ctx context.Context, prompt string) (harness.Outcome, err
 		Launcher: s.req.Launcher,
 		Command:  proc.Command{Argv: cli.Argv, Dir: s.req.Dir, Env: cli.Env},
 		Input:    prompt,
-		Read: func(stdout io.Reader) error {
-			s.sink.Working()
-			return t.read(stdout, func() { linger.Reset(lingerGrace) })
-		},
+		Read:     func(stdout io.Reader) error { return t.read(stdout, func() { linger.Reset(lingerGrace) }) },
 	})
 	outcome := harness.Outcome{Answer: t.finish()}
 	if err != nil {

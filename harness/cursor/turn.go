@@ -27,6 +27,7 @@ type turn struct {
 	sink    harness.Sink
 	text    *prose.Relay
 
+	working  bool                    // the sink has been told
 	streamed bool                    // the current message has come as deltas
 	calls    []protocol.ToolFinished // of the open calls, as they end if the CLI never says
 	unread   int                     // bytes for the model that are not yet in an estimate
@@ -63,9 +64,17 @@ func (t *turn) read(stdout io.Reader, settled func()) error {
 }
 
 func (t *turn) handle(event gjson.Result) error {
-	switch kind, subtype := event.Get("type").Str, event.Get("subtype").Str; {
-	case kind == "system" && subtype == "init":
-		return t.identify(event)
+	kind, subtype := event.Get("type").Str, event.Get("subtype").Str
+	if kind == "system" && subtype == "init" {
+		if err := t.identify(event); err != nil {
+			return err
+		}
+	}
+	if !t.working && kind != "" { // no sooner, since the host announces the session with the id that it has by then
+		t.working = true
+		t.sink.Working()
+	}
+	switch {
 	case kind == "assistant":
 		t.say(event)
 	case kind == "thinking":
