@@ -196,6 +196,77 @@ func TestAnAgentThatIgnoresACancelIsEnded(t *testing.T) {
 	m.WantNoSurvivors()
 }
 
+func TestGuidanceThatTheModelNeverSawComesBack(t *testing.T) {
+	t.Parallel()
+	const (
+		steers   = `"result":{"protocolVersion":1,"_meta":{"steering":{"supported":true}}}`
+		injected = `echo '{"id":4,"result":{"outcome":"injected"}}'; `
+		failed   = `echo '{"id":3,"error":{"code":-32603,"message":"It broke."}}'; `
+	)
+	calls := func(id string) string {
+		return "printf %s '" + update(`"sessionUpdate":"tool_call","toolCallId":"`+id+`","status":"completed"`) + "'; "
+	}
+	for name, c := range map[string]struct {
+		before, after string // what the agent does with the guidance, and once Steer has returned
+		again         int
+	}{
+		"taken as the turn fails":           {failed + "sleep 0.2; " + injected, "", 1},
+		"taken during the last response":    {injected, calls("a") + failed, 1},
+		"followed by a request and a reply": {injected, calls("a") + calls("b") + failed, 0},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			m, h, req := scripted(t, "read -r prompt; read -r guidance; "+c.before+
+				"until test -e ~/steered; do sleep 0.02; done; "+c.after+drain, steers, created)
+			session, sink := harnesstest.Open(t, h, req)
+			turn := harnesstest.Begin(t, session, sink, "Go.")
+			err := session.Steer(harnesstest.Context(t), "More.")
+			m.WriteFile("steered", "")
+			outcome, _ := turn.Wait()
+			again := len(outcome.Undelivered)
+			if errors.Is(err, harness.ErrNotDelivered) {
+				again++
+			}
+			if again != c.again {
+				t.Errorf("Steer returned %v, and the guidance is to be sent %d more times, want %d", err, again, c.again)
+			}
+		})
+	}
+}
+
+// A slowSink keeps a turn in Working.
+type slowSink struct {
+	harnesstest.Sink
+	working func()
+}
+
+func (s *slowSink) Working() {
+	s.Sink.Working()
+	s.working()
+}
+
+func TestCloseWaitsForTheUsageOfTheTurnThatItEnds(t *testing.T) {
+	t.Parallel()
+	_, h, req := scripted(t, drain, hello, created, `"result":{"stopReason":"cancelled","usage":{"inputTokens":7}}`)
+	closed := make(chan struct{})
+	sink := &slowSink{working: func() {
+		select {
+		case <-closed:
+		case <-time.After(500 * time.Millisecond): // no event can show that Close is waiting
+		}
+	}}
+	session, err := h.Open(harnesstest.Context(t), req, sink)
+	if err != nil {
+		t.Fatal(err)
+	}
+	harnesstest.Begin(t, session, &sink.Sink, "Go.")
+	harnesstest.Close(t, session)
+	if got := sink.Tokens().Input; got != 7 {
+		t.Errorf("%d tokens were reported by the end of Close, want 7", got)
+	}
+	close(closed)
+}
+
 // The real agent takes seconds to start, so two launches cover it all.
 func TestOpenCodeWorksIsCancelledFailsAndResumes(t *testing.T) {
 	t.Parallel()

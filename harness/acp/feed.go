@@ -30,10 +30,12 @@ type feed struct {
 }
 
 type turn struct {
-	done    <-chan struct{} // closed when the host cancels it
-	pausing bool            // it is to end at the next boundary
-	paused  bool            // it was cancelled for that
-	unread  []string        // guidance that came after the model's last tool call
+	done     <-chan struct{} // closed when the host cancels it
+	pausing  bool            // it is to end at the next boundary
+	paused   bool            // it was cancelled for that
+	cutShort bool            // it has ended without its answer
+	unread   []string        // guidance that no response is known to have followed
+	due      int             // how much of unread came before the last boundary, and so is in the request after it
 }
 
 // running reports whether the agent is meant to go on working.
@@ -72,8 +74,8 @@ func (f *feed) end(tokens protocol.Tokens, cutShort bool) harness.Outcome {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	t := f.turn
-	f.turn = nil
-	if f.live && tokens.Total() > 0 {
+	f.turn, t.cutShort = nil, cutShort
+	if tokens.Total() > 0 {
 		// A cost that the agent reported covers these tokens, which must not be priced again.
 		f.sink.Usage(harness.Usage{Tokens: tokens, Cost: f.turnCost, WholeTurn: f.turnCost > 0})
 	}
@@ -102,27 +104,33 @@ func (f *feed) pause() {
 	}
 }
 
-// unpause withdraws a pause that has not taken hold, and reports whether a turn is running.
-func (f *feed) unpause() bool {
+// unpause withdraws a pause that has not taken hold, and returns the turn if it is running.
+func (f *feed) unpause() *turn {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.turn != nil {
-		f.turn.pausing = false
+	if !f.turn.running() {
+		return nil
 	}
-	return f.turn.running()
+	f.turn.pausing = false
+	return f.turn
 }
 
-func (f *feed) steered(text string) {
+// steered notes guidance that the agent took. It reports false if t has meanwhile ended in a way that may have lost it.
+func (f *feed) steered(t *turn, text string) bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.turn != nil {
-		f.turn.unread = append(f.turn.unread, text)
-	}
+	t.unread = append(t.unread, text)
+	return !t.cutShort
 }
 
-// atBoundary honours a pause, unless cancelling could drop guidance that the agent still holds.
+// atBoundary follows the last of a response's tool calls. It honours a pause, unless cancelling could
+// drop guidance that the agent still holds.
 func (f *feed) atBoundary() {
-	if t := f.turn; t.running() && t.pausing && len(t.unread) == 0 {
+	t := f.turn
+	if !t.running() {
+		return
+	}
+	if t.due = len(t.unread); t.pausing && t.due == 0 {
 		t.paused = true
 		f.cancel()
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -22,7 +23,7 @@ const (
 	abandonGrace = time.Second
 )
 
-// A session is the host's side of a conversation; its feed is the agent's. Its fields are constant after Open.
+// A session is the host's side of a conversation; its feed is the agent's.
 type session struct {
 	name  string
 	sink  harness.Sink
@@ -31,6 +32,8 @@ type session struct {
 	feed  *feed
 	agent capabilities
 	id    string
+
+	inTurn sync.Mutex // held throughout Turn, so that Close can wait for its last usage
 }
 
 func newSession(program string, l *link.Link, req harness.Request, sink harness.Sink) *session {
@@ -42,6 +45,8 @@ func newSession(program string, l *link.Link, req harness.Request, sink harness.
 
 // Turn implements [harness.Session].
 func (s *session) Turn(ctx context.Context, prompt string) (harness.Outcome, error) {
+	s.inTurn.Lock()
+	defer s.inTurn.Unlock()
 	s.feed.begin(ctx)
 	answer, err := s.prompt(ctx, prompt)
 	reason := answer.Get("stopReason").Str
@@ -91,11 +96,11 @@ func (s *session) cancel() {
 
 // Steer implements [harness.Session] by the steering extension, where the agent advertises it.
 func (s *session) Steer(ctx context.Context, text string) error {
-	running := s.feed.unpause()
+	t := s.feed.unpause()
 	switch {
 	case text == "":
 		return nil
-	case !running || !s.agent.steers:
+	case t == nil || !s.agent.steers:
 		return harness.ErrNotDelivered
 	}
 	params := s.message(text)
@@ -103,8 +108,9 @@ func (s *session) Steer(ctx context.Context, text string) error {
 	answer, _ := s.call(ctx, "_session/steering", params) // a failure has no outcome
 	switch answer.Get("outcome").Str {
 	case "injected":
-		s.feed.steered(text)
-		return nil
+		if s.feed.steered(t, text) {
+			return nil
+		}
 	case "startedNewTurn": // ours had just ended, and nobody would meter or wait for this one
 		s.cancel()
 	}
@@ -119,10 +125,12 @@ func (s *session) Pause(context.Context) error {
 
 // Close implements [harness.Session].
 func (s *session) Close(ctx context.Context) error {
-	if s.feed.unpause() {
+	if s.feed.unpause() != nil {
 		s.cancel()
 	}
 	s.link.Close(ctx)
+	s.inTurn.Lock()
+	defer s.inTurn.Unlock()
 	s.feed.close()
 	return nil
 }

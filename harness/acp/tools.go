@@ -43,8 +43,8 @@ func (f *feed) openCall(u update) *toolCall {
 		return known
 	}
 	f.text.End()
-	if f.turn != nil && len(f.calls) == 0 {
-		f.turn.unread = nil // the model has answered once more
+	if t := f.turn; t != nil && len(f.calls) == 0 { // the model has answered once more
+		t.unread, t.due = t.unread[t.due:], 0
 	}
 	if len(f.calls) == maxOpenCalls {
 		f.finish(f.calls[0], nil, true)
