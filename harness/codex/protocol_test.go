@@ -203,6 +203,30 @@ func TestACodexThatIgnoresAnInterruptIsStopped(t *testing.T) {
 	f.WantNoSurvivors()
 }
 
+// A fickle context is cancelled just after it has first said that it is not.
+type fickle struct {
+	context.Context
+	cancel context.CancelFunc
+}
+
+func (c fickle) Err() error {
+	defer c.cancel()
+	return c.Context.Err()
+}
+
+func TestACancelBeforeThePromptLeavesKeepsTheSession(t *testing.T) {
+	t.Parallel()
+	f := newFake(t, dialogue{"turn/start": plays(says("final_answer", "still here"), ended("completed"))})
+	session, _ := f.open()
+	ctx, cancel := context.WithCancel(t.Context())
+	if _, err := session.Turn(fickle{ctx, cancel}, "Never sent."); !errors.Is(err, context.Canceled) {
+		t.Errorf("Turn returned %v", err)
+	}
+	if got := harnesstest.Answer(t, session, "Work."); got != "still here" || f.count("turn/start") != 1 {
+		t.Errorf("the answer is %q, after %d prompts", got, f.count("turn/start"))
+	}
+}
+
 func TestEveryRequestIsAnswered(t *testing.T) {
 	t.Parallel()
 	questions := []struct{ method, params, path, write, readOnly string }{

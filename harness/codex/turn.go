@@ -15,8 +15,12 @@ import (
 	"example.com/runhost/protocol"
 )
 
-// interruptPatience is how long Codex may take to obey an interrupt before it is stopped by force.
-const interruptPatience = 3 * time.Second
+const (
+	// startPatience is how long Codex may take to accept a prompt.
+	startPatience = time.Minute
+	// interruptPatience is how long it may take to obey an interrupt before it is stopped by force.
+	interruptPatience = 3 * time.Second
+)
 
 // These causes of a halt are no failures.
 var (
@@ -59,12 +63,7 @@ func (s *session) Turn(ctx context.Context, prompt string) (harness.Outcome, err
 	}
 	defer s.workers.Done()
 
-	params := maps.Clone(s.settings)
-	params["input"] = textInput(prompt)
-	err = s.conn.Call(ctx, "turn/start", params, nil)
-	if err == nil || ctx.Err() != nil { // a turn that was given up on may start all the same
-		err = s.await(t)
-	}
+	err = s.run(t, prompt)
 	if ctx.Err() != nil {
 		s.endCommands(ctx)
 	}
@@ -84,6 +83,26 @@ func (s *session) begin(ctx context.Context) (*turn, error) {
 	s.adviser.expect(true)
 	s.workers.Add(1)
 	return t, nil
+}
+
+// run sends the prompt, and returns an error unless Codex has ended the turn.
+func (s *session) run(t *turn, prompt string) error {
+	params := maps.Clone(s.settings)
+	params["input"] = textInput(prompt)
+	start, err := s.conn.Begin(t.ctx, "turn/start", params)
+	if err != nil { // nothing was sent, so there is no end to wait for
+		return err
+	}
+	ctx, cancel := context.WithTimeout(t.ctx, startPatience)
+	defer cancel()
+	switch err := start.Wait(ctx, nil); {
+	case err == nil, t.ctx.Err() != nil && !refused(err): // a turn that was given up on may start all the same
+		return s.await(t)
+	case errors.Is(err, context.DeadlineExceeded):
+		return harness.Errorf(harness.Crash, "codex did not take the prompt within %v", startPatience)
+	default:
+		return err
+	}
 }
 
 // await returns when the turn is over, with an error if the process ended first.
