@@ -114,6 +114,9 @@ func createLog(path string, mask *secret.Masker, limit int64) (*logFile, error) 
 	return &logFile{mask.Writer(capped), capped}, nil
 }
 
+// cutOff drops what the mask holds back of a stream that was not read to its end: it may be most of a secret.
+func (l *logFile) cutOff() { l.file.room = min(l.file.room, 0) }
+
 func (l *logFile) Close() error { return errors.Join(l.WriteCloser.Close(), l.file.close()) }
 
 type cappedFile struct {

@@ -96,6 +96,19 @@ func TestSecretsReachTheCommandAndNothingElse(t *testing.T) {
 	}
 }
 
+func TestTheBoundLeavesNoPartOfASecret(t *testing.T) {
+	t.Parallel()
+	const key = "made-up-key-of-some-length"
+	b := newBench(t)
+	b.req.Launcher.Mask = secret.New([]string{"MY_KEY=" + key})
+	config := script(`echo "use ` + key + `"`)
+	config.MaxOutputBytes = int64(len(key))
+	b.row(config).wantFailure("", harness.Agent, "printed more than")
+	if kept := b.text() + b.artifact("stdout.log"); strings.Contains(kept, "made-up") || !strings.Contains(kept, "use ") {
+		t.Errorf("kept %q", kept)
+	}
+}
+
 func TestFailuresAreClassifiedAndExplained(t *testing.T) {
 	t.Parallel()
 	b := newBench(t)

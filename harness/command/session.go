@@ -51,6 +51,9 @@ func (s *session) play(ctx context.Context, prompt string) (harness.Outcome, err
 		s.sink.Working()
 		return out.read(io.TeeReader(stdout, stdoutLog))
 	}})
+	if err != nil {
+		stdoutLog.cutOff()
+	}
 	s.checkKept(errors.Join(stdoutLog.Close(), stderrLog.Close()))
 	answer, answerErr := out.finish()
 
