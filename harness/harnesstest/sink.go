@@ -15,7 +15,7 @@ import (
 type Sink struct {
 	mu       sync.Mutex
 	identity []harness.Identity
-	turns    int
+	starts   []int // for each call of Working, how many increments came before it
 	events   []protocol.Event
 	usage    []harness.Usage
 	notices  []string
@@ -44,7 +44,7 @@ func (s *Sink) Notice(message string) { record(s, &s.notices, message) }
 func (s *Sink) Working() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.turns++
+	s.starts = append(s.starts, len(s.usage))
 }
 
 // Event implements [harness.Sink].
@@ -89,11 +89,7 @@ func (s *Sink) Identity() harness.Identity {
 }
 
 // Turns counts the calls of Working.
-func (s *Sink) Turns() int {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.turns
-}
+func (s *Sink) Turns() int { return len(recorded(s, &s.starts)) }
 
 // Events returns the events so far.
 func (s *Sink) Events() []protocol.Event { return recorded(s, &s.events) }
@@ -114,9 +110,24 @@ func (s *Sink) Tokens() (sum protocol.Tokens) {
 	return sum
 }
 
-// Cost sums the exact costs.
+// Cost sums the exact costs. The price of a whole turn replaces that turn's other increments.
 func (s *Sink) Cost() (sum protocol.Money) {
-	for _, usage := range s.Usages() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	rest := s.usage
+	// The first turn also has whatever came before its Working.
+	for _, start := range slices.Backward(s.starts[min(1, len(s.starts)):]) {
+		sum += turnCost(rest[start:])
+		rest = rest[:start]
+	}
+	return sum + turnCost(rest)
+}
+
+func turnCost(increments []harness.Usage) (sum protocol.Money) {
+	for _, usage := range increments {
+		if usage.WholeTurn {
+			return usage.Cost
+		}
 		sum += usage.Cost
 	}
 	return sum

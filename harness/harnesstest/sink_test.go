@@ -1,0 +1,26 @@
+package harnesstest_test
+
+import (
+	"testing"
+
+	"example.com/runhost/harness"
+	"example.com/runhost/harness/harnesstest"
+)
+
+func TestTheCostOfAWholeTurnReplacesOnlyThatTurnsIncrements(t *testing.T) {
+	t.Parallel()
+	var sink harnesstest.Sink
+	for _, turn := range [][]harness.Usage{
+		{{Cost: 1}, {Cost: 2}},
+		{{Cost: 4}, {Cost: 10, WholeTurn: true}, {Cost: 5}},
+		{{Cost: 100}},
+	} {
+		sink.Working()
+		for _, usage := range turn {
+			sink.Usage(usage)
+		}
+	}
+	if got := sink.Cost(); got != 113 {
+		t.Errorf("Cost = %d, want 113", got)
+	}
+}
