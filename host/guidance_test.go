@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-	"time"
 
 	"example.com/runhost/harness"
 	"example.com/runhost/protocol"
@@ -16,7 +15,7 @@ func takesNoGuidance(context.Context) error { return harness.ErrNotDelivered }
 func TestAFloodOfGuidanceIsRefusedOnceAQueueIsFull(t *testing.T) {
 	for name, steer := range map[string]func(context.Context) error{
 		"for the next turn":   takesNoGuidance,
-		"behind a slow agent": func(context.Context) error { time.Sleep(time.Second); return nil },
+		"behind a slow agent": func(ctx context.Context) error { <-ctx.Done(); return ctx.Err() },
 	} {
 		t.Run(name, func(t *testing.T) {
 			inRig(t, func(r *rig) {
