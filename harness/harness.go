@@ -18,8 +18,8 @@ import (
 // Harness launches one kind of agent. It is safe for concurrent use.
 type Harness interface {
 	// Check reports whether Open could succeed, and who would pay. It sends no prompt,
-	// logs nobody in and installs nothing. A gap is an [*Error]; any other error means
-	// that the check could not be completed.
+	// logs nobody in and installs nothing. An error that [Classify] takes for a [Crash] or
+	// a [Server] failure means that the check could not be completed; any other is a gap.
 	Check(ctx context.Context, req Request) (Readiness, error)
 
 	// Open starts a session and checks its login, model and effort, but sends no prompt.

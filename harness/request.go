@@ -33,6 +33,16 @@ type Request struct {
 	AllowExtraUsage bool   // a plan may go on as paid usage, rather than fail with [Limit]
 }
 
+// Tool returns the one of r's Tools that has the given name.
+func (r Request) Tool(name string) (Tool, bool) {
+	for _, tool := range r.Tools {
+		if tool.Name == name {
+			return tool, true
+		}
+	}
+	return Tool{}, false
+}
+
 // Access is what an agent may do with its own tools.
 type Access int
 

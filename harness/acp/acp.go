@@ -33,7 +33,7 @@ type Harness struct{ command.Program }
 // Check opens a session and closes it: the protocol has no other way to ask about a login or a model.
 func (h Harness) Check(ctx context.Context, req harness.Request) (harness.Readiness, error) {
 	req.Resume, req.Launcher.Stdout = "", nil
-	s, ready, err := h.open(ctx, req, discard{})
+	s, ready, err := h.open(ctx, req, link.Discard)
 	if err != nil {
 		return harness.Readiness{}, err
 	}

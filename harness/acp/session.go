@@ -13,7 +13,6 @@ import (
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/internal/jsonrpc"
 	"example.com/runhost/harness/internal/link"
-	"example.com/runhost/protocol"
 )
 
 const (
@@ -141,12 +140,3 @@ func (s *session) abandon(ctx context.Context) {
 	defer cancel()
 	s.link.Close(ctx)
 }
-
-// discard is the sink of a session that is opened only as a check.
-type discard struct{}
-
-func (discard) Identify(harness.Identity) {}
-func (discard) Working()                  {}
-func (discard) Event(protocol.Event)      {}
-func (discard) Usage(harness.Usage)       {}
-func (discard) Notice(string)             {}

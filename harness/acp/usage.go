@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"example.com/runhost/harness"
+	"example.com/runhost/harness/internal/link"
 	"example.com/runhost/harness/internal/tally"
 	"example.com/runhost/protocol"
 )
@@ -35,15 +36,14 @@ func (f *feed) charge(cost []byte) {
 		f.sink.Usage(harness.Usage{Cost: increment})
 	}
 	if err != nil {
-		f.sink.Notice(fmt.Sprintf("%s: %v", f.name, err))
+		f.sink.Notice(err.Error())
 	}
 }
 
 // tokensIn reads the usage in the answer to a prompt. Agents differ on whether thoughts are part of the
 // output and cached tokens part of the input; the total tells.
 func tokensIn(usage gjson.Result) protocol.Tokens {
-	const maxCount = 1e12 // far from overflowing a sum
-	count := func(name string) int64 { return int64(min(max(usage.Get(name).Num, 0), maxCount)) }
+	count := func(name string) int64 { return link.Tokens(usage, name) }
 	t := protocol.Tokens{
 		Input: count("inputTokens"), Output: count("outputTokens"),
 		CacheRead: count("cachedReadTokens"), CacheWrite: count("cachedWriteTokens"),

@@ -12,11 +12,9 @@ package claude
 import (
 	"context"
 	"fmt"
-	"log/slog"
 
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/internal/link"
-	"example.com/runhost/protocol"
 )
 
 // minVersion is a floor. What a later version lacks shows when the feature is first asked for.
@@ -29,7 +27,7 @@ type Harness struct{}
 func (Harness) Check(ctx context.Context, req harness.Request) (harness.Readiness, error) {
 	req.Resume, req.Tools = "", nil
 	req.Launcher.Stdout = nil // the handshake describes the login, and is no part of a conversation
-	s, readiness, err := start(ctx, req, logSink{req.Log}, "--no-session-persistence")
+	s, readiness, err := start(ctx, req, link.Discard, "--no-session-persistence")
 	if err != nil {
 		return harness.Readiness{}, err
 	}
@@ -112,12 +110,3 @@ func (s *session) handshake(ctx context.Context, id string) (harness.Identity, e
 	s.relay.Store(newRelay(s, identity, baseline.Session.Models))
 	return identity, nil
 }
-
-// logSink stands in for the host during a check, when only notices occur.
-type logSink struct{ log *slog.Logger }
-
-func (logSink) Identify(harness.Identity) {}
-func (logSink) Working()                  {}
-func (logSink) Event(protocol.Event)      {}
-func (logSink) Usage(harness.Usage)       {}
-func (s logSink) Notice(message string)   { s.log.Warn(message) }

@@ -3,7 +3,6 @@ package claude
 import (
 	"cmp"
 	"encoding/json"
-	"net/http"
 	"strings"
 	"time"
 
@@ -11,6 +10,7 @@ import (
 
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/internal/link"
+	"example.com/runhost/harness/internal/symptom"
 )
 
 // A result ends one of the CLI's turns.
@@ -98,13 +98,8 @@ func classOf(code string, status int) harness.Class {
 	case "server_error", "overloaded":
 		return harness.Server
 	}
-	switch {
-	case status == http.StatusUnauthorized, status == http.StatusForbidden:
-		return harness.Auth
-	case status == http.StatusPaymentRequired, status == http.StatusTooManyRequests:
-		return harness.Limit
-	case status == http.StatusRequestTimeout, status >= http.StatusInternalServerError, status == 0 && code == "unknown":
+	if status == 0 && code == "unknown" { // no connection
 		return harness.Server
 	}
-	return harness.Agent
+	return symptom.OfStatus(status, harness.Agent)
 }

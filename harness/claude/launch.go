@@ -63,17 +63,14 @@ func environment(req harness.Request, sink harness.Sink) []string {
 	own, withheld := planNames, paidNames
 	if req.Auth == protocol.AuthAPI {
 		own, withheld = append(slices.Clone(paidNames), "ANTHROPIC_BASE_URL"), planNames
-	} else {
-		for _, pair := range req.Env.Agent(nil, nil) {
-			if name, value, _ := strings.Cut(pair, "="); value != "" && slices.Contains(paidNames, name) {
-				sink.Notice(name + " is withheld from claude, because this route uses the subscription; give the route auth \"api\" to pay with it")
-			}
-		}
 	}
-	withheld = append(slices.Clone(withheld), "CLAUDECODE") // a CLI that sees it takes itself for nested
+	given := req.Env.Agent(slices.Concat(commonNames, own), withheld)
+	link.NoteWithheld(sink, req.Env, given)
+	// A CLI that sees this takes itself for nested.
+	given = slices.DeleteFunc(given, func(pair string) bool { return strings.HasPrefix(pair, "CLAUDECODE=") })
 
 	// Of two pairs with one name the later counts. Four retries take under ten seconds; the CLI's ten take three minutes.
-	env := append([]string{"CLAUDE_CODE_MAX_RETRIES=4"}, req.Env.Agent(slices.Concat(commonNames, own), withheld)...)
+	env := append([]string{"CLAUDE_CODE_MAX_RETRIES=4"}, given...)
 	for name, value := range fixedVariables(req) {
 		env = append(env, name+"="+value)
 	}

@@ -6,7 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -262,8 +262,9 @@ func (r *relay) result(res result) {
 
 // plainName returns a host tool's name without the prefix that the CLI gives it.
 func (r *relay) plainName(name string) string {
-	if i := slices.IndexFunc(r.s.req.Tools, func(tool harness.Tool) bool { return toolPrefix+tool.Name == name }); i >= 0 {
-		return r.s.req.Tools[i].Name
+	plain, prefixed := strings.CutPrefix(name, toolPrefix)
+	if _, own := r.s.req.Tool(plain); prefixed && own {
+		return plain
 	}
 	return name
 }

@@ -3,9 +3,7 @@ package claude
 import (
 	"context"
 	"encoding/json"
-	"slices"
 
-	"example.com/runhost/harness"
 	"example.com/runhost/harness/internal/jsonrpc"
 	"example.com/runhost/protocol"
 )
@@ -95,11 +93,11 @@ func (r *relay) serveMCP(q question) {
 // stream would give late and without the details.
 func (r *relay) callTool(m mcpMessage) bool {
 	t := r.s.turn.Load()
-	i := slices.IndexFunc(r.s.req.Tools, func(tool harness.Tool) bool { return tool.Name == m.Params.Name })
-	if t == nil || i < 0 || !t.enterTool() {
+	tool, known := r.s.req.Tool(m.Params.Name)
+	if t == nil || !known || !t.enterTool() {
 		return false
 	}
-	tool, callID := r.s.req.Tools[i], m.Params.Meta.CallID
+	callID := m.Params.Meta.CallID
 	announced := r.names[callID] != ""
 	if announced {
 		r.names[callID] = ""

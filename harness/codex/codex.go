@@ -7,10 +7,10 @@ package codex
 
 import (
 	"context"
-	"errors"
 
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/internal/jsonrpc"
+	"example.com/runhost/harness/internal/link"
 )
 
 // Harness launches the `codex` in the request's PATH. The zero value is ready to use.
@@ -18,20 +18,12 @@ type Harness struct{}
 
 // Check implements [harness.Harness]. It starts no thread.
 func (Harness) Check(ctx context.Context, req harness.Request) (harness.Readiness, error) {
-	srv, err := launch(ctx, req, nil, jsonrpc.Handlers{})
+	srv, err := launch(ctx, req, link.Discard, jsonrpc.Handlers{})
 	if err != nil {
-		return harness.Readiness{}, asGap(err)
+		return harness.Readiness{}, err
 	}
 	srv.link.Close(ctx)
 	return srv.ready, nil
-}
-
-// asGap takes the class from a breakdown, which says nothing of whether Codex is set up.
-func asGap(err error) error {
-	if failure, ok := errors.AsType[*harness.Error](err); ok && (failure.Class == harness.Crash || failure.Class == harness.Server) {
-		return failure.Err
-	}
-	return err
 }
 
 // Open implements [harness.Harness]. The session is also a [harness.Adviser].

@@ -3,12 +3,12 @@ package codex
 import (
 	"cmp"
 	"encoding/json"
-	"net/http"
 	"strings"
 	"time"
 
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/internal/link"
+	"example.com/runhost/harness/internal/symptom"
 )
 
 // retryPatience is how long Codex may retry without any progress. It obeys a Retry-After of any
@@ -62,7 +62,7 @@ func (e turnError) class() harness.Class {
 	_ = json.Unmarshal(e.CodexErrorInfo, &detailed) // any other shape has no details
 	for name, detail := range detailed {
 		if strings.HasPrefix(name, "http") || strings.HasPrefix(name, "response") {
-			return statusClass(detail.HTTPStatusCode)
+			return symptom.OfStatus(detail.HTTPStatusCode, harness.Server)
 		}
 	}
 	switch {
@@ -72,16 +72,6 @@ func (e turnError) class() harness.Class {
 		return harness.Server
 	}
 	return harness.Agent
-}
-
-func statusClass(status int) harness.Class {
-	switch status {
-	case http.StatusUnauthorized, http.StatusForbidden:
-		return harness.Auth
-	case http.StatusPaymentRequired, http.StatusTooManyRequests:
-		return harness.Limit
-	}
-	return harness.Server
 }
 
 // rejectsModel reads the body of a 400 response, which Codex passes on as the error's message.

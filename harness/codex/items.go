@@ -24,7 +24,7 @@ var toolNames = map[string]string{
 // toolOf returns the name under which an item is relayed. The calls of host tools relay themselves.
 func (s *session) toolOf(item json.RawMessage) (name string, ok bool) {
 	kind := link.Text(item, "type")
-	if _, own := s.hostTool(link.Text(item, "tool")); own && kind == "dynamicToolCall" {
+	if _, own := s.req.Tool(link.Text(item, "tool")); own && kind == "dynamicToolCall" {
 		return "", false
 	}
 	name, ok = toolNames[kind]

@@ -42,7 +42,7 @@ type server struct {
 	ready harness.Readiness
 }
 
-// launch is all that Check and Open have in common. sink may be nil. On an error, no process is left.
+// launch is all that Check and Open have in common. On an error, no process is left.
 func launch(ctx context.Context, req harness.Request, sink harness.Sink, handlers jsonrpc.Handlers) (*server, error) {
 	opts, err := resolveOptions(req)
 	if err != nil {

@@ -30,18 +30,6 @@ func environment(req harness.Request) []string {
 	return req.Env.Agent(ownNames, keyNames)
 }
 
-// withheld lists the variables that the user named and that the session does not get.
-func withheld(req harness.Request) (names []string) {
-	passed := environment(req)
-	for _, pair := range req.Env.Agent(nil, nil) {
-		if !slices.Contains(passed, pair) {
-			name, _, _ := strings.Cut(pair, "=")
-			names = append(names, name)
-		}
-	}
-	return names
-}
-
 // login is the answer to account/read.
 type login struct {
 	Account            struct{ Type, PlanType string }

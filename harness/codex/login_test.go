@@ -43,7 +43,7 @@ func TestTheRouteDecidesWhoPays(t *testing.T) {
 				t.Errorf("the agent's environment is %s", last.Latest)
 			}
 			if !tc.want.Billed {
-				wantNotice(t, sink, tc.variable+" was withheld")
+				wantNotice(t, sink, tc.variable+" is withheld")
 			}
 			if r.userFiles() != before {
 				t.Error("the user's files changed")

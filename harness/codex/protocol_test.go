@@ -312,7 +312,7 @@ func TestABreakdownLeavesTheCheckIncomplete(t *testing.T) {
 			ctx, cancel := context.WithTimeout(t.Context(), 2*time.Second)
 			defer cancel()
 			_, err := Harness{}.Check(ctx, f.req)
-			if _, gap := errors.AsType[*harness.Error](err); err == nil || gap {
+			if class := harness.Classify(err).Class; err == nil || class != harness.Crash && class != harness.Server {
 				t.Errorf("Check returned %v, want an error that is no gap", err)
 			}
 		})

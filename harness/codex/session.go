@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"sync"
 	"time"
 
@@ -74,9 +73,7 @@ func (s *session) open(ctx context.Context, srv *server) error {
 	s.adviser.send = s.sendAdvice
 	s.identity = harness.Identity{Model: cmp.Or(opened.Model, srv.ready.Model), ID: s.threadID, Billing: s.billing()}
 	s.sink.Identify(s.identity)
-	for _, name := range withheld(s.req) {
-		s.sink.Notice(fmt.Sprintf(`%s was withheld from codex, which runs on a subscription; choose auth "api" to pay with it`, name))
-	}
+	link.NoteWithheld(s.sink, s.req.Env, environment(s.req))
 	if len(srv.opts.addDirs) > 0 && !srv.opts.sandbox.writable() {
 		s.sink.Notice("codex's argument --add-dir has no effect in a read-only session")
 	}
@@ -149,7 +146,7 @@ func (s *session) notified(method string, params json.RawMessage) {
 	case "error":
 		s.errorReported(threadID, params)
 	case "warning":
-		s.sink.Notice("codex: " + link.Text(params, "message"))
+		s.sink.Notice(link.Text(params, "message"))
 	case "model/rerouted":
 		s.rerouted(threadID, link.Text(params, "toModel"))
 	case "account/rateLimits/updated":

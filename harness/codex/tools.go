@@ -25,19 +25,10 @@ func toolSpecs(tools []harness.Tool) (specs []object) {
 	return specs
 }
 
-func (s *session) hostTool(name string) (harness.Tool, bool) {
-	for _, tool := range s.req.Tools {
-		if tool.Name == name {
-			return tool, true
-		}
-	}
-	return harness.Tool{}, false
-}
-
 // callTool runs a host tool in a goroutine, for which the turn waits.
 func (s *session) callTool(request *jsonrpc.Request) {
 	name, t := link.Text(request.Params, "tool"), s.turn
-	tool, ok := s.hostTool(name)
+	tool, ok := s.req.Tool(name)
 	if !ok || t == nil || t.cause != nil { // a resumed thread remembers the tools that it once had
 		request.Reply(toolAnswer(harness.ToolResult{Text: "The tool " + name + " is not available.", IsError: true}))
 		return

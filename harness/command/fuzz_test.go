@@ -3,6 +3,8 @@ package command
 import (
 	"strings"
 	"testing"
+
+	"example.com/runhost/harness/internal/link"
 )
 
 func FuzzMarker(f *testing.F) {
@@ -12,7 +14,7 @@ func FuzzMarker(f *testing.F) {
 		body, _ := cutMarker([]byte(line))
 		usage, err := parseMarker(body)
 		n := usage.Tokens
-		if min(n.Input, n.Output, n.CacheRead, n.CacheWrite, int64(usage.Cost)) < 0 || n.Total() > 4*maxCount || err != nil && n.Total() > 0 {
+		if min(n.Input, n.Output, n.CacheRead, n.CacheWrite, int64(usage.Cost)) < 0 || n.Total() > 4*link.MaxTokens || err != nil && n.Total() > 0 {
 			t.Fatalf("got %+v, %v", usage, err)
 		}
 	})

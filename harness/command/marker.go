@@ -11,14 +11,11 @@ import (
 	"github.com/tidwall/gjson"
 
 	"example.com/runhost/harness"
+	"example.com/runhost/harness/internal/link"
 	"example.com/runhost/protocol"
 )
 
-const (
-	markerWord = "CONTRACTOR_USAGE"
-	// maxCount is far more tokens than any run uses, and far from overflowing a sum.
-	maxCount = 1e12
-)
+const markerWord = "CONTRACTOR_USAGE"
 
 // cutMarker returns what follows the word, if it opens line. Anywhere else it is only being quoted.
 func cutMarker(line []byte) (body string, ok bool) {
@@ -83,8 +80,8 @@ func (m *marker) count(names ...string) int64 {
 			continue
 		}
 		m.known = true
-		if n := value.Num; value.Type != gjson.Number || n < 0 || n > maxCount || n != math.Trunc(n) {
-			m.err = cmp.Or(m.err, fmt.Errorf("%s must be a whole number from 0 to %d", name, int64(maxCount)))
+		if n := value.Num; value.Type != gjson.Number || n < 0 || n > link.MaxTokens || n != math.Trunc(n) {
+			m.err = cmp.Or(m.err, fmt.Errorf("%s must be a whole number from 0 to %d", name, int64(link.MaxTokens)))
 			return 0
 		}
 		return int64(value.Num)

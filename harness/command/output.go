@@ -105,7 +105,7 @@ func (o *output) meter(line []byte) bool {
 	switch {
 	case err != nil:
 		if o.complaints++; o.complaints <= maxComplaints {
-			o.sink.Notice(fmt.Sprintf("%s: ignored a %s marker: %v", o.runner.name, markerWord, err))
+			o.sink.Notice(fmt.Sprintf("ignored a %s marker: %v", markerWord, err))
 		}
 	case usage.Cost > 0 || usage.Tokens.Total() > 0:
 		o.metered = true

@@ -74,7 +74,7 @@ func (s *session) play(ctx context.Context, prompt string) (harness.Outcome, err
 func (s *session) account(files turnFiles, out *output, prompt, stderr string, succeeded bool) {
 	cost, err := s.runner.cost(files, out.text.String(), stderr)
 	if err != nil && succeeded {
-		s.sink.Notice(fmt.Sprintf("%s: %v", s.runner.name, err))
+		s.sink.Notice(err.Error())
 	}
 	switch {
 	case cost > 0:
@@ -110,11 +110,11 @@ func (s *session) export(ctx context.Context, files turnFiles, prompt string) {
 	}
 	fmt.Fprintf(report, "\nthe export failed: %v\n", err)
 	s.checkKept(report.Close())
-	s.sink.Notice(fmt.Sprintf("%s: the export failed: %v; see %s", s.runner.name, err, files.path(exportErrorName)))
+	s.sink.Notice(fmt.Sprintf("the export failed: %v; see %s", err, files.path(exportErrorName)))
 }
 
 func (s *session) checkKept(err error) {
 	if err != nil {
-		s.sink.Notice(fmt.Sprintf("%s: the turn's artifacts are incomplete: %v", s.runner.name, err))
+		s.sink.Notice(fmt.Sprintf("the turn's artifacts are incomplete: %v", err))
 	}
 }

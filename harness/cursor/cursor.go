@@ -44,14 +44,13 @@ func (Harness) Check(ctx context.Context, req harness.Request) (harness.Readines
 
 // Open implements [harness.Harness]. If the login cannot be read, the first turn settles it.
 func (Harness) Open(ctx context.Context, req harness.Request, sink harness.Sink) (harness.Session, error) {
-	if err := checkLogin(ctx, req, locate(req)); err != nil && !errors.Is(err, errUnreadable) {
+	cli := locate(req)
+	if err := checkLogin(ctx, req, cli); err != nil && !errors.Is(err, errUnreadable) {
 		return nil, err
 	}
 	s := newSession(req, sink)
 	sink.Identify(s.identity)
-	if req.Auth != protocol.AuthAPI && hasKey(req.Env.Agent(nil, nil)) {
-		sink.Notice(apiKey + " was withheld from Cursor, which runs on its subscription; choose auth api to use the key")
-	}
+	link.NoteWithheld(sink, req.Env, cli.Env)
 	if req.Effort != "" {
 		sink.Notice("Cursor has no setting for effort; choose a model that names one")
 	}
@@ -84,11 +83,6 @@ func with(cli link.CLI, args ...string) link.CLI {
 	return cli
 }
 
-func hasKey(env []string) bool {
-	key, _ := proc.Environment{Ambient: env}.Lookup(apiKey)
-	return key != ""
-}
-
 func billing(byKey bool) harness.Billing {
 	if byKey {
 		return harness.Billing{Billed: true, Payer: apiKey}
@@ -119,7 +113,7 @@ func checkLogin(ctx context.Context, req harness.Request, cli link.CLI) error {
 
 // checkKey lists the models, since `status` can deny a key that works.
 func checkKey(ctx context.Context, req harness.Request, cli link.CLI) error {
-	if !hasKey(cli.Env) {
+	if key, _ := req.Env.Lookup(apiKey); key == "" {
 		return harness.Errorf(harness.Auth, "auth api needs %s; set it, or run `agent login` and use the subscription", apiKey)
 	}
 	result, err := link.Probe(ctx, req, with(cli, "models"))

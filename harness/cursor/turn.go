@@ -3,7 +3,6 @@ package cursor
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -12,9 +11,9 @@ import (
 	"github.com/tidwall/gjson"
 
 	"example.com/runhost/harness"
+	"example.com/runhost/harness/internal/link"
 	"example.com/runhost/harness/internal/oneshot"
 	"example.com/runhost/harness/internal/prose"
-	"example.com/runhost/harness/proc"
 	"example.com/runhost/protocol"
 )
 
@@ -45,22 +44,18 @@ func newTurn(s *session, promptSize int) *turn {
 
 // read handles events until stdout ends, and calls settled at the result. Other lines are noise.
 func (t *turn) read(stdout io.Reader, settled func()) error {
-	for lines := proc.NewLineReader(stdout); ; {
-		line, err := lines.Next()
-		switch {
-		case errors.Is(err, proc.ErrLineTooLong):
-			t.sink.Notice(fmt.Sprintf("skipped a line of more than %d MiB from Cursor", proc.MaxLine>>20))
-		case err != nil:
-			return nil
-		case t.result == nil && json.Valid(line):
-			if err := t.handle(gjson.Parse(strings.ToValidUTF8(string(line), "\uFFFD"))); err != nil {
-				return err
-			}
-			if t.result != nil {
-				settled()
-			}
+	for message := range link.Messages(stdout, "Cursor", t.sink) {
+		if t.result != nil {
+			continue
+		}
+		if err := t.handle(gjson.ParseBytes(message)); err != nil {
+			return err
+		}
+		if t.result != nil {
+			settled()
 		}
 	}
+	return nil
 }
 
 func (t *turn) handle(event gjson.Result) error {
@@ -183,8 +178,7 @@ func (t *turn) endCall(i int) {
 
 func (t *turn) settle(event gjson.Result) {
 	t.result = &result{failed: event.Get("is_error").Bool(), text: event.Get("result").Str}
-	const maxCount = 1e12 // far from overflowing a sum
-	count := func(name string) int64 { return int64(min(max(event.Get("usage."+name).Num, 0), maxCount)) }
+	count := func(name string) int64 { return link.Tokens(event, "usage."+name) }
 	tokens := protocol.Tokens{
 		Input: count("inputTokens"), Output: count("outputTokens"),
 		CacheRead: count("cacheReadTokens"), CacheWrite: count("cacheWriteTokens"),

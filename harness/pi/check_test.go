@@ -142,7 +142,7 @@ func TestPiSeesOnlyTheKeysOfItsRoute(t *testing.T) {
 		"amazon-bedrock": {"AWS_SECRET_ACCESS_KEY=1"},
 		planProvider:     {},
 	} {
-		if got := (route{provider: provider, key: true}).environment(env, discard{}); !slices.Equal(got, want) {
+		if got := (route{provider: provider, key: true}).environment(env); !slices.Equal(got, want) {
 			t.Errorf("provider %q gets %q, want %q", provider, got, want)
 		}
 	}

@@ -146,7 +146,7 @@ func (s *session) toolEnd(line []byte) {
 // meter reports the usage of a message, a compaction or a session entry, if it has any.
 func (s *session) meter(record []byte) {
 	usage := gjson.ParseBytes(link.Field(record, "usage"))
-	count := func(bucket string) int64 { return max(usage.Get(bucket).Int(), 0) }
+	count := func(bucket string) int64 { return link.Tokens(usage, bucket) }
 	increment := harness.Usage{Tokens: protocol.Tokens{
 		Input: count("input"), Output: count("output"), CacheRead: count("cacheRead"), CacheWrite: count("cacheWrite"),
 	}}

@@ -13,6 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"example.com/runhost/harness"
+	"example.com/runhost/harness/internal/symptom"
 )
 
 // Pi's retries come from the user's settings, which are not the host's to change. These bound them.
@@ -80,15 +81,11 @@ func classOf(status int, message string) harness.Class {
 	says := func(phrases ...string) bool {
 		return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(message, phrase) })
 	}
-	switch {
-	case status == http.StatusUnauthorized:
-		return harness.Auth
-	case status == http.StatusPaymentRequired, status == http.StatusTooManyRequests:
-		return harness.Limit
+	switch class := symptom.OfStatus(status, ""); {
 	case status == http.StatusNotFound:
 		return harness.Model
-	case status == http.StatusRequestTimeout, status >= http.StatusInternalServerError:
-		return harness.Server
+	case class != "" && status != http.StatusForbidden: // OpenRouter also answers so for a key's limit
+		return class
 	case says("rate_limit", "insufficient_quota", "resource_exhausted", "usage limit", "credit balance", "key limit exceeded"):
 		return harness.Limit
 	case says("model_not_found", "not a valid model", "model is not supported"):

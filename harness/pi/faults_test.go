@@ -158,7 +158,7 @@ func FuzzHandle(f *testing.F) {
 	f.Add(`{"type":"extension_ui_request","method":"input","title":"runhost-tool","placeholder":"{"}`)
 	f.Add(`{"type":"auto_retry_start","attempt":9,"delayMs":1e300}`)
 	m := harnesstest.NewMachine(f)
-	gone, err := link.Start(m.Request(m.Home), nil, link.CLI{Argv: []string{"true"}, Env: m.Env()})
+	gone, err := link.Start(m.Request(m.Home), link.Discard, link.CLI{Argv: []string{"true"}, Env: m.Env()})
 	if err != nil {
 		f.Fatal(err)
 	}

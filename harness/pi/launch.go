@@ -12,7 +12,6 @@ import (
 
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/internal/link"
-	"example.com/runhost/protocol"
 )
 
 //go:embed extension.mjs
@@ -26,7 +25,8 @@ func launch(req harness.Request, sink harness.Sink, route route, flags []string)
 	if err != nil {
 		return nil, fmt.Errorf("make a folder for Pi: %w", err)
 	}
-	s = &session{req: req, sink: sink, dir: dir, env: route.environment(req.Env, sink)}
+	s = &session{req: req, sink: sink, dir: dir, env: route.environment(req.Env)}
+	link.NoteWithheld(sink, req.Env, s.env)
 	defer func() {
 		if err != nil {
 			os.RemoveAll(dir)
@@ -134,12 +134,3 @@ func writeExtension(dir string, route route, tools []harness.Tool) error {
 		os.WriteFile(filepath.Join(dir, extensionFile), extension, 0o600),
 	)
 }
-
-// discard is the sink of a check.
-type discard struct{}
-
-func (discard) Identify(harness.Identity) {}
-func (discard) Working()                  {}
-func (discard) Event(protocol.Event)      {}
-func (discard) Usage(harness.Usage)       {}
-func (discard) Notice(string)             {}

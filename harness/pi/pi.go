@@ -10,6 +10,7 @@ import (
 	"os"
 
 	"example.com/runhost/harness"
+	"example.com/runhost/harness/internal/link"
 )
 
 const (
@@ -26,7 +27,7 @@ func (Harness) Check(ctx context.Context, req harness.Request) (harness.Readines
 	req.Resume = ""
 	req.Launcher.Stdout = nil // no part of any conversation
 	// Online, Pi would install the packages that the user's settings name.
-	s, ready, err := start(ctx, req, discard{}, "--offline")
+	s, ready, err := start(ctx, req, link.Discard, "--offline")
 	if err != nil {
 		return harness.Readiness{}, err
 	}

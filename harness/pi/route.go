@@ -35,16 +35,11 @@ func newRoute(req harness.Request) (route, error) {
 	return r, nil
 }
 
-// environment returns Pi's variables, and tells sink of those that were named in vain.
-func (r route) environment(env proc.Environment, sink harness.Sink) []string {
+// environment returns Pi's variables.
+func (r route) environment(env proc.Environment) []string {
 	withheld := []string{"ANTHROPIC_OAUTH_TOKEN"} // a subscription, which Pi would report as an API key
 	if !r.key || r.provider == planProvider {
 		withheld = append(withheld, "OPENAI_API_KEY")
-	}
-	for _, pair := range env.Only(env.Pass) {
-		if name, _, _ := strings.Cut(pair, "="); slices.Contains(withheld, name) {
-			sink.Notice(name + " is withheld from Pi, because it could change who pays")
-		}
 	}
 	return env.Agent(variables(r.provider), withheld)
 }

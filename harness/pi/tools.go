@@ -73,13 +73,13 @@ func (s *session) callTool(dialogID string, call []byte) {
 		s.reply(dialogID, object{"output": result.Output(), "isError": result.IsError})
 	}
 	name := link.Text(call, "name")
-	i := slices.IndexFunc(s.req.Tools, func(tool harness.Tool) bool { return tool.Name == name })
+	tool, known := s.req.Tool(name)
 	tools := s.runningTools()
-	if i < 0 || tools == nil {
+	if !known || tools == nil {
 		answer(harness.ToolResult{Text: fmt.Sprintf("The tool %q is not available now.", name), IsError: true})
 		return
 	}
-	tools.start(link.Text(call, "id"), s.req.Tools[i], link.Field(call, "args"), answer)
+	tools.start(link.Text(call, "id"), tool, link.Field(call, "args"), answer)
 }
 
 // runningTools returns nil between turns.

@@ -23,7 +23,6 @@ const (
 
 // The standard's error codes.
 const (
-	CodeInvalidRequest = -32600
 	CodeMethodNotFound = -32601
 	CodeInvalidParams  = -32602
 	CodeInternal       = -32603

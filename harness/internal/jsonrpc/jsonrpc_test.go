@@ -36,7 +36,7 @@ func peer(t testing.TB, dialect Dialect, conversation string) (*Conn, func()) {
 			fmt.Fprintf(&script, `read -r got; [ "$got" = '%s' ] || { echo "got $got" >&2; exit 1; }`+"\n", text)
 		}
 	}
-	l, err := link.Start(harness.Request{}, nil, link.CLI{Argv: proc.Shell(script.String())})
+	l, err := link.Start(harness.Request{}, link.Discard, link.CLI{Argv: proc.Shell(script.String())})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -80,7 +80,7 @@ func TestFailuresAreTyped(t *testing.T) {
 		> {"id":4,"method":"m"}`)
 	conn.Listen(Handlers{})
 	call := func() error { return conn.Call(t.Context(), "m", nil, new(int)) }
-	if e, ok := errors.AsType[*Error](call()); !ok || e.Code != CodeInvalidRequest || e.Message != "no turn" || string(e.Data) != `{"why":1}` {
+	if e, ok := errors.AsType[*Error](call()); !ok || e.Code != -32600 || e.Message != "no turn" || string(e.Data) != `{"why":1}` {
 		t.Errorf("a refusal gave %v", e)
 	}
 	if e, ok := errors.AsType[*Error](call()); !ok || e.Message != `"plain"` {

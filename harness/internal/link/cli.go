@@ -38,8 +38,13 @@ func (c CLI) command(req harness.Request) proc.Command {
 
 func (c CLI) name() string { return filepath.Base(c.Argv[0]) }
 
+// Unrunnable reports whether a command failed to start because its program is missing or cannot run here.
+func Unrunnable(err error) bool {
+	return errors.Is(err, proc.ErrNotFound) || errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.ENOEXEC)
+}
+
 func (c CLI) startError(err error) error {
-	if errors.Is(err, proc.ErrNotFound) || errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.ENOEXEC) {
+	if Unrunnable(err) {
 		return c.binaryError(err)
 	}
 	return err

@@ -29,7 +29,7 @@ var ErrClosed = errors.New("the session was closed")
 type Link struct {
 	cli     CLI
 	process *proc.Process
-	notice  func(string)
+	sink    harness.Sink
 	outbox  *outbox
 
 	listen  sync.Once
@@ -39,8 +39,8 @@ type Link struct {
 	done    chan struct{}
 }
 
-// Start runs cli in req.Dir. Skipped lines are reported to sink, which may be nil. Nothing is read
-// until [Link.Listen], and the link must be closed.
+// Start runs cli in req.Dir. Skipped lines are reported to sink. Nothing is read until
+// [Link.Listen], and the link must be closed.
 func Start(req harness.Request, sink harness.Sink, cli CLI) (*Link, error) {
 	command := cli.command(req)
 	command.Stdin = true
@@ -48,16 +48,12 @@ func Start(req harness.Request, sink harness.Sink, cli CLI) (*Link, error) {
 	if err != nil {
 		return nil, cli.startError(err)
 	}
-	l := &Link{cli: cli, process: process, notice: func(string) {}, outbox: newOutbox(), done: make(chan struct{})}
-	if sink != nil {
-		l.notice = sink.Notice
-	}
+	l := &Link{cli: cli, process: process, sink: sink, outbox: newOutbox(), done: make(chan struct{})}
 	l.workers.Go(l.write)
 	return l, nil
 }
 
-// Listen starts the goroutine that passes each message to handle, in order. A message is a line
-// that is a valid JSON object, with any invalid UTF-8 replaced; other lines are skipped. Its bytes
+// Listen starts the goroutine that passes each of the CLI's [Messages] to handle, in order. Its bytes
 // are valid only during the call. handle may call [Link.Send], but must not wait for an answer or
 // call [Link.Close]. Only the first call of Listen counts.
 func (l *Link) Listen(handle func(message []byte)) {
@@ -73,21 +69,11 @@ func (l *Link) Listen(handle func(message []byte)) {
 
 // read reports whether the CLI sent any message.
 func (l *Link) read(handle func([]byte)) (spoke bool) {
-	lines := proc.NewLineReader(l.process.Stdout)
-	for {
-		line, err := lines.Next()
-		switch {
-		case errors.Is(err, proc.ErrLineTooLong):
-			l.notice(fmt.Sprintf("skipped a line of more than %d MiB from %s", proc.MaxLine>>20, l.cli.name()))
-		case err != nil:
-			return spoke
-		default:
-			if message, ok := asMessage(line); ok {
-				spoke = true
-				handle(message)
-			}
-		}
+	for message := range Messages(l.process.Stdout, l.cli.name(), l.sink) {
+		spoke = true
+		handle(message)
 	}
+	return spoke
 }
 
 // write feeds the CLI until the link is closed, or the CLI is gone or deaf.

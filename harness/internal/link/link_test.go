@@ -113,7 +113,7 @@ func TestEndingsAreClassified(t *testing.T) {
 			wantError(t, l.Err(), want.class, want.says)
 		})
 	}
-	_, err := Start(harness.Request{}, nil, CLI{Argv: []string{"absent"}, Install: "install it"})
+	_, err := Start(harness.Request{}, Discard, CLI{Argv: []string{"absent"}, Install: "install it"})
 	wantError(t, err, harness.Binary, "; install it")
 }
 

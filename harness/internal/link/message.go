@@ -3,16 +3,47 @@ package link
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
 	"strings"
 	"unicode/utf8"
 	"unsafe"
 
 	"github.com/tidwall/gjson"
+
+	"example.com/runhost/harness"
+	"example.com/runhost/harness/proc"
 )
 
-// maxQuickCheck bounds the lines that gjson validates. It is several times as fast as package json,
-// but sets no limit on nesting.
-const maxQuickCheck = 10_000
+const (
+	// maxQuickCheck bounds the lines that gjson validates. It is several times as fast as package json,
+	// but sets no limit on nesting.
+	maxQuickCheck = 10_000
+	// MaxTokens is far more than any run uses, and far from overflowing a sum.
+	MaxTokens = 1e12
+)
+
+// Messages yields each line of a CLI's output that is a valid JSON object, with any invalid UTF-8
+// replaced. Its bytes are valid only until the next. Other lines are skipped, overlong ones with a notice.
+func Messages(output io.Reader, cli string, sink harness.Sink) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		for lines := proc.NewLineReader(output); ; {
+			line, err := lines.Next()
+			switch {
+			case errors.Is(err, proc.ErrLineTooLong):
+				sink.Notice(fmt.Sprintf("skipped a line of more than %d MiB from %s", proc.MaxLine>>20, cli))
+			case err != nil:
+				return
+			default:
+				if message, ok := asMessage(line); ok && !yield(message) {
+					return
+				}
+			}
+		}
+	}
+}
 
 // asMessage returns line as valid UTF-8 if it is a JSON object.
 func asMessage(line []byte) ([]byte, bool) {
@@ -47,6 +78,11 @@ func Text(message []byte, path string) string {
 		return value.Str // undoing its escapes made it a copy already
 	}
 	return strings.Clone(value.Str)
+}
+
+// Tokens returns the count at a dotted path of a usage report. One that is missing or negative is zero.
+func Tokens(usage gjson.Result, path string) int64 {
+	return int64(min(max(usage.Get(path).Num, 0), MaxTokens))
 }
 
 // peek's result may share memory with message.

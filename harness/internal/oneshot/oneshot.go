@@ -5,12 +5,9 @@ package oneshot
 
 import (
 	"context"
-	"errors"
 	"io"
-	"io/fs"
 	"slices"
 	"sync"
-	"syscall"
 
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/internal/link"
@@ -140,7 +137,7 @@ func (s *Session) Run(ctx context.Context, job Job) (Ending, error) {
 
 func startError(err error) error {
 	class := harness.Agent
-	if errors.Is(err, proc.ErrNotFound) || errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.ENOEXEC) {
+	if link.Unrunnable(err) {
 		class = harness.Binary
 	}
 	return &harness.Error{Class: class, Err: err}

@@ -1,7 +1,8 @@
-// Package symptom classifies the failures of agents that report them only in words.
+// Package symptom classifies the failures of agents that report them only in words or by an HTTP status.
 package symptom
 
 import (
+	"net/http"
 	"regexp"
 	"sync"
 
@@ -33,6 +34,19 @@ func Class(message string, otherwise harness.Class) harness.Class {
 		if r.words.MatchString(message) {
 			return r.class
 		}
+	}
+	return otherwise
+}
+
+// OfStatus returns the class that a provider's HTTP status suggests, or else otherwise.
+func OfStatus(status int, otherwise harness.Class) harness.Class {
+	switch {
+	case status == http.StatusUnauthorized, status == http.StatusForbidden:
+		return harness.Auth
+	case status == http.StatusPaymentRequired, status == http.StatusTooManyRequests:
+		return harness.Limit
+	case status == http.StatusRequestTimeout, status >= http.StatusInternalServerError:
+		return harness.Server
 	}
 	return otherwise
 }

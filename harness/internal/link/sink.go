@@ -1,0 +1,31 @@
+package link
+
+import (
+	"slices"
+	"strings"
+
+	"example.com/runhost/harness"
+	"example.com/runhost/harness/proc"
+	"example.com/runhost/protocol"
+)
+
+// Discard is the sink of a session that is opened only as a check.
+var Discard harness.Sink = discard{}
+
+type discard struct{}
+
+func (discard) Identify(harness.Identity) {}
+func (discard) Working()                  {}
+func (discard) Event(protocol.Event)      {}
+func (discard) Usage(harness.Usage)       {}
+func (discard) Notice(string)             {}
+
+// NoteWithheld tells sink of each variable that the user set and named, but that is missing from given,
+// the environment of an agent. Only those that decide who pays are ever left out.
+func NoteWithheld(sink harness.Sink, env proc.Environment, given []string) {
+	for _, pair := range env.Only(env.Pass) {
+		if name, value, _ := strings.Cut(pair, "="); value != "" && !slices.Contains(given, pair) {
+			sink.Notice(name + " is withheld, because it could change who pays; that is set by the route's auth")
+		}
+	}
+}
