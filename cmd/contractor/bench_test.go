@@ -25,6 +25,7 @@ func cpuOf(b *testing.B, m *harnesstest.Machine, dir string, args ...string) tim
 }
 
 // BenchmarkEvents is a whole run whose agent, a stand-in for Cursor, does nothing but report tool calls.
+// The fallback cost keeps the host from metering an estimate with each of them.
 func BenchmarkEvents(b *testing.B) {
 	const calls = 100_000
 	var stream strings.Builder
@@ -39,14 +40,14 @@ func BenchmarkEvents(b *testing.B) {
 	m.Script("agent", `[ "$1" = status ] && exec echo '{"isAuthenticated":true}'; exec cat `+harnesstest.Quote(recording))
 	var cpu time.Duration
 	for b.Loop() {
-		cpu += cpuOf(b, m, m.Repo(), "run", "task", "--agent", "cursor", "--no-fallback", "--budget", "1000", "--max-iterations", "1")
+		cpu += cpuOf(b, m, m.Repo(), "run", "task", "--agent", "cursor", "--budget", "1", "--fallback-cost", "1")
 	}
 	b.ReportMetric(float64(cpu.Microseconds())/float64(2*calls*b.N), "cpu-µs/event")
 }
 
 // BenchmarkCycles shows whether a cycle costs more late in a long run.
 func BenchmarkCycles(b *testing.B) {
-	for _, cycles := range []int{100, 1000} {
+	for _, cycles := range []int{50, 500} {
 		b.Run(fmt.Sprint(cycles), func(b *testing.B) {
 			m := harnesstest.NewMachine(b)
 			m.Fake("contractor")

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"example.com/runhost/cmd/internal/config"
+	"example.com/runhost/cmd/internal/runs"
 	"example.com/runhost/cmd/internal/view"
 	"example.com/runhost/harness/proc"
 	"example.com/runhost/host/workspace"
@@ -64,6 +65,13 @@ func (a *app) dryRun(ctx context.Context, resolved config.Resolved) error {
 	}
 	a.notef("This was a dry run: nothing was started.")
 	return nil
+}
+
+// brief introduces an Attempt that is about to begin.
+func (a *app) brief(ctx context.Context, title string, attempt *runs.Attempt, resolved config.Resolved) {
+	a.notef("%s %s", title, attempt.Run.ID)
+	route := checkRoute(ctx, resolved, mayBeBilled)
+	_ = newBriefing(resolved, route, attempt.Workspace).write(a.stderr) // the run does not depend on being heard
 }
 
 // mayBeBilled holds for the candidates that pay with a key, which the user must hear of at launch.

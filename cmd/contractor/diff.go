@@ -33,7 +33,7 @@ func (a *app) diffCommand() *cobra.Command {
 		Short:   "Print a run's patch",
 		Long: `Print a run's patch: all that the agent changed, committed or not.
 
-In a pipe it is exact, ready for git apply. On a terminal, control characters are made harmless.`,
+In a pipe it is exact, ready for git apply. On a terminal, control characters are spelled out.`,
 		Example: `  contractor diff
   contractor diff --stat
   contractor diff 20260610-0930 --cycle 3 > first-three.patch`,
@@ -90,6 +90,10 @@ func writeChanges(w io.Writer, files []workspace.Change) error {
 	return out.Flush()
 }
 
+// visible keeps escape sequences and carriage returns in sight, where Sanitize would drop them:
+// they are part of what is being reviewed.
+var visible = strings.NewReplacer("\x1b", "<U+001B>", "\r\n", "\n", "\r", "<U+000D>")
+
 // showSafely passes what write produces to a terminal, a line at a time.
 func showSafely(terminal io.Writer, write func(io.Writer) error) error {
 	raw, w := io.Pipe()
@@ -98,7 +102,7 @@ func showSafely(terminal io.Writer, write func(io.Writer) error) error {
 	lines, out := bufio.NewReader(raw), bufio.NewWriter(terminal)
 	for {
 		line, err := lines.ReadString('\n')
-		if _, err := out.WriteString(view.Sanitize(line)); err != nil {
+		if _, err := out.WriteString(view.Sanitize(visible.Replace(line))); err != nil {
 			return err
 		}
 		if errors.Is(err, io.EOF) {

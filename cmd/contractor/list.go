@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"example.com/runhost/cmd/internal/config"
 	"example.com/runhost/cmd/internal/journal"
 	"example.com/runhost/cmd/internal/view"
 )
@@ -19,7 +20,7 @@ const (
 )
 
 func (a *app) listCommand() *cobra.Command {
-	var limit uint16
+	var limit config.Opt[int]
 	cmd := &cobra.Command{
 		Use:     "list",
 		GroupID: groupControl,
@@ -28,14 +29,14 @@ func (a *app) listCommand() *cobra.Command {
   contractor list --limit 5 --json`,
 		Args:              atMost(0),
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			if !cmd.Flags().Changed("limit") && !a.json && isTerminal(a.stdout) {
-				limit = runsOnATerminal
+		RunE: func(*cobra.Command, []string) error {
+			if !limit.IsSet && !a.json && isTerminal(a.stdout) {
+				limit.Value = runsOnATerminal
 			}
-			return a.list(int(limit))
+			return a.list(limit.Value)
 		},
 	}
-	cmd.Flags().Uint16Var(&limit, "limit", 0, "List at most `N` runs; 0 is all (default: 20 on a terminal, and otherwise all).")
+	cmd.Flags().Var(&limit, "limit", "List at most `N` runs; 0 is all (default: 20 on a terminal, and otherwise all).")
 	return cmd
 }
 

@@ -33,7 +33,7 @@ from the run's env files.`,
 			if err != nil {
 				return err
 			}
-			a.notef("Resuming run %s in %s", run.ID, attempt.Workspace.Root)
+			a.brief(cmd.Context(), "Resuming run", attempt, attempt.Resolved())
 			return a.supervise(cmd.Context(), attempt, background)
 		},
 	}

@@ -67,14 +67,12 @@ func (a *app) run(ctx context.Context, request config.Request) error {
 		return a.dryRun(ctx, resolved)
 	}
 	a.stayAwake()
-	route := checkRoute(ctx, resolved, mayBeBilled)
 	store := runs.Store{Dir: resolved.Launch.Dir, Env: a.env}
 	attempt, err := store.Create(ctx, resolved.Launch, "")
 	if err != nil {
 		return cmp.Or(ctx.Err(), err)
 	}
-	a.notef("Run %s", attempt.Run.ID)
-	_ = newBriefing(resolved, route, attempt.Workspace).write(a.stderr) // the run does not depend on being heard
+	a.brief(ctx, "Run", attempt, resolved)
 	return a.supervise(ctx, attempt, request.Background.Value)
 }
 

@@ -12,6 +12,7 @@ import (
 	"example.com/runhost/cmd/internal/config"
 	"example.com/runhost/cmd/internal/journal"
 	"example.com/runhost/host"
+	"example.com/runhost/host/budget"
 	"example.com/runhost/host/workspace"
 	"example.com/runhost/protocol"
 )
@@ -22,9 +23,18 @@ type Attempt struct {
 	Run       *Run
 	Workspace workspace.Workspace
 
-	lock  *os.File
-	tools config.Tools
-	start protocol.Start
+	lock   *os.File
+	launch config.Launch // as the run was created
+	tools  config.Tools
+	start  protocol.Start
+}
+
+// Resolved describes the Attempt, with what a resume has changed.
+func (a *Attempt) Resolved() config.Resolved {
+	resolved := config.Resolved{Launch: a.launch, Tools: a.tools}
+	resolved.Launch.Options = *a.start.Options
+	resolved.Plan, _ = budget.NewPlan(a.start.Options.Budget, a.tools.Prices) // the host reports a bad budget
+	return resolved
 }
 
 // announce journals the Start of the nth Attempt.

@@ -47,7 +47,7 @@ func (s Store) Create(ctx context.Context, launch config.Launch, key string) (*A
 	if err != nil {
 		return nil, err
 	}
-	a := &Attempt{Run: run, lock: lock, tools: tools}
+	a := &Attempt{Run: run, lock: lock, launch: launch, tools: tools}
 	if err := a.create(ctx, launch); err != nil {
 		lock.Close()
 		_ = os.RemoveAll(run.Dir) // without a journal, what stays is no run

@@ -84,7 +84,7 @@ func (a *Attempt) resume(more Extension) error {
 func (a *Attempt) equip(run journal.Run) error {
 	launch, err := launchOf(run)
 	if err == nil {
-		a.Workspace = run.Created.Workspace
+		a.launch, a.Workspace = launch, run.Created.Workspace
 		a.tools, err = launch.Tools(a.Run.env)
 	}
 	return err

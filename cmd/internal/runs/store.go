@@ -6,8 +6,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
 
 	"example.com/runhost/cmd/internal/journal"
 	"example.com/runhost/protocol"
@@ -71,15 +73,24 @@ func (s Store) Find(id string) (*Run, error) {
 func (s Store) List(limit int) (states []journal.State, more bool, err error) {
 	ids, more, err := s.IDs("", limit)
 	states = make([]journal.State, len(ids))
-	for i, id := range ids {
-		run := s.run(id)
-		state, _, err := run.look()
-		if err != nil {
-			state = journal.State{ID: id, RunDir: run.Dir, Status: StatusUnreadable, Message: err.Error()}
-		}
-		states[i] = state
+	var readers sync.WaitGroup
+	for first, stride := 0, runtime.GOMAXPROCS(0); first < stride; first++ {
+		readers.Go(func() {
+			for i := first; i < len(ids); i += stride {
+				states[i] = s.run(ids[i]).listed()
+			}
+		})
 	}
+	readers.Wait()
 	return states, more, err
+}
+
+func (r *Run) listed() journal.State {
+	state, _, err := r.look()
+	if err != nil {
+		return journal.State{ID: r.ID, RunDir: r.Dir, Status: StatusUnreadable, Message: err.Error()}
+	}
+	return state
 }
 
 // All returns every run, newest first.
