@@ -15,6 +15,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -127,6 +128,8 @@ func (g git) stream(ctx context.Context, in io.Reader, out io.Writer, args ...st
 	cmd.Dir, cmd.Env, cmd.WaitDelay = g.dir, g.env, pipeGrace
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = in, out, &stderr
 	detach(cmd)
+	runtime.LockOSThread() // git may be tied to this thread, which no other goroutine must end
+	defer runtime.UnlockOSThread()
 	err := cmd.Run()
 	if err == nil {
 		return nil
