@@ -48,6 +48,9 @@ func (a *app) clean(ctx context.Context, args []string, opts runs.CleanOptions) 
 	}
 	results := []runs.Cleaned{}
 	var failures []error
+	if store, err := a.store(); err == nil && len(args) == 0 && !opts.DryRun {
+		failures = append(failures, store.Sweep(ctx))
+	}
 	for _, run := range targets {
 		switch result, err := run.Clean(ctx, opts); {
 		case ctx.Err() != nil:
