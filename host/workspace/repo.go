@@ -110,6 +110,11 @@ func (r *Repo) Origin(ctx context.Context) (string, error) {
 	return url, err
 }
 
+// TrackedFiles returns the paths in the checkout's index, relative to Root, with slashes.
+func (r *Repo) TrackedFiles(ctx context.Context) ([]string, error) {
+	return r.git.list(ctx, "ls-files", "-z")
+}
+
 // CommitsAfter returns the ids of the commits of HEAD that base lacks, oldest
 // first. An empty base stands for no commit at all.
 func (r *Repo) CommitsAfter(ctx context.Context, base string) ([]string, error) {

@@ -6,13 +6,10 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/go-git/go-git/v5/plumbing/format/index"
 
 	"example.com/runhost/host/workspace"
 )
@@ -82,7 +79,7 @@ func (f Trusted) demand(env []string) error {
 }
 
 // isTracked reports whether the checkout around dir tracks path, a link or submodule that leads to
-// it, or the file that it links to. An index that cannot be read is taken to track everything.
+// it, or the file that it links to.
 func isTracked(ctx context.Context, dir, path string, env []string) (bool, error) {
 	repo, err := workspace.Open(ctx, dir, env)
 	if errors.Is(err, workspace.ErrNotRepository) {
@@ -96,9 +93,9 @@ func isTracked(ctx context.Context, dir, path string, env []string) (bool, error
 	if err := cmp.Or(dirErr, targetErr); err != nil {
 		return false, err
 	}
-	entries, err := readIndex(filepath.Join(repo.GitDir, "index"))
+	tracked, err := repo.TrackedFiles(ctx)
 	if err != nil {
-		return !errors.Is(err, fs.ErrNotExist), nil
+		return false, fmt.Errorf("find out whether git tracks %s: %w", path, err)
 	}
 
 	var names []string
@@ -108,19 +105,8 @@ func isTracked(ctx context.Context, dir, path string, env []string) (bool, error
 			names = append(names, filepath.ToSlash(name))
 		}
 	}
-	return slices.ContainsFunc(entries, func(entry *index.Entry) bool {
+	return slices.ContainsFunc(tracked, func(file string) bool {
 		// On macOS and Windows, .Contractor is the same folder.
-		return slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, entry.Name) })
+		return slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, file) })
 	}), nil
-}
-
-func readIndex(path string) ([]*index.Entry, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	var idx index.Index
-	err = index.NewDecoder(file).Decode(&idx)
-	return idx.Entries, err
 }
