@@ -2,16 +2,13 @@ package host
 
 import (
 	"encoding/json"
-	"fmt"
 	"unicode/utf8"
 
 	"example.com/runhost/harness/secret"
+	"example.com/runhost/protocol"
 )
 
-const (
-	maxPayload    = 256 << 10
-	shortenedMark = "… [shortened from %d bytes]"
-)
+const maxPayload = 256 << 10
 
 // toolPayload makes an agent's tool input or output fit for a frame: valid, masked and small.
 func toolPayload(mask *secret.Masker, raw json.RawMessage) json.RawMessage {
@@ -30,7 +27,7 @@ func toolPayload(mask *secret.Masker, raw json.RawMessage) json.RawMessage {
 			return short
 		}
 	}
-	return quote(string(raw[:runeStart(raw, maxPayload/4)]) + fmt.Sprintf(shortenedMark, len(raw)))
+	return quote(string(raw[:runeStart(raw, maxPayload/4)]) + protocol.ShortenedMark(len(raw)))
 }
 
 // shortenStrings cuts the strings of valid JSON that are longer than longest.
@@ -49,7 +46,7 @@ func shortenStrings(raw []byte, longest int) (short []byte, fits bool) {
 		if cut == 0 {
 			short = append(short, raw[start:i]...)
 		} else {
-			short = fmt.Appendf(append(short, raw[start:cut]...), shortenedMark, size)
+			short = append(append(short, raw[start:cut]...), protocol.ShortenedMark(size)...)
 		}
 		short = append(short, '"')
 	}
@@ -75,7 +72,7 @@ func shortenText(text string, limit int) string {
 	if len(text) <= limit {
 		return text
 	}
-	return text[:runeStart(text, limit)] + fmt.Sprintf(shortenedMark, len(text))
+	return text[:runeStart(text, limit)] + protocol.ShortenedMark(len(text))
 }
 
 // runeStart returns the start of the rune that holds text[i].

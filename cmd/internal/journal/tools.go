@@ -3,10 +3,11 @@ package journal
 import (
 	"cmp"
 	"fmt"
-	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"example.com/runhost/protocol"
 )
 
 // toolKinds knows the tools of Pi, Claude Code, Codex and Cursor and the kinds of ACP, by
@@ -51,7 +52,7 @@ func (e *Entry) agentActivity() (a Activity, text string) {
 	case tagToolFinished:
 		const depth = 4
 		text = textWithin(e.field("output"), depth)
-		a = Activity{Kind: KindResult, Name: e.field("tool").Str, Bytes: fullSize(text), Failed: e.field("isError").Bool()}
+		a = Activity{Kind: KindResult, Name: e.field("tool").Str, Bytes: protocol.FullSize(text), Failed: e.field("isError").Bool()}
 		if a.Failed {
 			a.Subject = text
 		}
@@ -72,7 +73,7 @@ func (e *Entry) toolActivity() Activity {
 	default:
 		a.Subject = e.relative(firstString(input, pathKeys))
 		if content := firstString(input, contentKeys); content != "" && a.Kind != KindRead {
-			a.Kind, a.Bytes = KindWrite, fullSize(content)
+			a.Kind, a.Bytes = KindWrite, protocol.FullSize(content)
 		}
 	}
 	return a
@@ -89,7 +90,7 @@ func (e *Entry) fileChange(changes []gjson.Result) Activity {
 	case len(changes) > 1:
 		a.Subject += fmt.Sprintf(" and %d more", len(changes)-1)
 	case kind == "add":
-		a.Kind, a.Bytes = KindWrite, fullSize(changes[0].Get("diff").Str)
+		a.Kind, a.Bytes = KindWrite, protocol.FullSize(changes[0].Get("diff").Str)
 	case kind == "delete":
 		a.Kind = KindDelete
 	}
@@ -148,17 +149,4 @@ func unwrapShell(command string) string {
 		}
 	}
 	return command
-}
-
-// fullSize returns the size that text had before the host shortened it.
-func fullSize(text string) int64 {
-	const before, after = "… [shortened from ", " bytes]"
-	if rest, marked := strings.CutSuffix(text, after); marked {
-		if i := strings.LastIndex(rest, before); i >= 0 {
-			if size, err := strconv.ParseInt(rest[i+len(before):], 10, 64); err == nil {
-				return size
-			}
-		}
-	}
-	return int64(len(text))
 }
