@@ -97,7 +97,7 @@ func (s *session) turn(ctx context.Context, prompt string) (harness.Outcome, err
 	}
 
 	s.a.do(func() {
-		s.stopTurn = nil
+		s.stopTurn, s.openTools = nil, 0
 		s.emitDelta(s.deltas.Flush())
 		s.seat.guidance.putBack(outcome.Undelivered)
 		s.turnWorked = s.turnWorked || err == nil
@@ -113,12 +113,15 @@ func (s *session) turn(ctx context.Context, prompt string) (harness.Outcome, err
 	return outcome, err
 }
 
+// A build or a test suite is often quiet for longer than a model.
+const toolSilenceFactor = 3
+
 // watch stops a turn that has gone silent, and closes an agent that will not stop.
 func (s *session) watch(ctx context.Context, stop context.CancelCauseFunc, ended <-chan struct{}) {
 	var silent <-chan time.Time
-	allowed := s.a.options.IdleTimeout.Duration()
-	if allowed > 0 {
-		silent = time.After(allowed)
+	timeout := s.a.options.IdleTimeout.Duration()
+	if timeout > 0 {
+		silent = time.After(timeout)
 	}
 	for ctx.Err() == nil {
 		select {
@@ -126,12 +129,16 @@ func (s *session) watch(ctx context.Context, stop context.CancelCauseFunc, ended
 			return
 		case <-ctx.Done():
 		case <-silent:
-			var silence time.Duration
-			s.a.do(func() { silence = s.silence() })
+			silence, allowed := time.Duration(0), timeout
+			s.a.do(func() {
+				if silence = s.silence(); s.openTools > 0 {
+					allowed *= toolSilenceFactor
+				}
+			})
 			if silence >= allowed {
-				stop(harness.Errorf(harness.Crash, "the session was silent for %s, which is the idle timeout", allowed))
+				stop(harness.Errorf(harness.Crash, "the session was silent for %s, and so passed the idle timeout", allowed))
 			}
-			silent = time.After(allowed - silence)
+			silent = time.After(min(allowed-silence, timeout))
 		}
 	}
 

@@ -261,6 +261,18 @@ func TestAStuckSessionIsRestartedButAPausedOrWaitingOneIsNot(t *testing.T) {
 	})
 }
 
+func TestARunningToolMayBeSilentThreeTimesAsLong(t *testing.T) {
+	inRig(t, func(r *rig) {
+		r.extend(protocol.Options{Budget: cents(100), IdleTimeout: protocol.MillisOf(time.Minute)}, "codex")
+		agent := r.launch()
+		agent.emit(protocol.ToolStarted{CallID: "build"})
+		r.pass(3*time.Minute - time.Second)
+		r.wantEqual("closed early", agent.closed, false)
+		r.pass(time.Second)
+		r.wantEqual("closed", agent.closed, true)
+	})
+}
+
 func TestHeartbeatsShowThatAQuietHostLives(t *testing.T) {
 	inRig(t, func(r *rig) {
 		r.extend(protocol.Options{Heartbeat: 1000}, "codex")

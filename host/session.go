@@ -26,6 +26,7 @@ type session struct {
 	tokens    int64
 	deltas    *secret.Stream
 	heardAt   time.Time
+	openTools int                     // calls of this turn that have not finished
 	stopTurn  context.CancelCauseFunc // nil outside a turn
 
 	turnWorked  bool // its model has answered in the latest turn
@@ -155,8 +156,13 @@ func (s *session) Event(event protocol.Event) {
 			s.turnWorked = true
 		}
 		s.heard()
-		if _, endsText := event.(protocol.TextOutput); endsText { // other events can fall inside a secret
+		switch event.(type) {
+		case protocol.TextOutput: // other events can fall inside a secret
 			s.emitDelta(s.deltas.Flush())
+		case protocol.ToolStarted:
+			s.openTools++
+		case protocol.ToolFinished:
+			s.openTools = max(s.openTools-1, 0)
 		}
 		s.emit(event)
 	})
