@@ -141,6 +141,8 @@ type Identity struct {
 	ID      string // what [Request.Resume] takes; empty if the session cannot be resumed
 	Private bool   // ID means something only to this host, and plain v6 frames omit it
 	Billing Billing
+
+	Forgetful bool // no turn knows the earlier ones, so each cycle needs a hand-over note
 }
 
 // Usage is an increment: each token and each cent is reported once.

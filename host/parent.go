@@ -12,13 +12,14 @@ import (
 // parent is the candidate that has the parent's seat.
 type parent struct {
 	*session
-	step    route.Step
-	resumed bool // it continues a stored conversation
-	proven  bool // it has worked since its launch
+	step      route.Step
+	resumed   bool // it continues a stored conversation
+	forgetful bool // it starts each turn with no memory
+	proven    bool // it has worked since its launch
 }
 
 // knowsTheRun reports whether the agent remembers earlier cycles.
-func (p *parent) knowsTheRun() bool { return p.resumed || p.proven }
+func (p *parent) knowsTheRun() bool { return !p.forgetful && (p.resumed || p.proven) }
 
 // launch seats a candidate, unless it has the seat already.
 func (c *cycles) launch(ctx context.Context, step route.Step) error {
@@ -42,7 +43,7 @@ func (c *cycles) launch(ctx context.Context, step route.Step) error {
 	c.parent = &parent{session: s, step: step, resumed: req.Resume != ""}
 	var billing harness.Billing
 	a.do(func() {
-		billing = s.identity.Billing
+		billing, c.parent.forgetful = s.identity.Billing, s.identity.Forgetful
 		a.report(protocol.RouteAttempted{
 			Agent: candidate.Agent, Model: s.identity.Model, Outcome: protocol.Launched,
 			Message: launchMessage(billing), Billed: billing.Billed, Payer: billing.Payer,

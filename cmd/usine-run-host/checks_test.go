@@ -59,3 +59,14 @@ func TestACommandIsToldEachCyclesShareOfTheBudget(t *testing.T) {
 	end[protocol.Final](w.start(extendedStart(&protocol.Budget{USD: protocol.Dollar}, "script"), w.script("test -s \"$CONTRACTOR_LIVE_BUDGET_FILE\" && "+script)...), 0)
 	wantEqual(t, "hints", w.Sh(w.checkout, "cat hints"), "0.25\n0.25\n0.1")
 }
+
+func TestOnlyACommandWithoutMemoryIsRemindedOfItsAnswers(t *testing.T) {
+	for suffix, reminded := range map[string]bool{"": true, " # {run}": false} {
+		t.Run(suffix, func(t *testing.T) {
+			w := newWorker(t)
+			start := extendedStart(&protocol.Budget{USD: protocol.Dollar, MaxCycles: 2}, "script")
+			end[protocol.Final](w.start(start, w.script("cat > prompt; echo Found the cause."+suffix)...), 0)
+			wantEqual(t, "reminded", strings.Contains(w.Sh(w.checkout, "cat prompt"), "Found the cause."), reminded)
+		})
+	}
+}

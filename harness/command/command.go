@@ -39,6 +39,8 @@ type form interface {
 	export(req harness.Request, t turnFiles, prompt string) (proc.Command, bool)
 	// readsPromptFile reports whether a command is told where the prompt's file is.
 	readsPromptFile() bool
+	// remembers reports whether a command has the means to continue a conversation.
+	remembers() bool
 }
 
 // Variables implements [harness.Configured].
@@ -66,7 +68,9 @@ func (r *runner) Open(ctx context.Context, req harness.Request, sink harness.Sin
 	if err != nil {
 		return nil, harness.Errorf(harness.Agent, "%s: %w", r.name, err)
 	}
-	sink.Identify(harness.Identity{Model: ready.Model, ID: next.run, Private: true, Billing: ready.Billing})
+	sink.Identify(harness.Identity{
+		Model: ready.Model, ID: next.run, Private: true, Billing: ready.Billing, Forgetful: !r.form.remembers(),
+	})
 	if len(req.Tools) > 0 {
 		sink.Notice(r.name + " is a command, which cannot call the host's tools, so it works without them")
 	}

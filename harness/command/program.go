@@ -69,6 +69,12 @@ func (r row) readsPromptFile() bool {
 	return namesPromptFile(slices.Concat(r.Args, r.ContinueArgs, r.ExportArgs))
 }
 
+func (r row) remembers() bool {
+	return len(r.ContinueArgs) > 0 || slices.ContainsFunc(r.Args, func(arg string) bool {
+		return strings.Contains(arg, "{run}") || strings.Contains(arg, "{runDir}")
+	})
+}
+
 func namesPromptFile(args []string) bool {
 	return slices.ContainsFunc(args, func(arg string) bool {
 		return strings.Contains(arg, "{promptFile}") || strings.Contains(arg, "{artifactDir}/"+promptName)

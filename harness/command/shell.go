@@ -52,4 +52,6 @@ func (shell) export(harness.Request, turnFiles, string) (proc.Command, bool) {
 
 func (shell) readsPromptFile() bool { return false }
 
+func (shell) remembers() bool { return false }
+
 func (shell) Variables() []string { return nil }
