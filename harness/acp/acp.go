@@ -32,7 +32,7 @@ type Harness struct{ command.Program }
 
 // Check opens a session and closes it: the protocol has no other way to ask about a login or a model.
 func (h Harness) Check(ctx context.Context, req harness.Request) (harness.Readiness, error) {
-	req.Resume, req.Launcher.Stdout = "", nil
+	req.Resume = ""
 	s, ready, err := h.open(ctx, req, link.Discard)
 	if err != nil {
 		return harness.Readiness{}, err
@@ -46,6 +46,7 @@ func (h Harness) Open(ctx context.Context, req harness.Request, sink harness.Sin
 	if err != nil {
 		return nil, err
 	}
+	s.link.StartLog()
 	identity := harness.Identity{Model: ready.Model, Billing: ready.Billing}
 	if s.agent.resumeMethod != "" {
 		identity.ID = s.id

@@ -26,7 +26,6 @@ type Harness struct{}
 // Check starts the CLI as Open does, saves no session, and reports the account that it would use.
 func (Harness) Check(ctx context.Context, req harness.Request) (harness.Readiness, error) {
 	req.Resume, req.Tools = "", nil
-	req.Launcher.Stdout = nil // the handshake describes the login, and is no part of a conversation
 	s, readiness, err := start(ctx, req, link.Discard, "--no-session-persistence")
 	if err != nil {
 		return harness.Readiness{}, err
@@ -40,6 +39,7 @@ func (Harness) Open(ctx context.Context, req harness.Request, sink harness.Sink)
 	if err != nil {
 		return nil, err
 	}
+	s.link.StartLog()
 	return s, nil
 }
 

@@ -37,6 +37,7 @@ func (Harness) Open(ctx context.Context, req harness.Request, sink harness.Sink)
 		srv.link.Close(ctx)
 		return nil, err
 	}
+	s.link.StartLog()
 	return s, nil
 }
 

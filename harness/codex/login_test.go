@@ -52,6 +52,22 @@ func TestTheRouteDecidesWhoPays(t *testing.T) {
 	}
 }
 
+func TestTheLogHoldsTheConversationButNeitherLoginNorSettings(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, harnesstest.Subscription, reply{Text: "on-the-record"})
+	r.configure("[mcp_servers.own]\ncommand = \"true\"\nenabled = false\nenv = {TOKEN = \"made-up-mcp-token\"}\n")
+	var log strings.Builder // one process writes it, and is gone before it is read
+	r.req.Launcher.Stdout = &log
+	session, _ := r.open()
+	harnesstest.Answer(t, session, "Work.")
+	harnesstest.Close(t, session)
+	for text, want := range map[string]bool{"on-the-record": true, "made-up-mcp-token": false, "test@example.com": false} {
+		if strings.Contains(log.String(), text) != want {
+			t.Errorf("the log holds %q: %v", text, !want)
+		}
+	}
+}
+
 func TestCheckSendsNoPrompt(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, harnesstest.Subscription)

@@ -3,6 +3,7 @@ package harnesstest
 import (
 	"context"
 	"encoding/json"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -25,7 +26,10 @@ func converse(s *scene) {
 		scare  = "429 rate limit exceeded; 401 invalid API key"
 		answer = "Committed 中😀. The log said: " + scare
 	)
-	s.req.Deltas = true
+	file, err := os.Create(filepath.Join(s.machine.Home, "stdout.log"))
+	must(s.T, err)
+	defer file.Close()
+	s.req.Deltas, s.req.Launcher.Stdout = true, file
 	s.play(
 		Reply{
 			Text:  "Editing.",
@@ -49,6 +53,9 @@ func converse(s *scene) {
 		s.Errorf("the worktree's last commit is %q", got)
 	}
 	s.wantText(answer)
+	if !strings.Contains(s.machine.ReadFile("stdout.log"), "Committed") {
+		s.Error("the log lacks the answer")
+	}
 	if s.can(ToolEvents) {
 		s.wantShellCall("made.txt", scare)
 	}

@@ -25,7 +25,6 @@ type Harness struct{}
 // Check implements [harness.Harness]. It shows that a credential is present, not that it is valid.
 func (Harness) Check(ctx context.Context, req harness.Request) (harness.Readiness, error) {
 	req.Resume = ""
-	req.Launcher.Stdout = nil // no part of any conversation
 	// Online, Pi would install the packages that the user's settings name.
 	s, ready, err := start(ctx, req, link.Discard, "--offline")
 	if err != nil {
@@ -41,6 +40,7 @@ func (Harness) Open(ctx context.Context, req harness.Request, sink harness.Sink)
 	if err != nil {
 		return nil, err
 	}
+	s.link.StartLog()
 	return s, nil
 }
 

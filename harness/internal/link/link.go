@@ -27,10 +27,11 @@ var ErrClosed = errors.New("the session was closed")
 
 // A Link is a running CLI. It is safe for concurrent use.
 type Link struct {
-	cli     CLI
-	process *proc.Process
-	sink    harness.Sink
-	outbox  *outbox
+	cli        CLI
+	process    *proc.Process
+	sink       harness.Sink
+	outbox     *outbox
+	transcript *transcript
 
 	listen  sync.Once
 	workers sync.WaitGroup
@@ -40,15 +41,19 @@ type Link struct {
 }
 
 // Start runs cli in req.Dir. Skipped lines are reported to sink. Nothing is read until
-// [Link.Listen], and the link must be closed.
+// [Link.Listen], or logged until [Link.StartLog], and the link must be closed.
 func Start(req harness.Request, sink harness.Sink, cli CLI) (*Link, error) {
 	command := cli.command(req)
 	command.Stdin = true
+	log := &transcript{log: req.Launcher.Stdout}
+	if log.log != nil {
+		req.Launcher.Stdout = log
+	}
 	process, err := req.Launcher.Start(command)
 	if err != nil {
 		return nil, cli.startError(err)
 	}
-	l := &Link{cli: cli, process: process, sink: sink, outbox: newOutbox(), done: make(chan struct{})}
+	l := &Link{cli: cli, process: process, sink: sink, outbox: newOutbox(), transcript: log, done: make(chan struct{})}
 	l.workers.Go(l.write)
 	return l, nil
 }
