@@ -91,7 +91,7 @@ func (s *server) validate(ctx context.Context, call *mcp.CallToolRequest, in val
 	tell := progressOf(ctx, call)
 	return validate.Run(ctx, validate.Options{
 		Request: request, Agents: in.Agents.Value, Real: in.Real.Value,
-		Starting: func(agent validate.Agent, _ config.Resolved) { tell("Running " + agent.Agent) },
+		Starting: func(agent validate.Agent, _ config.Resolved) { tell("Running " + agent.Name) },
 		Create: func(ctx context.Context, store runs.Store, resolved config.Resolved) (*runs.Attempt, error) {
 			launch := resolved.Launch
 			_, err := s.fit(request, launch.Options.Budget, resolved.Tools.Prices)

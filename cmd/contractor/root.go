@@ -44,6 +44,7 @@ A run's ID may be shortened to any unique prefix, or left out for the latest run
 	root.AddCommand(
 		a.runCommand(),
 		a.resumeCommand(),
+		a.demoCommand(),
 		a.statusCommand(),
 		a.listCommand(),
 		a.watchCommand(),
@@ -55,6 +56,11 @@ A run's ID may be shortened to any unique prefix, or left out for the latest run
 		a.diffCommand(),
 		a.applyCommand(),
 		a.cleanCommand(),
+		a.agentsCommand(),
+		a.validateCommand(),
+		a.pricesCommand(),
+		a.initCommand(),
+		a.trustCommand(),
 		a.completionCommand(),
 	)
 	root.PersistentFlags().StringVar(&a.cwd, "cwd", "", "The repository or `folder` to work on (default: the current one).")

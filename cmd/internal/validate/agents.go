@@ -48,7 +48,7 @@ func statusOf(class harness.Class) Status {
 
 // Agent is what is known of one agent.
 type Agent struct {
-	Agent   string `json:"agent"`
+	Name    string `json:"agent"`
 	Status  Status `json:"status"`
 	Message string `json:"message,omitempty"` // what is wrong, and how to mend it
 	Version string `json:"version,omitempty"`
@@ -119,7 +119,7 @@ func Check(ctx context.Context, resolved config.Resolved) []Agent {
 
 func check(ctx context.Context, checker preflight.Checker, tools config.Tools, candidate protocol.Candidate) Agent {
 	report, err := checker.Check(ctx, candidate)
-	agent := Agent{Agent: candidate.Agent, Status: Passed, Version: report.Version, Model: cmp.Or(report.Model, candidate.Model)}
+	agent := Agent{Name: candidate.Agent, Status: Passed, Version: report.Version, Model: cmp.Or(report.Model, candidate.Model)}
 	switch {
 	case err != nil:
 		agent.fail(FailedRuntime, err.Error())

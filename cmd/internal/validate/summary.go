@@ -79,12 +79,12 @@ func (s Summary) writeMarkdown(w io.Writer) error {
 	fmt.Fprintf(&text, "# Validation of %s\n\n%s. %s\n\n", view.MarkdownText(s.Folder), s.StartedAt.UTC().Format("2006-01-02 15:04:05 UTC"), s.Scope())
 	text.WriteString("| Agent | Status | Version | Model | Spent | Detail |\n|---|---|---|---|--:|---|\n")
 	for _, r := range s.Results {
-		fmt.Fprintf(&text, "| %s | `%s` | %s | %s | %s | %s |\n", view.MarkdownText(r.Agent.Agent), r.Status,
+		fmt.Fprintf(&text, "| %s | `%s` | %s | %s | %s | %s |\n", view.MarkdownText(r.Name), r.Status,
 			view.MarkdownText(r.Version), view.MarkdownText(r.Model), r.Spent(), view.MarkdownText(r.Detail()))
 	}
 	for _, r := range s.Results {
 		if r.Run != nil {
-			fmt.Fprintf(&text, "\nThe run of %s ended as `%s`. Its report is %s\n", view.MarkdownText(r.Agent.Agent), r.Run.Status, view.MarkdownText(r.Run.Report))
+			fmt.Fprintf(&text, "\nThe run of %s ended as `%s`. Its report is %s\n", view.MarkdownText(r.Name), r.Run.Status, view.MarkdownText(r.Run.Report))
 		}
 	}
 	for _, notice := range s.Notices {

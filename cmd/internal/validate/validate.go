@@ -64,7 +64,7 @@ func Run(ctx context.Context, opts Options, caller config.Caller) (Summary, erro
 
 	summary := Summary{Real: opts.Real, StartedAt: protocol.Now(), Folder: inventory.Launch.Dir, Notices: inventory.Notices}
 	for _, agent := range Check(ctx, inventory) {
-		if agent.Agent == generic && !opts.Request.Command.IsSet && agent.Status == Passed {
+		if agent.Name == generic && !opts.Request.Command.IsSet && agent.Status == Passed {
 			agent.Billed, agent.Message = false, "a built-in sample command, which costs nothing"
 		}
 		summary.Results = append(summary.Results, Result{Agent: agent})

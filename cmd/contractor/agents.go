@@ -1,0 +1,60 @@
+package main
+
+import (
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"example.com/runhost/cmd/internal/config"
+	"example.com/runhost/cmd/internal/validate"
+)
+
+func (a *app) agentsCommand() *cobra.Command {
+	var request config.Request
+	cmd := &cobra.Command{
+		Use:     "agents",
+		GroupID: groupSetUp,
+		Short:   "List the agents, whether each is ready, and who would pay",
+		Long: `List the built-in agents and those of the config and of executors.yml: whether each is
+installed and logged in, and who would pay for it. No prompt is sent.`,
+		Example: `  contractor agents
+  contractor agents --env-file .env.local
+  contractor agents --auth api --json`,
+		Args:              atMost(0),
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			caller, err := a.caller(&request)
+			if err != nil {
+				return err
+			}
+			listing, err := validate.List(cmd.Context(), request, caller)
+			if err != nil {
+				return err
+			}
+			if err := a.print(listing, func(w io.Writer) error { return writeAgents(w, listing.Agents) }); err != nil || a.json {
+				return err
+			}
+			if len(listing.Route) > 0 {
+				a.notef("A run that names no agent tries %s.", strings.Join(listing.Route, ", then "))
+			}
+			a.notef("Any other program can be the generic agent: contractor run --command 'my-agent {{prompt}}'")
+			a.noteAll(listing.Notices)
+			return nil
+		},
+	}
+	addRequestFlags(cmd, &request, "auth", "provider", "env", "env-file")
+	return cmd
+}
+
+func writeAgents(w io.Writer, agents []validate.Agent) error {
+	var rows [][]string
+	for _, agent := range agents {
+		ready := "no"
+		if agent.Status == validate.Passed {
+			ready = "yes"
+		}
+		rows = append(rows, []string{agent.Name, ready, agent.Version, agent.Model, agent.Detail()})
+	}
+	return writeTable(w, []string{"AGENT", "READY", "VERSION", "MODEL", "DETAIL"}, rows)
+}

@@ -1,0 +1,4 @@
+# price CENTS prints an amount in dollars.
+price() {
+	echo "\$$(($1 / 100)).$(($1 % 100))"
+}
