@@ -48,8 +48,11 @@ func (s State) warnings() []Warning {
 		}
 	}
 	if s.Patch != nil && s.Patch.AllPath != "" && !s.PatchDue {
-		add(WarnEarlierGreen, "The final tree did not pass the check. changes.patch holds cycle %d, the last that did; "+
-			"all.patch holds the final tree.", s.Patch.Cycle)
+		format := "The final tree did not pass the check. changes.patch holds cycle %d, the last that did; "
+		if s.Verifying != nil || s.Verdict != nil && s.Verdict.Passed {
+			format = "The run ended before its final tree was checked. changes.patch holds cycle %d, the last that passed; "
+		}
+		add(WarnEarlierGreen, format+"all.patch holds the final tree.", s.Patch.Cycle)
 	}
 	if s.Write && s.IdleCycles >= idleWarningAt {
 		add(WarnIdle, "The last %d cycles produced nothing new. --max-idle-cycles ends such a run early.", s.IdleCycles)
