@@ -156,7 +156,7 @@ func TestHowATurnEnds(t *testing.T) {
 			[]string{started, opened, says("Half."), `{"type":"result","subtype":"error_max_turns","errors":["one","two"]}`},
 			harness.Agent, "one; two",
 		},
-		"a retry of each of two requests": {lines: []string{started, opened, retries(1, 15), says("Half."), retries(1, 15), succeeds("")}},
+		"a retry of each of two requests": {lines: []string{started, opened, retries(1, 20), says("Half."), retries(1, 20), succeeds("")}},
 		"retries that add up": {
 			[]string{started, opened, says("Half."), retries(1, 15), retries(2, 15), succeeds("")}, harness.Limit, "cannot be retried for 15s",
 		},
