@@ -145,7 +145,7 @@ func await(ctx context.Context, call *mcp.CallToolRequest, run *runs.Run) (journ
 	var told time.Time
 	observer := runs.Observer{State: func(state journal.State) {
 		if time.Since(told) >= fastestProgress {
-			tell(view.Progress(state))
+			tell("Run " + run.ID + ": " + view.Progress(state))
 			told = time.Now()
 		}
 	}}

@@ -25,7 +25,7 @@ func (s *server) addSetUpTools() {
 			`that the input price applies. If nothing matches, it fetches OpenRouter's catalog once and caches it in the folder.`,
 	}, s.prices)
 	add(s, tool{
-		name: "contractor_validate", title: "Test the agents", openWorld: true,
+		name: "contractor_validate", title: "Test the agents", destructive: true, openWorld: true,
 		description: `Test agents and write a summary. Each gets a status: passed, blocked_missing_binary, blocked_auth, blocked_limit, ` +
 			`blocked_model or failed_runtime. By default it spends nothing. With real, each agent that is ready also does a tiny task, ` +
 			`which spends about budget (default 0.05 dollars) for each and can take minutes.`,

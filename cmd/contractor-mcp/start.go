@@ -94,7 +94,9 @@ func (s *server) run(ctx context.Context, call *mcp.CallToolRequest, in runInput
 	if err != nil {
 		return runOutput{}, err
 	}
-	if out.Reused = attempt == nil; !out.Reused {
+	if attempt == nil {
+		out = runOutput{Reused: true} // the first call's arguments stand, and not these
+	} else {
 		out.Notices = append(out.Notices, leftOut(attempt.Workspace)...)
 	}
 	out.standing, err = s.setGoing(ctx, call, run, attempt, in.inBackground)

@@ -42,6 +42,9 @@ func (a *app) validate(ctx context.Context, opts validate.Options) error {
 	if err != nil {
 		return err
 	}
+	if opts.Real {
+		a.stayAwake()
+	}
 	opts.Starting = func(agent validate.Agent, run config.Resolved) {
 		a.notef("Running %s with a budget of %s (%s)", agent.Name, run.Plan.Target(), agent.Detail())
 	}

@@ -1,0 +1,139 @@
+//go:build unix
+
+package main
+
+import (
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+)
+
+func TestMaxBudgetBoundsTheHardLimit(t *testing.T) {
+	d := newDesk(t)
+	c := d.connect("--max-budget", "3")
+	for _, changes := range []args{
+		{"budget": 3.01},
+		{"overage_usd": 2.01},
+		{"overage_percent": "250%"},
+		{"budget": nil, "token_budget": 1},
+		{"budget": 4, "dry_run": true},
+	} {
+		c.refuses("run", job("worker", changes), "--max-budget")
+	}
+	for _, changes := range []args{
+		{"fallback_cost": 0, "max_iterations": 1000},
+		{"fallback_tokens": 1},
+		{"effort_model": "qwen/qwen3.7-flash"},
+		{"args": []string{"--model", "other"}},
+	} {
+		c.refuses("run", job("worker", changes), "leave it out")
+	}
+	c.refuses("validate", args{"agents": "generic", "real": true, "budget": 4}, "--max-budget")
+	d.wantRuns(0)
+
+	c.finish("worker", args{"budget": 3, "max_iterations": 1}, "budget.hardLimitUsd", 3)
+	id := c.finish("worker", args{"overage_usd": 1})
+	c.refuses("resume", args{"run_id": id, "add_budget": 1.01}, "--max-budget")
+	c.refuses("resume", args{"run_id": id, "add_token_budget": 1}, "give it more with add_budget")
+	c.call("resume", args{"run_id": id, "add_budget": 1, "background": false}, "budget.hardLimitUsd", 3)
+	c.refuses("resume", args{"run_id": id, "add_budget": 1}, "--max-budget")
+
+	// The bound holds against the project's config too, since a model may be able to write that.
+	d.Sh(d.repo, `echo '{"budget": 50, "overageUsd": 50}' >.contractor/contractor.config.json`)
+	c.refuses("run", job("worker", args{"budget": nil}), "--max-budget")
+	c.finish("worker", nil, "budget.hardLimitUsd", 3)
+}
+
+func TestATokenBudgetNeedsABoundOfItsOwn(t *testing.T) {
+	d := newDesk(t)
+	d.connect("--max-token-budget", "20k").refuses("run", job("worker", nil), "give token_budget")
+
+	c := d.connect("--max-token-budget", "20k", "--max-budget", "3")
+	c.refuses("run", job("worker", args{"budget": nil, "token_budget": "21k"}), "--max-token-budget")
+	c.refuses("run", job("worker", args{"budget": nil, "token_budget": "10k", "overage_tokens": "11k"}), "--max-token-budget")
+	id := c.finish("worker", args{"budget": nil, "token_budget": "19k", "max_paid_usd": 100, "max_iterations": 1},
+		"budget.hardLimitTokens", 20000, "budget.maxPaidUsd", 3)
+	c.refuses("resume", args{"run_id": id, "add_token_budget": 1}, "--max-token-budget")
+	c.call("resume", args{"run_id": id, "max_iterations": 2, "max_paid_usd": 100, "background": false}, "budget.maxPaidUsd", 3)
+}
+
+func TestMaxRunsHoldsAcrossCallsAndServers(t *testing.T) {
+	d := newDesk(t)
+	clients := []*client{d.connect("--max-runs", "1"), d.connect("--max-runs", "1")}
+	ended := clients[0].finish("worker", nil)
+
+	keys := []string{"a", "b", "c", "d", "e", "f"}
+	started := make(chan string, len(keys))
+	var calls sync.WaitGroup
+	for i, key := range keys {
+		calls.Go(func() {
+			if _, refusal := clients[i%2].try("run", job("gated", args{"idempotency_key": key})); refusal == "" {
+				started <- key
+			} else if !strings.Contains(refusal, "--max-runs") {
+				t.Error(refusal)
+			}
+		})
+	}
+	calls.Wait()
+	d.wantRuns(2)
+
+	c := d.connect("--max-runs", "1")
+	c.refuses("run", job("worker", args{"cwd": d.Dir()}), "--max-runs")
+	c.refuses("resume", args{"run_id": ended, "add_budget": 1}, "--max-runs")
+	c.refuses("validate", args{"agents": "generic", "real": true}, "--max-runs")
+	live := c.call("run", job("gated", args{"idempotency_key": <-started}), "reused", true).Get("runId").String()
+	c.call("stop", args{"run_id": live})
+	c.finish("worker", nil, "status", "completed")
+}
+
+func TestRootConfinesEveryPath(t *testing.T) {
+	d := newDesk(t)
+	outside := d.Dir()
+	d.Sh(outside, "echo KEY=made-up-secret >.env")
+	d.WriteFile(".env", "KEY=made-up-secret")
+	d.Sh(d.repo, "ln -s "+outside+" out; ln -s "+outside+"/.env linked.env; ln -s "+outside+"/new dangling; echo KEY=inner >inner.env\n"+
+		"mkdir a b b/.contractor sub "+d.repo+"-twin; ln -s "+outside+" a/.contractor; ln -s "+outside+" b/.contractor/runs")
+	c := d.connect("--root", d.repo)
+
+	for _, folder := range []string{outside, "..", "~", "out", "out/missing", "dangling", "a", "b", d.repo + "-twin"} {
+		c.refuses("run", job("worker", args{"cwd": folder}), "--root")
+		for _, tool := range []string{"list", "status", "agents", "validate"} {
+			c.refuses(tool, args{"cwd": folder}, "--root")
+		}
+		c.refuses("prices", args{"cwd": folder, "query": "qwen"}, "--root")
+	}
+	for _, file := range []string{outside + "/.env", outside + "/missing", "~/.env", "../.env", "out/.env", "linked.env"} {
+		c.refuses("run", job("worker", args{"task": nil, "task_file": file}), "--root")
+		c.refuses("run", job("worker", args{"env_file": []string{"inner.env", file}}), "--root")
+		c.refuses("run", job("worker", args{"include": []string{file}}), "--root")
+		c.refuses("agents", args{"env_file": file}, "--root")
+		c.refuses("validate", args{"env_file": file}, "--root")
+	}
+	c.refuses("run", job("worker", args{"args": []string{"--add-dir", outside}}), "leave it out")
+	d.wantRuns(0)
+	if left := d.Sh(outside, "ls -A"); left != ".env" {
+		t.Errorf("the folder outside holds %q", left)
+	}
+	id := c.finish("worker", args{"cwd": "sub", "env_file": "../inner.env"}, "status", "completed")
+
+	// A run covers its whole repository. A server that starts above its root works in the root.
+	c = d.connect("--root", filepath.Join(d.repo, "sub"))
+	c.call("status", nil, "runId", id)
+	c.refuses("run", job("worker", nil), "whole repository")
+	c.refuses("validate", args{"agents": "generic", "command": "worker", "real": true}, "whole repository")
+	for _, tool := range []string{"apply", "diff", "resume"} {
+		c.refuses(tool, args{"run_id": id}, "whole repository")
+	}
+}
+
+func TestNoCommandsLeavesOnlyThoseOfTheConfig(t *testing.T) {
+	d := newDesk(t)
+	d.Sh(d.repo, `mkdir .contractor; echo '{"agents": {"mine": {"command": "worker"}}}' >.contractor/contractor.config.json`)
+	c := d.connect("--no-commands")
+	for _, name := range []string{"command", "setup", "verify", "args"} {
+		c.refuses("run", job("", args{"command": nil, "agent": "mine", name: "worker"}), "leave")
+	}
+	c.refuses("validate", args{"command": "worker", "real": true}, "--no-commands")
+	c.finish("", args{"command": nil, "agent": "mine"}, "status", "completed")
+}
