@@ -24,14 +24,15 @@ func TestTheManualsNameEveryCommandAndFlag(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	var manuals string
+	var all strings.Builder
 	for _, page := range pages {
 		text, err := os.ReadFile(page)
 		if err != nil {
 			t.Fatal(err)
 		}
-		manuals += string(text)
+		all.Write(text)
 	}
+	manuals := all.String()
 	for _, cmd := range new(app).rootCommand().Commands() {
 		if !strings.Contains(manuals, "`"+cmd.Name()) {
 			t.Errorf("no page of docs/ names the command %s", cmd.Name())
