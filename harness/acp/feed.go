@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"example.com/runhost/harness"
+	"example.com/runhost/harness/internal/link"
 	"example.com/runhost/harness/internal/prose"
 	"example.com/runhost/harness/internal/tally"
 	"example.com/runhost/protocol"
@@ -163,7 +164,7 @@ func (f *feed) chunk(u update) {
 		f.messageID = string(u.messageID)
 		f.text.End()
 	}
-	for name, value := range members(u.content) {
+	for name, value := range link.Members(u.content) {
 		if string(name) == "text" {
 			for piece := range stringPieces(value, prose.MaxPiece) {
 				f.text.Write(piece)

@@ -8,6 +8,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
+
+	"example.com/runhost/harness/internal/link"
 )
 
 // An update holds the fields of a session/update as JSON. They are parts of the line, and as short-lived.
@@ -18,7 +20,7 @@ type update struct {
 }
 
 func parseUpdate(params []byte) (u update) {
-	for name, value := range members(params) {
+	for name, value := range link.Members(params) {
 		switch string(name) {
 		case "sessionId":
 			u.sessionID = value
@@ -30,7 +32,7 @@ func parseUpdate(params []byte) (u update) {
 }
 
 func (u *update) fill(fields []byte) {
-	for name, value := range members(fields) {
+	for name, value := range link.Members(fields) {
 		if string(value) == "null" {
 			continue
 		}
@@ -55,65 +57,6 @@ func (u *update) fill(fields []byte) {
 			u.input = value
 		case "rawOutput":
 			u.output = value
-		}
-	}
-}
-
-// members yields the names and values of a valid JSON object in one pass, as parts of it. gjson
-// cannot serve here: it decodes a copy of each string that it visits, which may be 50 MB.
-func members(raw []byte) iter.Seq2[[]byte, []byte] {
-	return func(yield func(name, value []byte) bool) {
-		if len(raw) == 0 || raw[0] != '{' {
-			return
-		}
-		for rest := skipSeparators(raw[1:]); rest[0] == '"'; {
-			name := rest[:stringLength(rest)]
-			rest = skipSeparators(rest[len(name):])
-			value := rest[:valueLength(rest)]
-			if !yield(name[1:len(name)-1], value) {
-				return
-			}
-			rest = skipSeparators(rest[len(value):])
-		}
-	}
-}
-
-func skipSeparators(raw []byte) []byte {
-	for raw[0] <= ' ' || raw[0] == ':' || raw[0] == ',' {
-		raw = raw[1:]
-	}
-	return raw
-}
-
-// valueLength measures the value at the start of raw, which is the rest of an object.
-func valueLength(raw []byte) int {
-	switch raw[0] {
-	case '"':
-		return stringLength(raw)
-	case '{', '[':
-	default:
-		return bytes.IndexAny(raw, ",} \t\r\n")
-	}
-	for i, depth := 0, 0; ; i++ {
-		switch raw[i] {
-		case '"':
-			i += stringLength(raw[i:]) - 1
-		case '{', '[':
-			depth++
-		case '}', ']':
-			if depth--; depth == 0 {
-				return i + 1
-			}
-		}
-	}
-}
-
-// stringLength measures the string at the start of raw, with its quotes.
-func stringLength(raw []byte) int {
-	for end := 1; ; {
-		end += bytes.IndexByte(raw[end:], '"') + 1
-		if backslashes := end - 1 - len(bytes.TrimRight(raw[:end-1], `\`)); backslashes%2 == 0 {
-			return end
 		}
 	}
 }

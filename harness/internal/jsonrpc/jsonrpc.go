@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"sync/atomic"
 
+	"github.com/tidwall/gjson"
+
 	"example.com/runhost/harness/internal/link"
 )
 
@@ -79,32 +81,46 @@ func (c *Conn) Listen(handlers Handlers) {
 
 // dispatch tells requests from answers by their method, because both sides count ids from the same start.
 func (c *Conn) dispatch(line []byte, handlers Handlers) {
-	method, id := link.Text(line, "method"), present(line, "id")
+	method, id, params := envelope(line)
 	switch {
 	case method == "":
 		if n, err := strconv.ParseInt(string(bytes.Trim(id, `"`)), 10, 64); err == nil {
 			c.calls.Resolve(n, answerIn(line))
 		}
 	case id != nil:
-		request := &Request{Method: method, ID: bytes.Clone(id), Params: bytes.Clone(link.Field(line, "params")), conn: c}
+		request := &Request{Method: method, ID: bytes.Clone(id), Params: bytes.Clone(params), conn: c}
 		if handlers.Request == nil || !handlers.Request(request) {
 			request.Fail(CodeMethodNotFound, "method not found: "+method)
 		}
 	case handlers.Notification != nil:
-		handlers.Notification(method, link.Field(line, "params"))
+		handlers.Notification(method, params)
 	}
 }
 
-// present returns a field unless it is missing or null.
-func present(line []byte, name string) json.RawMessage {
-	if value := link.Field(line, name); string(value) != "null" {
-		return value
+// envelope reads a message in one pass, since a flood of notifications goes through here.
+func envelope(line []byte) (method string, id, params json.RawMessage) {
+	for name, value := range link.Members(line) {
+		switch string(name) {
+		case "method":
+			method = gjson.ParseBytes(value).Str
+		case "id":
+			id = unlessNull(value)
+		case "params":
+			params = value
+		}
 	}
-	return nil
+	return method, id, params
+}
+
+func unlessNull(value json.RawMessage) json.RawMessage {
+	if string(value) == "null" {
+		return nil
+	}
+	return value
 }
 
 func answerIn(line []byte) answer {
-	raw := present(line, "error")
+	raw := unlessNull(link.Field(line, "error"))
 	if raw == nil {
 		return answer{result: bytes.Clone(link.Field(line, "result"))}
 	}
