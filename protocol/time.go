@@ -13,12 +13,10 @@ const timeLayout = "2006-01-02T15:04:05.000Z"
 // Now returns the present.
 func Now() Time { return Time{time.Now()} }
 
-func (t Time) appendJSON(buf []byte) []byte {
-	return append(t.UTC().AppendFormat(append(buf, '"'), timeLayout), '"')
-}
-
 // MarshalJSON writes YYYY-MM-DDTHH:MM:SS.mmmZ.
-func (t Time) MarshalJSON() ([]byte, error) { return t.appendJSON(nil), nil }
+func (t Time) MarshalJSON() ([]byte, error) {
+	return append(t.UTC().AppendFormat([]byte(`"`), timeLayout), '"'), nil
+}
 
 // UnmarshalJSON reads RFC 3339. Version 6 allows whatever JavaScript parses, and nothing
 // depends on a sender's clock, so any other string becomes the zero Time.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"strconv"
+	"time"
 	"unicode/utf8"
 )
 
@@ -57,11 +58,11 @@ func (out Outbound) encode(e *encoder) {
 	e.buf.WriteString(`{"_tag":"OutboundEnvelope","version":`)
 	e.integer(Version)
 	e.buf.WriteString(`,"attemptId":`)
-	e.value(out.AttemptID)
+	e.attemptID.write(e, out.AttemptID)
 	e.buf.WriteString(`,"sequence":`)
 	e.integer(out.Sequence)
 	e.buf.WriteString(`,"sentAt":`)
-	e.buf.Write(out.SentAt.appendJSON(e.buf.AvailableBuffer()))
+	e.sentAt.write(e, Time{out.SentAt.Truncate(time.Millisecond)})
 	e.buf.WriteString(`,"payload":`)
 	if event, ok := out.Payload.(SessionEvent); ok {
 		e.buf.WriteString(`{"_tag":"SessionEvent","event":`)
@@ -85,6 +86,27 @@ type encoder struct {
 	buf  bytes.Buffer
 	json *json.Encoder
 	err  error
+
+	attemptID repeated[string]
+	sentAt    repeated[Time]
+	session   repeated[Session]
+}
+
+// repeated keeps the JSON of a value that is mostly the same from one frame to the next.
+type repeated[T comparable] struct {
+	value T
+	json  []byte
+}
+
+func (r *repeated[T]) write(e *encoder, value T) {
+	if r.json != nil && r.value == value {
+		e.buf.Write(r.json)
+		return
+	}
+	start := e.buf.Len()
+	if e.value(value); e.err == nil {
+		r.value, r.json = value, append(r.json[:0], e.buf.Bytes()[start:]...)
+	}
 }
 
 func (e *encoder) reset() {
@@ -124,7 +146,7 @@ func (e *encoder) tagged(member any, session *Session) {
 	e.buf.WriteByte('"')
 	if session != nil {
 		e.buf.WriteString(`,"session":`)
-		e.value(session)
+		e.session.write(e, *session)
 	}
 	start := e.buf.Len()
 	if e.value(member); e.err != nil {
