@@ -10,7 +10,10 @@ import (
 	"sync"
 )
 
-const memoryLimit = 1 << 20
+const (
+	memoryLimit = 1 << 20
+	blockSize   = 64 << 10 // what gathers for one write to the file
+)
 
 // ErrFull says that the reader is too far behind.
 var ErrFull = errors.New("the reader is too far behind")
@@ -36,6 +39,7 @@ type batch struct {
 	head     []byte
 	file     *os.File
 	fileSize int64
+	tail     []byte // not empty once the head is full
 	last     []byte
 }
 
@@ -58,7 +62,7 @@ func (s *Spool) Write(p []byte) (int, error) {
 		return 0, os.ErrClosed
 	case s.backlog+int64(len(p)) > s.limit:
 		return 0, fmt.Errorf("%w: %d MiB are unread", ErrFull, s.backlog>>20)
-	case s.next.file == nil && len(s.next.head)+len(p) <= memoryLimit:
+	case len(s.next.tail) == 0 && len(s.next.head)+len(p) <= memoryLimit:
 		s.next.head = append(s.next.head, p...)
 	default:
 		if err := s.overflow(p); err != nil {
@@ -71,6 +75,17 @@ func (s *Spool) Write(p []byte) (int, error) {
 }
 
 func (s *Spool) overflow(p []byte) error {
+	if tail := s.next.tail; len(tail) > 0 && len(tail)+len(p) > blockSize {
+		if err := s.store(tail); err != nil {
+			return err
+		}
+		s.next.tail = tail[:0]
+	}
+	s.next.tail = append(s.next.tail, p...)
+	return nil
+}
+
+func (s *Spool) store(p []byte) error {
 	if s.next.file == nil {
 		file, err := os.CreateTemp(s.dir, "spool")
 		if err != nil {
@@ -152,8 +167,10 @@ func (b batch) deliver(out io.Writer) (err error) {
 	if err == nil && b.file != nil {
 		_, err = io.Copy(out, io.NewSectionReader(b.file, 0, b.fileSize))
 	}
-	if err == nil && len(b.last) > 0 {
-		_, err = out.Write(b.last)
+	for _, rest := range [][]byte{b.tail, b.last} {
+		if err == nil && len(rest) > 0 {
+			_, err = out.Write(rest)
+		}
 	}
 	return err
 }
