@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/proc"
 	"example.com/runhost/host/workspace"
@@ -14,12 +16,9 @@ import (
 )
 
 // prepare does all that comes before any spending: the first checkpoint, setup, and a first check.
-func (c *cycles) prepare(ctx context.Context) (err error) {
+func (c *cycles) prepare(ctx context.Context) error {
 	a, earlier := c.a, resumeOf(c.a.options)
-	if c.checkout, err = a.inspect(ctx); err != nil {
-		return err
-	}
-	if err := c.track(ctx); err != nil {
+	if err := c.openCheckout(ctx); err != nil {
 		return err
 	}
 	start := c.checkpoint(earlier.Cycles)
@@ -49,13 +48,19 @@ func (c *cycles) prepare(ctx context.Context) (err error) {
 	return nil
 }
 
-func (c *cycles) track(ctx context.Context) (err error) {
+// openCheckout inspects the checkout and prepares its checkpoints, side by side since each waits for git.
+func (c *cycles) openCheckout(ctx context.Context) (err error) {
 	a := c.a
+	var inspecting errgroup.Group
+	inspecting.Go(func() (err error) {
+		c.checkout, err = a.inspect(ctx)
+		return err
+	})
 	c.tracker, err = workspace.Track(ctx, workspace.TrackConfig{
 		Dir: a.cfg.Dir, StateDir: a.cfg.StateDir, Name: a.spec.AttemptID, Env: a.cfg.Env,
 	})
-	if err == nil {
-		return nil
+	if fatal := inspecting.Wait(); fatal != nil || err == nil {
+		return fatal
 	}
 	if limits := a.options.Budget; a.options.Verify != "" || limits != nil && limits.MaxIdleCycles > 0 {
 		return fmt.Errorf("verify and maxIdleCycles need checkpoints, which cannot be taken: %w", err)
