@@ -118,11 +118,12 @@ func footprints(b *testing.B, act string, chunks int, wait func(*site)) (ours, a
 	s := newSite(b)
 	measure := func(start contender, program string) footprint {
 		f := footprint{want: chunks}
-		f.peak = peakOf([]string{program}, 5*time.Millisecond, func() {
+		f.peak = peakOf([]string{program}, 5*time.Millisecond, func(sample func()) {
 			t := start(fmt.Sprint(act, " ", chunks))
 			defer t.end()
 			wait(s)
 			f.got = t.drain()
+			sample()
 		})
 		return f
 	}

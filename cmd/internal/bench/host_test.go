@@ -45,7 +45,7 @@ func BenchmarkHostStub(b *testing.B) {
 	took := inTurns(51, attempt)[0]
 	var peak size
 	for range 11 {
-		peak = max(peak, peakOf([]string{hostProgram()}, time.Millisecond, func() { attempt() }))
+		peak = max(peak, peakOf([]string{hostProgram()}, time.Millisecond, func(func()) { attempt() }))
 	}
 	results.add(row{
 		measure: "A stub Attempt", ours: brief(took) + ", " + peak.String(),

@@ -86,11 +86,14 @@ func timeToEnd(b *testing.B, pids []int, patience time.Duration, stop func()) ti
 }
 
 // peakOf runs a job, and adds up the peak resident memory of each process below this one that runs
-// one of programs. The kernel keeps the peaks, so a sample only has to come late enough.
-// The figure of wait4 would not do: it starts from the memory of the parent that forked.
-func peakOf(programs []string, every time.Duration, job func()) (total size) {
+// one of programs. The kernel keeps the peaks, so a sample only has to come late enough; the job can
+// ask for one. The figure of wait4 would not do: it starts from the memory of the parent that forked.
+func peakOf(programs []string, every time.Duration, job func(sample func())) (total size) {
+	var mu sync.Mutex
 	peaks := map[int]size{}
 	sample := func() {
+		mu.Lock()
+		defer mu.Unlock()
 		for _, pid := range descendants(os.Getpid()) {
 			if runsOneOf(pid, programs) {
 				peaks[pid] = max(peaks[pid], residentPeak(pid))
@@ -112,7 +115,7 @@ func peakOf(programs []string, every time.Duration, job func()) (total size) {
 	func() {
 		defer sampler.Wait()
 		defer close(done)
-		job()
+		job(sample)
 	}()
 	for _, peak := range peaks {
 		total += peak

@@ -42,7 +42,7 @@ func BenchmarkScaleCycles(b *testing.B) {
 	scale(b, "10,000 cycles against 1,000", 10_000, func(s *site, cycles int) (c cost) {
 		s.repository()
 		var state journal.State
-		c.peak = peakOf([]string{contractorProgram()}, 20*time.Millisecond, func() {
+		c.peak = peakOf([]string{contractorProgram()}, 20*time.Millisecond, func(func()) {
 			began := time.Now()
 			must(b, json.Unmarshal(s.output(s.contractorRun("edit 1", cycles)), &state))
 			c.took = time.Since(began)
@@ -65,18 +65,21 @@ func BenchmarkScaleChildren(b *testing.B) {
 		must(b, syscall.Flock(int(gate.Fd()), syscall.LOCK_EX))
 		start := protocol.Start{Spec: delegation(s.repository(), children), Options: &protocol.Options{Deltas: true}}
 
-		c.peak = peakOf([]string{hostProgram()}, 100*time.Millisecond, func() {
+		c.peak = peakOf([]string{hostProgram()}, time.Minute, func(sample func()) {
 			t := s.host(start, "--executors", s.executors("executors.yml", start.Spec.Agent.Brain.Harness))
 			t.await(`"_tag":"ToolStarted"`) // Pi's own start is left out
 			began := time.Now()
 			for range children {
 				t.await(deltaMark)
 			}
+			c.took = time.Since(began)
+			sample()
+			began = time.Now()
 			must(b, gate.Close())
 			for range children {
 				t.await(`"_tag":"ToolFinished"`)
 			}
-			c.took = time.Since(began)
+			c.took += time.Since(began)
 			t.await(finalMark)
 			t.finish()
 		})
@@ -98,7 +101,7 @@ func BenchmarkScaleList(b *testing.B) {
 			return time.Since(began)
 		}
 		c.took = inTurns(5, list)[0]
-		c.peak = peakOf([]string{contractorProgram()}, time.Millisecond, func() { list() })
+		c.peak = peakOf([]string{contractorProgram()}, time.Millisecond, func(func()) { list() })
 		if listed := bytes.Count(table, []byte(first.Status)); listed != runs {
 			b.Fatalf("%d of %d runs are listed as %s", listed, runs, first.Status)
 		}
