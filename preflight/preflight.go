@@ -25,6 +25,7 @@ type Checker struct {
 	Registry harness.Registry
 	Env      []string // all variables that the host has
 	PassEnv  []string // further names that agents would see
+	Dir      string   // where a command's relative path starts; absolute, or empty for nowhere
 }
 
 // Report is the outcome of a check that ran to its end. It says only what can be known
@@ -45,8 +46,9 @@ func (c Checker) Check(ctx context.Context, candidate protocol.Candidate) (Repor
 	}
 
 	env, variables := proc.Environment{Ambient: c.Env, Pass: c.PassEnv}, c.Env
+	var dir string // a built-in agent is checked in an empty folder, so that no project's settings colour the answer
 	if configured, ok := h.(harness.Configured); ok {
-		variables = slices.Concat(variables, configured.Variables())
+		variables, dir = slices.Concat(variables, configured.Variables()), c.Dir
 	}
 	mask := secret.New(variables)
 	temp, _ := env.Lookup("TMPDIR")
@@ -58,9 +60,8 @@ func (c Checker) Check(ctx context.Context, candidate protocol.Candidate) (Repor
 
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("no answer within %s", timeout))
 	defer cancel()
-	// An empty folder, so that no project's settings colour the answer.
 	report.Readiness, err = h.Check(ctx, harness.Request{
-		Dir: scratch, StateDir: scratch, Env: env,
+		Dir: cmp.Or(dir, scratch), StateDir: scratch, Env: env,
 		Launcher: proc.Launcher{Mask: mask}, Log: slog.New(slog.DiscardHandler),
 		Model: candidate.Model, Provider: candidate.Provider, Effort: candidate.Effort,
 		Auth: candidate.Auth, Args: candidate.Args,

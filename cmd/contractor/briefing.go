@@ -84,7 +84,7 @@ func checkRoute(ctx context.Context, resolved config.Resolved, wanted func(proto
 	ctx, cancel := context.WithTimeout(ctx, routeCheckLimit)
 	defer cancel()
 	options, tools := resolved.Launch.Options, resolved.Tools
-	checker := preflight.Checker{Registry: tools.Registry, Env: tools.Env, PassEnv: options.PassEnv}
+	checker := preflight.Checker{Registry: tools.Registry, Env: tools.Env, PassEnv: options.PassEnv, Dir: resolved.Launch.Dir}
 	route := make([]leg, len(options.Route))
 	var checks sync.WaitGroup
 	for i, candidate := range options.Route {

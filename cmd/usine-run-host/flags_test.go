@@ -74,6 +74,14 @@ func TestPreflightSaysWhatEachRealAgentLacks(t *testing.T) {
 	}
 }
 
+func TestPreflightFindsARowsCommandInTheCheckout(t *testing.T) {
+	w := newWorker(t)
+	w.Sh(w.checkout, "touch agent && chmod +x agent")
+	host := w.client("--executors", w.WriteFile("executors.yml", "[{id: local, config: {command: ./agent}}]"))
+	answer, err := host.PreflightCandidate(harnesstest.Context(t), protocol.Candidate{Agent: "local"})
+	wantEqual(t, answer.Message, []any{answer.Kind, err}, []any{protocol.HarnessReady, nil})
+}
+
 func TestACheckThatBreaksDownIsNoAnswer(t *testing.T) {
 	w := newWorker(t)
 	w.Script("codex", `[ "$1" = --version ] && echo codex-cli 0.177.3 || exit 3`)

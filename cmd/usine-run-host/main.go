@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"path/filepath"
 	"time"
 
 	"example.com/runhost/cmd/internal/agents"
@@ -75,6 +76,9 @@ func serve(opts options) error {
 
 	if opts.preflight != nil {
 		checker := preflight.Checker{Registry: registry, Env: os.Environ(), PassEnv: opts.passEnv}
+		if checker.Dir, err = filepath.Abs(opts.dir); err != nil {
+			return err
+		}
 		return answerPreflight(ctx, checker, *opts.preflight, stdout)
 	}
 	return host.Run(ctx, host.Config{

@@ -107,7 +107,7 @@ func List(ctx context.Context, request config.Request, caller config.Caller) (Li
 // that passes may still be refused by its provider.
 func Check(ctx context.Context, resolved config.Resolved) []Agent {
 	options, tools := resolved.Launch.Options, resolved.Tools
-	checker := preflight.Checker{Registry: tools.Registry, Env: tools.Env, PassEnv: options.PassEnv}
+	checker := preflight.Checker{Registry: tools.Registry, Env: tools.Env, PassEnv: options.PassEnv, Dir: resolved.Launch.Dir}
 	agents := make([]Agent, len(options.Route))
 	var checks sync.WaitGroup
 	for i, candidate := range options.Route {
