@@ -182,6 +182,7 @@ func TestATerminalThatIsNotOursToDrawOnGetsPlainLines(t *testing.T) {
 		"CI":               `CI=true "$@"`,
 		"a pipe":           `"$@" | cat`,
 		"a background job": `set -m; "$@" & wait $!`,
+		"pasted commands":  `read -r _; "$@" && read -r next && [ "$next" = "contractor apply" ]`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -191,6 +192,9 @@ func TestATerminalThatIsNotOursToDrawOnGetsPlainLines(t *testing.T) {
 			cmd := d.command(args...)
 			cmd.Path, cmd.Args = filepath.Join(d.Bin, "sh"), append([]string{"sh", "-c", script, "sh"}, cmd.Args...)
 			term := d.onTerminal(cmd)
+			if strings.HasPrefix(script, "read") {
+				term.press("\ncontractor apply\n")
+			}
 			if wantText(t, term.end(0), "Cycle 1 started"); strings.Contains(term.text(), "\x1b") {
 				t.Errorf("the terminal got an escape sequence: %q", term.text())
 			}
