@@ -30,9 +30,9 @@ func (c *cycles) tryCycle(ctx context.Context, step route.Step) {
 	}
 	s := c.work(ctx)
 	switch {
-	case s.worked || errors.Is(s.err, errHardLimit):
-	case ctx.Err() != nil:
+	case !c.announced:
 		return // the Attempt ended before the cycle began
+	case s.worked || errors.Is(s.err, errHardLimit) || ctx.Err() != nil:
 	case isRefusal(s.err):
 		c.giveWay(step, s.err)
 		c.a.do(func() { c.a.enter(c.a.parent, idle) })
@@ -41,7 +41,15 @@ func (c *cycles) tryCycle(ctx context.Context, step route.Step) {
 		c.a.do(func() { c.a.enter(c.a.parent, idle) })
 		return
 	}
-	checkpoint := c.settle(s)
+	checkpoint := c.checkpoint(c.number)
+	if last := c.history.last; !s.worked && checkpoint != nil && last != nil && checkpoint.Tree != last.Tree {
+		s.worked = true // a silent command worked after all
+		c.a.do(func() { c.a.chargeTurn(s.parent.session, true) })
+	}
+	if !s.worked && ctx.Err() != nil {
+		return
+	}
+	c.settle(s, checkpoint)
 	c.history.verdict = nil // it was about an earlier tree
 	if checkpoint != nil && ctx.Err() == nil {
 		c.verify(ctx, *checkpoint)
@@ -108,21 +116,15 @@ func (c *cycles) begin(ctx context.Context, brief *briefing, cutOff context.Canc
 	return prompt, nil
 }
 
-// settle checkpoints and charges a cycle, and decides whether another follows.
-func (c *cycles) settle(s stint) *protocol.Checkpoint {
+// settle closes a cycle's account, and decides whether another follows.
+func (c *cycles) settle(s stint, checkpoint *protocol.Checkpoint) {
 	a, h := c.a, &c.history
-	before := h.last
-	checkpoint := c.checkpoint(c.number)
-	changed := checkpoint != nil && before != nil && checkpoint.Tree != before.Tree
 	finished := c.judge(s, checkpoint)
 	c.number++
 	c.announced = false
 
 	a.do(func() {
 		sp := a.spending
-		if changed && !s.worked {
-			a.chargeTurn(s.parent.session, true) // a silent command worked after all
-		}
 		finished.Ledger, finished.Spend = sp.meter.Settle(), sp.meter.Spend()
 		a.report(finished)
 		sp.cycle, sp.idleCycles, sp.summary.Cycles = c.number, h.idleCycles, finished.Cycle
@@ -142,7 +144,6 @@ func (c *cycles) settle(s stint) *protocol.Checkpoint {
 		c.route.Worked()
 	}
 	a.do(c.decide)
-	return checkpoint
 }
 
 // judge adds a cycle to the history, and returns its event without the spend.

@@ -189,6 +189,20 @@ func TestCancelKeepsTheSpendAndTheWork(t *testing.T) {
 	})
 }
 
+func TestAStoppedTurnIsChargedIfItChangedFilesInSilence(t *testing.T) {
+	inRig(t, func(r *rig) {
+		r.extend(protocol.Options{Budget: cents(100)}, "codex")
+		r.launch()
+		r.send(0, protocol.Cancel)
+		r.wantEffort(protocol.StatusStopped, 0, 0)
+
+		r.launch()
+		r.writeFile("work.txt", "kept")
+		r.send(0, protocol.Cancel)
+		r.wantEffort(protocol.StatusStopped, 1, 10)
+	})
+}
+
 func TestTwoBlockersInARowEndTheRun(t *testing.T) {
 	inRig(t, func(r *rig) {
 		r.extend(protocol.Options{Budget: cents(100)}, "codex")
