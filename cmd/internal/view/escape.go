@@ -25,12 +25,17 @@ func isControl(r rune) bool {
 	return unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
 }
 
-// isPlain is the quick way through for most text: printable ASCII, newlines and tabs.
-func isPlain[T string | []byte](text T) bool {
-	for i := range len(text) {
-		if c := text[i]; c > '~' || c < ' ' && c != '\n' && c != '\t' {
+// isPlain reports whether text is valid UTF-8 with no control character, as most text is.
+func isPlain(text string) bool {
+	for i := 0; i < len(text); i++ {
+		if c := text[i]; ' ' <= c && c <= '~' {
+			continue
+		}
+		r, size := utf8.DecodeRuneInString(text[i:])
+		if isControl(r) || r == utf8.RuneError && size == 1 {
 			return false
 		}
+		i += size - 1
 	}
 	return true
 }
@@ -41,7 +46,7 @@ func Sanitize(text string) string {
 	if isPlain(text) {
 		return text
 	}
-	if text = strings.ToValidUTF8(text, "\ufffd"); !strings.ContainsFunc(text, isControl) {
+	if text = strings.ToValidUTF8(text, "\ufffd"); isPlain(text) {
 		return text
 	}
 	return spellOut(lineEndings.Replace(escapeSequence().ReplaceAllString(text, "")))
@@ -100,14 +105,15 @@ func shellQuote(word string) string {
 func MarkdownText(text string) string {
 	text = strings.TrimSpace(SanitizeLine(text))
 	var b strings.Builder
-	b.Grow(len(text))
+	copied := 0
 	for i := range len(text) {
-		if isMarkup(text[:i], text[i], text[i+1:]) {
+		if c := text[i]; !isAlphanumeric(c) && isMarkup(text[:i], c, text[i+1:]) {
+			b.WriteString(text[copied:i])
 			b.WriteByte('\\')
+			copied = i
 		}
-		b.WriteByte(text[i])
 	}
-	return b.String()
+	return b.String() + text[copied:]
 }
 
 // isMarkup reports whether c could mean something where it stands. It spares what cannot,

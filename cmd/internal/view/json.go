@@ -1,9 +1,9 @@
 package view
 
 import (
-	"bytes"
 	"encoding/json"
 	"io"
+	"strings"
 )
 
 // JSON writes value, indented, for state.json and --json. It escapes the control characters
@@ -11,17 +11,16 @@ import (
 func JSON(w io.Writer, value any) error { return encodeJSON(w, value, "  ") }
 
 func encodeJSON(w io.Writer, value any, indent string) error {
-	var b bytes.Buffer
+	var b strings.Builder
 	encoder := json.NewEncoder(&b)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", indent)
 	if err := encoder.Encode(value); err != nil {
 		return err
 	}
-	text := b.Bytes()
-	if !isPlain(text) && bytes.ContainsFunc(text, isControl) {
-		text = []byte(replaceControls(b.String(), `\u%04x`))
+	text := b.String()
+	if !isPlain(text) {
+		text = replaceControls(text, `\u%04x`)
 	}
-	_, err := w.Write(text)
-	return err
+	return write(w, text)
 }
