@@ -93,7 +93,7 @@ func (r Report) HTML(w io.Writer) error {
 			base64.StdEncoding.EncodeToString(hash[:]) + "'",
 		Title: shortTask(s), Tone: tone(s), StatusText: words(s.Status), OutcomeText: Outcome(s, now), Problem: problem(s),
 		FullTask: journal.Clip(r.Run.Created.Task, maxTask), AsOf: now.Format(dateLayout),
-		Alerts: Warnings(s, now), Tiles: tiles(s, now), Gauge: newGauge(s), Steps: NextSteps(s), Settings: r.settings(),
+		Alerts: Warnings(s, now), Tiles: tiles(s, now), Gauge: newGauge(s), Steps: r.steps(), Settings: r.settings(),
 		SpendChart: newSpendChart(r.Run), CostChart: newCostChart(s.Plan, r.cycles(maxHTMLCycles)), Accounts: r.accounts(),
 		Files: files, MoreFiles: len(r.files()) - len(files), Commits: r.commits(), Chapters: r.Excerpt.chapters(),
 		EarlierCycles: max(len(r.Run.Log)-maxHTMLCycles, 0), EarlierMarks: max(len(r.Run.Timeline)-maxTimeline, 0),

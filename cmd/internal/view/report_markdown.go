@@ -25,7 +25,7 @@ func (r Report) Markdown(w io.Writer) error {
 		m.paragraph("## Changed files")
 		m.files(first(files, openingFiles), len(files))
 	}
-	for _, step := range NextSteps(s) {
+	for _, step := range r.steps() {
 		m.paragraph(step.Label + ":")
 		m.block(step.Value)
 	}
