@@ -10,7 +10,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"time"
+	"slices"
 
 	"example.com/runhost/cmd/internal/config"
 	"example.com/runhost/cmd/internal/journal"
@@ -241,10 +241,19 @@ func (r *Run) Export(ctx context.Context, folder, runDir string) (journal.State,
 		}
 	}
 
-	report := view.Report{Run: run, Now: time.Now(), Changes: files.reporter.report(ctx, run).Changes, Excerpt: files.log.Excerpt}
-	away := &report.Run.State
-	away.Folder, away.RunDir, away.Workspace, away.WorkspaceRemoved = folder, runDir, "a fresh clone", true
-	away.Patch, away.Applied = nil, nil // the files are listed from Run.Written
+	report := files.reporter.report(ctx, run)
+	report.Excerpt, report.Steps = files.log.Excerpt, []view.Fact{}
+	if run.Patch.FileCount > 0 {
+		report.Steps = []view.Fact{{Label: "Apply the changes, in a checkout of the same commit", Value: "git apply changes.patch"}}
+	}
+	// Work in the clone itself counts as applied, which means nothing to someone who has no such folder.
+	report.Run.Timeline = slices.DeleteFunc(slices.Clone(run.Timeline), func(a journal.Activity) bool { return a.Kind == journal.KindApplied })
+	away, patches := &report.Run.State, *run.Patch
+	away.Folder, away.RunDir, away.Patch, away.Applied = folder, runDir, &patches, nil
+	away.Workspace, away.Isolation, away.WorkspaceRemoved = "on the machine that ran it", "clone", true
+	if patches.Path = filepath.Base(patches.Path); patches.AllPath != "" {
+		patches.AllPath = filepath.Base(patches.AllPath)
+	}
 	patch, err := os.Open(r.Path(PatchFile))
 	if err != nil {
 		return run.State, err
