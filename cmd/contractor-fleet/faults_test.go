@@ -1,0 +1,181 @@
+//go:build unix
+
+package main
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"example.com/runhost/cmd/contractor-fleet/internal/batch"
+	"example.com/runhost/cmd/contractor-fleet/internal/job"
+	"example.com/runhost/cmd/contractor-fleet/internal/store/storetest"
+	"example.com/runhost/harness/harnesstest"
+	"example.com/runhost/protocol"
+)
+
+func withS3(m *harnesstest.Machine) {
+	for name, value := range storetest.Env() {
+		m.Setenv(name, value)
+	}
+}
+
+// Two workers die in turn, so the tree that passed the check has to come through two bundles.
+func TestAKilledWorkerLosesOnlyItsOpenCycle(t *testing.T) {
+	s := newSite(t)
+	bucket := storetest.NewS3(t)
+	s.store = bucket.URL
+	withS3(s.Machine)
+	repo := s.repo(`test -d deps || exit 9
+if [ $n -gt 2 ] && [ $n -lt 5 ] && once $n; then echo torn >torn.txt; spend 0.2; hold $n; fi
+work; [ $n = 1 ] && git add work.txt && git commit -qm 'First cycle'; spend 0.1`)
+	s.submit([]line{{"repo": repo, "revision": "main", "setup": "mkdir deps", "verify": "test $(wc -l <work.txt) -lt 2"}}, shortTimeout)
+
+	first := s.worker()
+	agent := s.held("3")
+	s.heard(40 * protocol.Cent)
+	second := s.worker()
+	s.Sh(repo, "echo 'exit 9' >agent.sh && git commit -qam 'The branch moves on'")
+	first.kill()
+	awaitDeath(t, agent)
+
+	s.held("4")
+	s.heard(70 * protocol.Cent)
+	second.kill()
+	third := s.workerOn(first.Machine)
+
+	row := s.end().Jobs[0]
+	wantOutcome(t, row, outcome{protocol.StatusCompleted, 100, 6, 3})
+	s.wantWork(row, "cycle 1")
+	all := s.Sh(s.patched(row, "all.patch"), "git status --short; cat work.txt")
+	if want := "?? work.txt\ncycle 1\ncycle 2\ncycle 3\ncycle 4\ncycle 5\ncycle 6"; all != want {
+		t.Errorf("all.patch gives %q, want %q", all, want)
+	}
+	wantText(t, s.ReadFile("out/1/report.md"), "First cycle", "over 3 attempts")
+	var charged protocol.Spend
+	for text := range strings.Lines(s.ReadFile("out/1/ledger.jsonl")) {
+		var line protocol.LedgerLine
+		must(t, json.Unmarshal([]byte(text), &line))
+		charged = charged.Plus(line)
+	}
+	if charged != row.Spend {
+		t.Errorf("the ledger sums to %+v, and the result to %+v", charged, row.Spend)
+	}
+	for _, want := range []string{"/1/1/cycle-2-", "/1/2/cycle-3-", "/1/3/changes.patch"} {
+		if !slices.ContainsFunc(bucket.Keys(), func(key string) bool { return strings.HasPrefix(key, "team/") && strings.Contains(key, want) }) {
+			t.Errorf("the bucket lacks %s: %q", want, bucket.Keys())
+		}
+	}
+	third.signal(syscall.SIGTERM)
+	third.wantCleanExit() // which shows that it has cleared away the first one's clone
+}
+
+func TestAServerRestartLosesNothing(t *testing.T) {
+	t.Parallel()
+	s := siteOn(t, ownServer(t))
+	repo := s.repo(`work; spend 0.5; if [ $n = 2 ] && once restart; then hold restart; fi`)
+	s.submit([]line{{"repo": repo}, {"repo": repo}}, "--max-parallel=1", "--heartbeat-timeout=90s")
+	s.worker()
+	s.worker()
+	s.held("restart")
+	s.heard(protocol.Dollar)
+
+	s.server.kill()
+	wantText(t, s.want(exitFailure, "status", s.id), "connect to Temporal at "+s.server.address(), "TEMPORAL_ADDRESS")
+	s.server.start(t)
+	s.server.await(t)
+	s.open("restart")
+
+	for _, row := range s.end().Jobs {
+		wantOutcome(t, row, outcome{protocol.StatusCompleted, 100, 2, 1})
+		s.wantWork(row, "cycle 1", "cycle 2")
+	}
+}
+
+func TestAWorkerThatLostItsJobStopsItsAgentAndDoesNotWin(t *testing.T) {
+	s := newSite(t)
+	repo := s.repo(`if [ $n = 2 ] && once frozen; then echo stale >>work.txt; spend 0.25; hold frozen; fi; work; spend 0.25`)
+	s.submit([]line{{"repo": repo}}, shortTimeout)
+	frozen := s.worker()
+	agent := s.held("frozen")
+	s.heard(50 * protocol.Cent)
+	s.worker()
+	frozen.signal(syscall.SIGSTOP)
+	s.until("the other worker's result", func(b batch.Status) bool { return b.Jobs[0].Ended() })
+
+	frozen.signal(syscall.SIGCONT)
+	awaitDeath(t, agent)
+	frozen.awaitLog("lost its hold")
+	row := s.end().Jobs[0]
+	wantOutcome(t, row, outcome{protocol.StatusCompleted, 100, 3, 2})
+	s.wantWork(row, "cycle 1", "cycle 2", "cycle 3")
+}
+
+func TestAJobThatEndsWithItsWorkerDeadKeepsItsSpendAndItsPatch(t *testing.T) {
+	s := newSite(t)
+	s.submit([]line{{"repo": s.repo(`work; spend 0.25; [ $n = 1 ] || hold dead`)}}, shortTimeout, "--max-attempts=1")
+	dead := s.worker()
+	s.held("dead")
+	s.heard(50 * protocol.Cent)
+	dead.kill()
+	s.worker()
+
+	row := s.end().Jobs[0]
+	wantOutcome(t, row, outcome{protocol.StatusFailed, 50, 1, 2})
+	wantText(t, row.Message, "was silent for 6s")
+	s.wantWork(row, "cycle 1")
+}
+
+func TestSIGTERMEndsTheRunningJobAndTakesNoOther(t *testing.T) {
+	s := newSite(t)
+	repo := s.repo(`hold drain; work; spend 0.5`)
+	s.submit([]line{{"repo": repo}, {"repo": repo}}, "--max-parallel=1")
+	worker := s.worker("--concurrency=2")
+	s.held("drain")
+	worker.signal(syscall.SIGTERM)
+	worker.awaitLog("draining")
+	s.open("drain")
+	worker.wantCleanExit()
+
+	jobs := s.until("a status", func(batch.Status) bool { return true }).Jobs
+	wantOutcome(t, jobs[0], outcome{protocol.StatusCompleted, 100, 2, 1})
+	wantOutcome(t, jobs[1], outcome{status: job.StatusQueued})
+}
+
+func TestASecondSignalHandsAJobBackWithItsOpenCycle(t *testing.T) {
+	s := newSite(t)
+	s.submit([]line{{"repo": s.repo(`work; spend 0.5; [ $n = 2 ] || hold drain`)}}, "--max-attempts=1")
+	worker := s.worker()
+	s.held("drain")
+	s.heard(50 * protocol.Cent)
+	worker.signal(syscall.SIGTERM)
+	worker.awaitLog("draining")
+	worker.signal(syscall.SIGTERM)
+	worker.wantCleanExit()
+	s.worker()
+
+	row := s.end().Jobs[0]
+	wantOutcome(t, row, outcome{protocol.StatusCompleted, 100, 2, 2})
+	s.wantWork(row, "cycle 1", "cycle 2")
+}
+
+func TestACloneThatBreaksIsRetriedAndAFailingAgentIsNot(t *testing.T) {
+	s := newSite(t)
+	m := harnesstest.NewMachine(t)
+	git, err := os.Readlink(filepath.Join(m.Bin, "git"))
+	must(t, err)
+	m.Script("git", `case " $* " in *" clone "*) mkdir "$HOME/once" 2>/dev/null && echo 'fatal: early EOF' >&2 && exit 128;; esac
+exec `+harnesstest.Quote(git)+` "$@"`)
+	s.submit([]line{{"repo": s.repo(`work; spend 1`)}, {"repo": s.repo(`echo cannot do >&2; exit 1`)}}, "--max-parallel=1")
+	s.workerOn(m)
+
+	jobs := s.end().Jobs
+	wantOutcome(t, jobs[0], outcome{protocol.StatusCompleted, 100, 1, 2})
+	if failed := jobs[1]; !failed.Failed() || failed.Attempt != 1 || !strings.Contains(failed.Message, "cannot do") {
+		t.Errorf("got %+v, want the agent's failure after one attempt", failed.Progress)
+	}
+}

@@ -1,0 +1,194 @@
+package batch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"go.temporal.io/api/enums/v1"
+
+	"example.com/runhost/cmd/contractor-fleet/internal/flow"
+	"example.com/runhost/cmd/contractor-fleet/internal/job"
+	"example.com/runhost/cmd/contractor-fleet/internal/store"
+	"example.com/runhost/cmd/internal/journal"
+	"example.com/runhost/host/budget"
+	"example.com/runhost/protocol"
+)
+
+// Phase is where a batch as a whole stands.
+type Phase string
+
+// The phases of a batch.
+const (
+	Running  Phase = "running"
+	Stopping Phase = "stopping"
+	Finished Phase = "finished" // every job has had its turn, with whatever result
+	Stopped  Phase = "stopped"
+)
+
+// Status is a batch at one moment.
+type Status struct {
+	ID          string         `json:"id"`
+	Phase       Phase          `json:"status"`
+	Problem     string         `json:"problem,omitempty"` // what holds up the whole batch
+	SubmittedAt time.Time      `json:"submittedAt"`
+	TotalBudget protocol.Money `json:"totalBudget,omitempty"`
+	protocol.Spend
+	Counts map[protocol.Status]int `json:"counts"`
+	Jobs   []Row                   `json:"jobs"`
+}
+
+// Row is one job of a [Status].
+type Row struct {
+	job.Progress
+	Repo     string        `json:"repo"`
+	Revision string        `json:"revision,omitempty"`
+	Target   budget.Amount `json:"-"`
+}
+
+// Ended reports whether the batch is over.
+func (s Status) Ended() bool { return s.Phase == Finished || s.Phase == Stopped }
+
+// Status reads where the batch and each of its jobs stand.
+func (b *Batch) Status(ctx context.Context) (Status, error) {
+	s := Status{
+		ID: b.ID, SubmittedAt: b.SubmittedAt, TotalBudget: b.TotalBudget,
+		Counts: map[protocol.Status]int{}, Jobs: make([]Row, len(b.listings)),
+	}
+	begun, err := b.readPhase(ctx, &s)
+	if err != nil {
+		return s, err
+	}
+	err = store.Each(ctx, len(s.Jobs), func(ctx context.Context, i int) (err error) {
+		listing := b.listings[i]
+		row := Row{job.Progress{Name: listing.Name, Status: job.StatusQueued}, listing.Repo, listing.Revision, listing.Target}
+		if i < begun {
+			row.Progress, err = b.Job(ctx, i)
+		}
+		if row.Status == job.StatusQueued && s.Ended() {
+			row.Status = protocol.StatusStopped
+		}
+		s.Jobs[i] = row
+		return err
+	})
+	for _, row := range s.Jobs {
+		s.Counts[row.Status]++
+		s.Spend = protocol.Spend{SpentUSD: s.SpentUSD + row.SpentUSD, SpentTokens: s.SpentTokens + row.SpentTokens, PaidUSD: s.PaidUSD + row.PaidUSD}
+	}
+	return s, err
+}
+
+// readPhase fills in what the batch's own workflow shows, and returns how many jobs it has come to.
+func (b *Batch) readPhase(ctx context.Context, s *Status) (begun int, err error) {
+	_, described, err := b.fleet.describe(ctx, b.ID)
+	if isUnknown(err) {
+		s.Phase = Finished
+		return b.Jobs, nil
+	} else if err != nil {
+		return 0, err
+	}
+	var cursor flow.Cursor
+	info := described.GetWorkflowExecutionInfo()
+	decode(info.GetMemo().GetFields()[flow.CursorMemo], &cursor)
+	switch info.GetStatus() {
+	case enums.WORKFLOW_EXECUTION_STATUS_RUNNING, enums.WORKFLOW_EXECUTION_STATUS_CONTINUED_AS_NEW:
+		if s.Phase = Running; cursor.Stopped || described.GetWorkflowExtendedInfo().GetCancelRequested() {
+			s.Phase = Stopping
+		}
+	case enums.WORKFLOW_EXECUTION_STATUS_COMPLETED:
+		if s.Phase = Finished; cursor.Stopped {
+			s.Phase = Stopped
+		}
+	default:
+		s.Phase, s.Problem = Stopped, "The batch's workflow was ended from outside. Jobs that had begun go on; stop each by its name."
+	}
+	for _, pending := range described.GetPendingActivities() {
+		if failure := pending.GetLastFailure(); failure != nil {
+			s.Problem = "The batch is held up: " + failure.GetMessage()
+		}
+	}
+	if !s.Ended() && !b.fleet.HasWorkers(ctx, b.TaskQueue) {
+		s.Problem = fmt.Sprintf("No worker polls the task queue %s; start one with contractor-fleet worker.", b.TaskQueue)
+	}
+	return cursor.Next, nil
+}
+
+// Job returns the ith job's recorded result, or else what its workflow shows.
+func (b *Batch) Job(ctx context.Context, i int) (job.Progress, error) {
+	if b.results[i] != nil {
+		return *b.results[i], nil
+	}
+	name := b.listings[i].Name
+	p, err := b.fleet.Store.Result(ctx, b.Batch, name)
+	if errors.Is(err, store.ErrNotFound) {
+		p, err = b.live(ctx, name)
+	}
+	if err == nil && p.Ended() {
+		b.results[i] = &p
+	}
+	return p, err
+}
+
+func (b *Batch) live(ctx context.Context, name string) (job.Progress, error) {
+	p, id := job.Progress{Name: name, Status: job.StatusQueued}, flow.JobID(b.Batch, name)
+	described, err := b.fleet.Client.DescribeWorkflowExecution(ctx, id, "")
+	if isUnknown(err) {
+		return p, nil
+	} else if err != nil {
+		return p, fmt.Errorf("look up job %s: %w", name, err)
+	}
+	switch described.GetWorkflowExecutionInfo().GetStatus() {
+	case enums.WORKFLOW_EXECUTION_STATUS_RUNNING, enums.WORKFLOW_EXECUTION_STATUS_CONTINUED_AS_NEW:
+	case enums.WORKFLOW_EXECUTION_STATUS_COMPLETED:
+		err := b.fleet.Client.GetWorkflow(ctx, id, "").Get(ctx, &p)
+		return p, err
+	default:
+		return flow.Terminated(name), nil
+	}
+	decode(described.GetWorkflowExecutionInfo().GetMemo().GetFields()[flow.ProgressMemo], &p)
+	for _, pending := range described.GetPendingActivities() {
+		for _, details := range pending.GetHeartbeatDetails().GetPayloads() {
+			p = job.Progress{Name: name, Status: journal.StatusRunning}
+			decode(details, &p)
+		}
+	}
+	return p, nil
+}
+
+// Follow shows the status every so often until the batch ends, and returns the last. It outlasts a
+// server or a store that is down: show then gets the latest status, with the error as its problem.
+func (b *Batch) Follow(ctx context.Context, show func(Status)) (Status, error) {
+	const (
+		leastPause = time.Second
+		idleShare  = 10 // so that watching a large batch does not slow it down
+	)
+	for last := (Status{}); ; {
+		began := time.Now()
+		s, err := b.Status(ctx)
+		switch {
+		case err == nil:
+			last = s
+		case last.ID == "" || ctx.Err() != nil:
+			return last, err
+		default:
+			last.Problem = "Trying again: " + err.Error()
+		}
+		if last.Ended() {
+			return last, nil
+		}
+		show(last)
+		b.awaitEnd(ctx, flow.BatchID(b.ID), min(max(leastPause, idleShare*time.Since(began)), 15*time.Second))
+	}
+}
+
+// awaitEnd waits for a workflow to close, for at most limit.
+func (b *Batch) awaitEnd(ctx context.Context, id string, limit time.Duration) {
+	// Not a deadline, which the server would answer ahead of time.
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer time.AfterFunc(limit, cancel).Stop()
+	if b.fleet.Client.GetWorkflow(ctx, id, "").Get(ctx, nil) != nil {
+		<-ctx.Done()
+	}
+}

@@ -1,0 +1,99 @@
+package job
+
+import (
+	"encoding/json"
+	"reflect"
+	"strings"
+	"testing"
+
+	"example.com/runhost/cmd/internal/config"
+	"example.com/runhost/protocol"
+)
+
+var defaults = Job{Revision: "main", Request: config.Request{Task: config.Some("Mend it."), Budget: config.Some(5 * protocol.Dollar)}}
+
+func TestFlagsFillInWhatALineLeavesOut(t *testing.T) {
+	text := "{\"repo\": \"git@host:a/b.git\"}\n\n\ufeff" + `{"id": 7, "repo": "https://host/c", "revision": "v2", "task": "Own.", "token_budget": "50k"}`
+	jobs, err := Parse("jobs", []byte(text), Rules{Defaults: defaults})
+	want := []Job{
+		{"1", "git@host:a/b.git", "main", defaults.Request},
+		{"7", "https://host/c", "v2", config.Request{Task: config.Some("Own."), TokenBudget: config.Some[int64](50_000)}},
+	}
+	if err != nil || !reflect.DeepEqual(jobs, want) {
+		t.Errorf("got %+v, %v", jobs, err)
+	}
+}
+
+func TestABadLineIsRefusedByItsNumber(t *testing.T) {
+	for line, want := range map[string]string{
+		`{}`: "repo: it is missing",
+		`{`:  "must stand on one line",
+
+		`{"repo": "/r",}`:                                 "remove the comma",
+		`{"repo": "../r"}`:                                "an absolute path",
+		`{"repo": "ext::sh -c id"}`:                       "give a git URL",
+		`{"repo": "--upload-pack=x:y"}`:                   "give a git URL",
+		`{"repo": "https://me:hunter2@host/r"}`:           "carries no secret",
+		`{"repo": "https://hunter2@host/r"}`:              "carries no secret",
+		`{"repo": "https://host/r?token=hunter2"}`:        "carries no secret",
+		`{"repo": "ssh://me:hunter2@host/r"}`:             "carries no secret",
+		`{"repo": "/r", "env": ["KEY=hunter2"]}`:          "env: a job cannot",
+		`{"repo": "/r", "env_file": [".env"]}`:            "env_file: a job cannot",
+		`{"repo": "/r", "task_file": "notes.txt"}`:        "task_file: a job cannot",
+		`{"repo": "/r", "include": ["x"]}`:                "include: a job cannot",
+		`{"repo": "/r", "agent": "codex", "args": ["x"]}`: "args: a job cannot",
+		`{"repo": "/r", "agent": "generic"}`:              "cannot define an agent",
+		`{"repo": "/r", "revision": "--all"}`:             "revision: name a branch",
+		`{"repo": "/r", "id": "../up"}`:                   "id: use 1 to 100",
+		`{"repo": "/r", "id": "Summary.md"}`:              "reserved",
+		`{"repo": "/r", "id": "FIRST"}`:                   "line 1 is already named",
+		`{"repo": "/r", "task": " "}`:                     "task: it is missing",
+		`{"repo": "/r", "max_iterations": 0}`:             "max_iterations is 0",
+		`{"repo": "/r", "token_budget": 9}`:               "--total-budget counts dollars",
+	} {
+		_, err := Parse("jobs", []byte(`{"id": "first", "repo": "ssh://git@host/r"}`+"\n"+line), Rules{defaults, true})
+		if err == nil || !strings.HasPrefix(err.Error(), "jobs:2: ") || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("%s: got %v, want %q", line, err, want)
+		}
+	}
+}
+
+func TestAFileThatIsWrongAsAWholeSaysSoBriefly(t *testing.T) {
+	for text, want := range map[string]string{"\n": "has no jobs", `[{"repo": "/r"}]`: "jq -c", strings.Repeat("x\n", 50): "and 30 more lines"} {
+		if _, err := Parse("jobs", []byte(text), Rules{}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+// A new option of a run must be judged before a job can set it.
+func TestAJobSetsOnlyTheOptionsThatWereJudgedSafe(t *testing.T) {
+	const want = "task write budget token_budget overage_percent overage_usd overage_tokens completion_threshold_percent " +
+		"completion_threshold_usd completion_threshold_tokens effort_model fallback_cost fallback_tokens max_iterations " +
+		"max_idle_cycles max_paid_usd allow_extra_usage agent model provider effort auth subscription_agents no_fallback " +
+		"no_paid_fallback wait_for_reset setup verify verify_timeout idle_timeout"
+	var allowed []string
+	for _, option := range new(config.Request).Options() {
+		if Allows(option.Name) {
+			allowed = append(allowed, option.Name)
+		}
+	}
+	if got := strings.Join(allowed, " "); got != want {
+		t.Errorf("a job can set: %s", got)
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	f.Add(`{"repo": "/r"}`)
+	f.Add(`{"id": 3, "repo": "git@h:r", "revision": "v1", "overage_percent": "150%", "verify_timeout": "1d"}` + "\n{}")
+	f.Fuzz(func(t *testing.T, text string) {
+		jobs, _ := Parse("jobs", []byte(text), Rules{Defaults: defaults})
+		for _, j := range jobs {
+			stored, _ := json.Marshal(j)
+			read, err := Decode(stored)
+			if again, _ := json.Marshal(read); err != nil || string(again) != string(stored) {
+				t.Errorf("a worker reads %s as %s, %v", stored, again, err)
+			}
+		}
+	})
+}

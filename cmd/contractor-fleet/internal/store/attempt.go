@@ -1,0 +1,78 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"strconv"
+
+	"example.com/runhost/cmd/contractor-fleet/internal/job"
+	"example.com/runhost/cmd/internal/runs"
+)
+
+const checkpointFile = "checkpoint.json"
+
+// Outputs are the files of a run directory that an attempt leaves for its readers, each under
+// its base name. A run has all.patch only if its last tree failed the check.
+var Outputs = []string{
+	runs.ReportFile, runs.HTMLReportFile, runs.TranscriptFile, runs.LedgerFile,
+	runs.PatchFile, runs.AllPatchFile, runs.ChangedFilesFile,
+}
+
+// Checkpoint says which of an attempt's files another attempt goes on from. It is written after
+// them, and they never change, so it always describes a whole.
+type Checkpoint struct {
+	Commit   string `json:"commit"`           // the one to clone
+	Bundle   string `json:"bundle,omitempty"` // none while the files are still the clone's
+	Segments int    `json:"segments"`         // of the journal
+	// Result is set once nothing is left to do but to tell the workflow.
+	Result *job.Progress `json:"result,omitempty"`
+}
+
+// Attempt is the folder of one attempt at a job.
+type Attempt struct {
+	store  *Store
+	folder string
+}
+
+// Attempt returns the folder of a job's nth attempt.
+func (s *Store) Attempt(b job.Batch, name string, n int) Attempt {
+	return Attempt{s, path.Join(b.Folder, name, strconv.Itoa(n))}
+}
+
+// LastCheckpoint finds the checkpoint of the latest attempt before the nth that has left one.
+func (s *Store) LastCheckpoint(ctx context.Context, b job.Batch, name string, n int) (Attempt, Checkpoint, error) {
+	for earlier := n - 1; earlier > 0; earlier-- {
+		var checkpoint Checkpoint
+		a := s.Attempt(b, name, earlier)
+		if err := s.getJSON(ctx, a.key(checkpointFile), &checkpoint); !errors.Is(err, ErrNotFound) {
+			return a, checkpoint, err
+		}
+	}
+	return Attempt{}, Checkpoint{}, ErrNotFound
+}
+
+func (a Attempt) key(name string) string { return path.Join(a.folder, name) }
+
+// String returns the folder's URL.
+func (a Attempt) String() string { return a.store.name + "/" + a.folder }
+
+// Put stores what write writes as a file, whole or not at all.
+func (a Attempt) Put(ctx context.Context, name string, write func(io.Writer) error) error {
+	return a.store.put(ctx, a.key(name), write)
+}
+
+// Get copies a file to w.
+func (a Attempt) Get(ctx context.Context, name string, w io.Writer) error {
+	return a.store.get(ctx, a.key(name), 0, -1, w)
+}
+
+// PutCheckpoint replaces the attempt's checkpoint.
+func (a Attempt) PutCheckpoint(ctx context.Context, checkpoint Checkpoint) error {
+	return a.store.putJSON(ctx, a.key(checkpointFile), checkpoint)
+}
+
+// Segment names the nth piece of a journal, counted from 1. Each holds what was added since the one before.
+func Segment(n int) string { return fmt.Sprintf("journal-%06d.jsonl", n) }

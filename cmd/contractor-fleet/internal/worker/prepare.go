@@ -1,0 +1,113 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+
+	"example.com/runhost/cmd/contractor-fleet/internal/job"
+	"example.com/runhost/cmd/contractor-fleet/internal/store"
+	"example.com/runhost/cmd/internal/config"
+	"example.com/runhost/cmd/internal/journal"
+	"example.com/runhost/cmd/internal/runs"
+	"example.com/runhost/host/workspace"
+)
+
+// noSuchRepository matches what git and its hosts say of a URL that leads nowhere.
+var noSuchRepository = regexp.MustCompile(`(?i)repository ('.*' )?(does not exist|not found)|does not appear to be a git repository`)
+
+// prepare reads the job and clones its repository: at commit, if an earlier attempt has fixed that.
+func (a *attempt) prepare(ctx context.Context, commit string) (job.Job, config.Launch, error) {
+	j, err := a.w.Store.Job(ctx, a.Batch, a.Ticket)
+	if err != nil {
+		return j, config.Launch{}, err
+	}
+	launch, err := a.w.Agents.resolve(ctx, j.Request, filepath.Join(a.dir, "repo"))
+	if err != nil {
+		return j, launch, declinedError{err}
+	}
+	repo, err := workspace.Clone(ctx, workspace.CloneConfig{
+		URL: j.Repo, Revision: cmp.Or(commit, j.Revision), Dir: launch.Dir, Env: a.w.Agents.caller.Env,
+	})
+	if err != nil {
+		err = fmt.Errorf("clone %s: %w", j.Repo, err)
+		if errors.Is(err, workspace.ErrUnknownRevision) || noSuchRepository.MatchString(err.Error()) {
+			err = hopelessError{err}
+		}
+		return j, launch, err
+	}
+	if commit, err = repo.Head(ctx); err != nil {
+		return j, launch, err
+	}
+	if commit == "" {
+		return j, launch, hopelessError{fmt.Errorf("the default branch of %s has no commit; name a revision", j.Repo)}
+	}
+	a.saver.saved.Commit = commit
+	a.update(func(p *job.Progress) { p.Commit = commit })
+	return j, launch, nil
+}
+
+// runs lies beside the clone, where no file of the repository can pass for a run's.
+func (a *attempt) runs() runs.Store { return runs.Store{Dir: a.dir, Env: a.w.Agents.caller.Env} }
+
+// restore rebuilds the run that an earlier attempt saved.
+func (a *attempt) restore(ctx context.Context, launch config.Launch, from store.Attempt, checkpoint store.Checkpoint) (*runs.Run, error) {
+	segments := make([]string, checkpoint.Segments)
+	for i := range segments {
+		segments[i] = store.Segment(i + 1)
+	}
+	remains := runs.Remains{Spend: a.Progress.Spend, Rung: a.Progress.Rung}
+	if checkpoint.Bundle != "" {
+		remains.Bundle = filepath.Join(a.dir, "saved.bundle")
+		if err := download(ctx, remains.Bundle, from, checkpoint.Bundle); err != nil {
+			return nil, err
+		}
+	}
+	path := filepath.Join(a.dir, journal.File)
+	if err := download(ctx, path, from, segments...); err != nil {
+		return nil, err
+	}
+	saved, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer saved.Close()
+	remains.Journal = saved
+	return a.runs().Restore(ctx, launch, remains)
+}
+
+// download joins files of the store into one at path.
+func download(ctx context.Context, path string, from store.Attempt, names ...string) error {
+	return journal.ReplaceFile(path, func(w io.Writer) error {
+		for _, name := range names {
+			if err := from.Get(ctx, name, w); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// begin starts a run, or takes over a restored one. It is saved before anything is spent, which
+// proves that the store can be written, and gives later heartbeats a journal to be charged to.
+func (a *attempt) begin(ctx context.Context, launch config.Launch, restored *runs.Run) (next *runs.Attempt, err error) {
+	if restored == nil {
+		next, err = a.runs().Create(ctx, launch, "")
+	} else {
+		next, err = restored.TakeOver(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	a.saver.attempt, a.saver.env = next, a.w.Agents.caller.Env
+	if err := a.saver.save(ctx); err != nil {
+		next.Abandon(err)
+		return nil, err
+	}
+	return next, nil
+}

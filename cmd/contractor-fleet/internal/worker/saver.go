@@ -1,0 +1,165 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path"
+	"sync"
+	"time"
+
+	"example.com/runhost/cmd/contractor-fleet/internal/job"
+	"example.com/runhost/cmd/contractor-fleet/internal/store"
+	"example.com/runhost/cmd/internal/journal"
+	"example.com/runhost/cmd/internal/runs"
+	"example.com/runhost/host/workspace"
+)
+
+const (
+	saveLimit = 10 * time.Minute // for an attempt's last save, with its retries
+	savePause = 2 * time.Second
+)
+
+// A saver copies a run to its attempt's folder in the store. One goroutine at a time may save.
+type saver struct {
+	folder  store.Attempt
+	attempt *runs.Attempt // nil in a salvage, which adds no work
+	env     []string
+	asked   chan struct{}
+
+	tracker *workspace.Tracker
+	saved   store.Checkpoint // what the folder holds
+	upTo    runs.Savepoint   // and how far that goes
+	failed  bool             // the last save never succeeded
+}
+
+// follow saves in the background whenever it is asked to, so that no agent waits for an upload.
+// A store that is down costs nothing unless the worker dies too, so it only tries again.
+func (s *saver) follow(ctx context.Context, log *slog.Logger) (stop func()) {
+	s.asked = make(chan struct{}, 1)
+	ctx, cancel := context.WithCancel(ctx)
+	var saving sync.WaitGroup
+	saving.Go(func() {
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-s.asked:
+			}
+			warn := sync.OnceFunc(func() { log.Warn("a checkpoint could not be stored; trying again", "store", s.folder.String()) })
+			_ = persist(ctx, savePause, func() error { // the attempt's last save makes up for it
+				err := s.save(ctx)
+				if err != nil && ctx.Err() == nil {
+					warn()
+				}
+				return err
+			})
+		}
+	})
+	return func() {
+		cancel()
+		saving.Wait()
+	}
+}
+
+func (s *saver) ask() {
+	select {
+	case s.asked <- struct{}{}:
+	default: // the save that is due will take it along
+	}
+}
+
+// insist makes an attempt's last save, however the attempt has ended.
+func (s *saver) insist(ctx context.Context, save func(context.Context) error) error {
+	const tries = 15
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), saveLimit)
+	defer cancel()
+	tried := 0
+	err := persist(ctx, savePause, func() error {
+		err := save(ctx)
+		if tried++; tried == tries {
+			cancel()
+		}
+		return err
+	})
+	s.failed = err != nil && s.attempt != nil
+	return err
+}
+
+// save stores what the run has added since the last save.
+func (s *saver) save(ctx context.Context) error {
+	if err := s.upload(ctx); err != nil {
+		return err
+	}
+	return s.folder.PutCheckpoint(ctx, s.saved)
+}
+
+// upload never writes a name twice with other content once a checkpoint may have named it.
+func (s *saver) upload(ctx context.Context) error {
+	point, err := s.attempt.Run.Savepoint()
+	if err != nil {
+		return err
+	}
+	if point.Checkpoint.Commit != s.upTo.Checkpoint.Commit {
+		name := fmt.Sprintf("cycle-%d-%.12s.bundle", point.Cycle, point.Checkpoint.Commit)
+		if err := s.folder.Put(ctx, name, func(w io.Writer) error { return s.bundle(ctx, w, point.Checkpoint) }); err != nil {
+			return err
+		}
+		s.saved.Bundle, s.upTo.Checkpoint = name, point.Checkpoint
+	}
+	if point.Journal > s.upTo.Journal {
+		file, err := os.Open(s.attempt.Run.Path(journal.File))
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		added := io.NewSectionReader(file, s.upTo.Journal, point.Journal-s.upTo.Journal)
+		if err := s.put(ctx, store.Segment(s.saved.Segments+1), added); err != nil {
+			return err
+		}
+		s.saved.Segments, s.upTo.Journal = s.saved.Segments+1, point.Journal
+	}
+	return nil
+}
+
+func (s *saver) bundle(ctx context.Context, w io.Writer, checkpoint workspace.Checkpoint) (err error) {
+	if s.tracker == nil {
+		if s.tracker, err = s.attempt.Workspace.Track(ctx, s.env); err != nil {
+			return err
+		}
+	}
+	return s.tracker.Bundle(ctx, w, checkpoint, s.saved.Commit)
+}
+
+func (s *saver) put(ctx context.Context, name string, content io.Reader) error {
+	return s.folder.Put(ctx, name, func(w io.Writer) error {
+		_, err := io.Copy(w, content)
+		return err
+	})
+}
+
+// finish stores the outputs of a run that has ended, and then a checkpoint with its result.
+func (s *saver) finish(ctx context.Context, run *runs.Run, result job.Progress) error {
+	err := store.Each(ctx, len(store.Outputs), func(ctx context.Context, i int) error {
+		file, err := os.Open(run.Path(store.Outputs[i]))
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		defer file.Close()
+		return s.put(ctx, path.Base(store.Outputs[i]), file)
+	})
+	if err == nil && s.attempt != nil {
+		err = s.upload(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	s.saved.Result = &result
+	return s.folder.PutCheckpoint(ctx, s.saved)
+}

@@ -1,0 +1,89 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"example.com/runhost/cmd/contractor-fleet/internal/batch"
+	"example.com/runhost/cmd/contractor-fleet/internal/worker"
+	"example.com/runhost/cmd/internal/config"
+)
+
+// workerOptions are the options of a run that depend on how a machine pays.
+var workerOptions = []string{"env", "env_file", "auth", "provider", "model"}
+
+func (a *app) workerCommand() *cobra.Command {
+	var cfg worker.Config
+	var defaults config.Request
+	caller := config.Caller{Env: a.env}
+	cmd := &cobra.Command{
+		Use:   "worker",
+		Short: "Take jobs and run them on this machine",
+		Long: `Take jobs and run them on this machine, with its own git access, logins and executors.
+
+SIGTERM or Ctrl-C drains the worker: it takes no more jobs, and exits when the running ones have
+ended. After --drain-timeout, or a second signal, it saves them and hands them to other workers.
+
+--auth, --provider and --model apply to the jobs that do not set them.`,
+		Example: "  contractor-fleet worker --concurrency 4 --executors executors.yml",
+		Args:    between(0, 0),
+		RunE:    func(cmd *cobra.Command, _ []string) error { return a.work(cmd.Context(), cfg, defaults, caller) },
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.IntVar(&cfg.Concurrency, "concurrency", 1, "Run up to `N` jobs at once.")
+	flags.StringVar(&caller.Executors, "executors", "", "A `file` of executor rows, which jobs can name as their agent.")
+	flags.StringVar(&cfg.Dir, "work-dir", "", "The `folder` to clone into (default ~/.contractor/fleet/work).")
+	flags.DurationVar(&cfg.DrainTimeout, "drain-timeout", 10*time.Minute, "How long running jobs may go on after SIGTERM.")
+	a.addTaskQueueFlag(cmd, &cfg.TaskQueue)
+	addRequestFlags(cmd, &defaults, func(name string) bool { return slices.Contains(workerOptions, name) })
+	return cmd
+}
+
+func (a *app) work(ctx context.Context, cfg worker.Config, defaults config.Request, caller config.Caller) (err error) {
+	switch {
+	case cfg.Concurrency < 1:
+		return usagef("--concurrency must be 1 or more")
+	case cfg.DrainTimeout < 0:
+		return usagef("--drain-timeout cannot be negative; 0 hands jobs back at once")
+	case cfg.TaskQueue == "":
+		return usagef("--task-queue is empty; leave it out for the default")
+	case cfg.Dir == "":
+		if cfg.Dir, err = homeFolder("work"); err != nil {
+			return fmt.Errorf("%w; name a folder with --work-dir", err)
+		}
+	}
+	if caller.Dir, err = os.Getwd(); err != nil {
+		return err
+	}
+	if cfg.Dir, err = filepath.Abs(cfg.Dir); err != nil {
+		return err
+	}
+	if cfg.Agents, err = worker.FindAgents(ctx, defaults, caller); err != nil {
+		return err
+	}
+	host, _ := os.Hostname()
+	cfg.Name, cfg.Log = worker.NewName(cmp.Or(host, "worker")), slog.New(a.logHandler(slog.LevelInfo))
+	for _, reason := range cfg.Agents.NotReady {
+		cfg.Log.Info("an agent is not ready", "reason", reason)
+	}
+	return a.withFleet(ctx, a.logHandler(slog.LevelWarn), func(fleet batch.Fleet) error {
+		cfg.Client, cfg.Store = fleet.Client, fleet.Store
+		return worker.Run(ctx, a.hurry, cfg)
+	})
+}
+
+func (a *app) logHandler(level slog.Level) slog.Handler {
+	if a.json {
+		return slog.NewJSONHandler(a.stderr, &slog.HandlerOptions{Level: level})
+	}
+	return slog.NewTextHandler(a.stderr, &slog.HandlerOptions{Level: level})
+}
