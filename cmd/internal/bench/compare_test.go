@@ -27,7 +27,9 @@ func lost(got, want int) string {
 }
 
 func BenchmarkLaunch(b *testing.B) {
-	s := newSite(b)
+	s, repository := newSite(b), newSite(b)
+	must(b, writeFiles(repository.work, 100))
+	repository.repository()
 	toFirstChunk := func(start contender) func() time.Duration {
 		return func() time.Duration {
 			t := start("busy 1")
@@ -36,14 +38,19 @@ func BenchmarkLaunch(b *testing.B) {
 			return time.Since(t.began)
 		}
 	}
-	took := inTurns(15, toFirstChunk(s.bare), toFirstChunk(s.runhost), toFirstChunk(s.acpx), toFirstChunk(s.sandbox))
-	ours, acpx, sandbox := took[1]-took[0], took[2]-took[0], took[3]-took[0]
-	share := ratio(ours, min(acpx, sandbox))
-	results.add(row{
-		measure: fmt.Sprintf("Launch to the first event, beyond the agent's own %s", brief(took[0])),
-		ours:    brief(ours), acpx: brief(acpx), sandbox: brief(sandbox),
-		goal: "0.25 × the best peer", reached: times(share), met: share <= 0.25,
-	})
+	took := inTurns(15, toFirstChunk(s.bare), toFirstChunk(s.acpx), toFirstChunk(s.sandbox),
+		toFirstChunk(s.runhost), toFirstChunk(repository.runhost))
+	floor := took[0]
+	acpx, sandbox := took[1]-floor, took[2]-floor
+	for i, place := range []string{"an empty folder", "a repository of 100 files"} {
+		ours := took[3+i] - floor
+		share := ratio(ours, min(acpx, sandbox))
+		results.add(row{
+			measure: fmt.Sprintf("Launch to the first event in %s, beyond the agent's own %s", place, brief(floor)),
+			ours:    brief(ours), acpx: brief(acpx), sandbox: brief(sandbox),
+			goal: "0.25 × the best peer", reached: times(share), met: share <= 0.25,
+		})
+	}
 }
 
 func BenchmarkRelay(b *testing.B) {
