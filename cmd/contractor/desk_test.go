@@ -65,19 +65,17 @@ func (d *desk) latest() *runs.Run {
 }
 
 // await waits until the latest run's state satisfies done.
-func (d *desk) await(what string, done func(journal.State) bool) (state journal.State) {
+func (d *desk) await(what string, done func(journal.State) bool) {
 	d.t.Helper()
 	harnesstest.Eventually(d.t, what, func() bool {
 		run := d.latest()
 		if run == nil {
 			return false
 		}
-		var err error
-		state, err = run.State()
+		state, err := run.State()
 		check(d.t, err)
 		return done(state)
 	})
-	return state
 }
 
 func (d *desk) awaitNoSurvivors() {

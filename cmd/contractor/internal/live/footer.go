@@ -37,20 +37,20 @@ func (m *model) footer(now time.Time) []row {
 }
 
 func (m *model) noteRows(now time.Time) []row {
-	text, style := "", plain
-	switch {
-	case m.note.text != "" && now.Sub(m.note.at) < noteShown:
-		if text, style = view.SanitizeLine(m.note.text), good; m.note.failed {
-			style = bad
-		}
-	case m.leaving:
-		text = "Leaving once the run has answered. q again leaves now."
-	case m.pending != nil:
-		text = "Waiting for the run to answer…"
-	default:
-		return nil
+	rows := func(text string, style lipgloss.Style) []row {
+		return wrap(view.SanitizeLine(text), style, rankSpent, m.width, longestWrap)
 	}
-	return wrap(text, style, rankSpent, m.width, longestWrap)
+	switch fresh := now.Sub(m.note.at) < noteShown; {
+	case fresh && m.note.failed:
+		return rows(m.note.text, bad)
+	case fresh:
+		return rows(m.note.text, good)
+	case m.leaving:
+		return rows("Leaving once the run has answered. q again leaves now.", plain)
+	case m.pending != nil:
+		return rows("Waiting for the run to answer…", plain)
+	}
+	return nil
 }
 
 func (m *model) bindings() []binding {
