@@ -94,7 +94,7 @@ func ownCatalog(ctx context.Context, dir string, env []string) (catalog, error) 
 	if err != nil || len(cached.Models) == 0 {
 		return catalog{}, err
 	}
-	switch tracked, err := isTracked(ctx, dir, path, env); {
+	switch tracked, err := IsTracked(ctx, dir, path, env); {
 	case err != nil:
 		return catalog{}, err
 	case tracked:

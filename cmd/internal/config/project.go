@@ -76,7 +76,7 @@ func (p *project) vet(ctx context.Context, file Trusted) (bool, error) {
 	if len(file.Powers) == 0 {
 		return false, nil
 	}
-	tracked, err := isTracked(ctx, p.dir, file.Path, p.caller.Env)
+	tracked, err := IsTracked(ctx, p.dir, file.Path, p.caller.Env)
 	if err != nil || !tracked {
 		return false, err
 	}

@@ -21,7 +21,7 @@ var ErrUntrusted = errors.New("not trusted")
 type Trusted struct {
 	Path   string   `json:"path"`
 	Hash   string   `json:"hash"`
-	Powers []string `json:"powers"` // what it runs or hands to an agent, safe to print
+	Powers []string `json:"powers"` // what it runs, hands to an agent or risks, safe to print
 }
 
 // Trust accepts the config and executors files of the project in dir as they are now, and returns
@@ -78,9 +78,9 @@ func (f Trusted) demand(env []string) error {
 		f.Path, ErrUntrusted, powers, filepath.Dir(filepath.Dir(f.Path)))
 }
 
-// isTracked reports whether the checkout around dir tracks path, a link or submodule that leads to
-// it, or the file that it links to.
-func isTracked(ctx context.Context, dir, path string, env []string) (bool, error) {
+// IsTracked reports whether the checkout around dir tracks path, a link or submodule that leads to
+// it, or the file that it links to. Such a file may have come with a clone.
+func IsTracked(ctx context.Context, dir, path string, env []string) (bool, error) {
 	repo, err := workspace.Open(ctx, dir, env)
 	if errors.Is(err, workspace.ErrNotRepository) {
 		return false, nil
@@ -90,6 +90,9 @@ func isTracked(ctx context.Context, dir, path string, env []string) (bool, error
 	}
 	realDir, dirErr := filepath.EvalSymlinks(dir)
 	target, targetErr := filepath.EvalSymlinks(path)
+	if errors.Is(targetErr, os.ErrNotExist) {
+		target, targetErr = realDir, nil // only what leads to it can be tracked
+	}
 	if err := cmp.Or(dirErr, targetErr); err != nil {
 		return false, err
 	}

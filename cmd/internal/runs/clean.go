@@ -36,6 +36,9 @@ func (r *Run) Clean(ctx context.Context, opts CleanOptions) (Cleaned, error) {
 	if err != nil || state.WorkspaceRemoved {
 		return result, err
 	}
+	if err := r.checkOrigin(ctx); err != nil {
+		return result, err
+	}
 	for _, name := range []string{runLockFile, applyLockFile} {
 		lock, err := acquire(ctx, r.Path(name), probeWait)
 		if errors.Is(err, errLocked) {

@@ -31,6 +31,9 @@ func (s Store) Create(ctx context.Context, launch config.Launch, key string) (*A
 	if err != nil {
 		return nil, err
 	}
+	if err := s.checkStateDir(ctx); err != nil {
+		return nil, err
+	}
 	if err := workspace.HideStateDir(s.Dir); err != nil {
 		return nil, cannotWrite(fmt.Errorf("a run keeps its files in .contractor: %w", err))
 	}

@@ -62,6 +62,9 @@ func cycleTarget(run journal.Run, number int) (target, error) {
 
 // load reads the run, after writing its patch if its supervisor did not live to.
 func (r *Run) load(ctx context.Context) (journal.Run, error) {
+	if err := r.checkOrigin(ctx); err != nil {
+		return journal.Run{}, err
+	}
 	run, err := r.replay()
 	if err != nil || !patchIsDue(run.State) {
 		return run, err

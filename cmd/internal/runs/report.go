@@ -16,6 +16,9 @@ import (
 
 // Report writes report.md, as of now, to w.
 func (r *Run) Report(ctx context.Context, w io.Writer) error {
+	if err := r.checkOrigin(ctx); err != nil {
+		return err
+	}
 	_ = r.refresh(ctx, probeWait) // where no file can be written, the journal still has much to tell
 	run, err := r.replay()
 	if err != nil {
@@ -26,6 +29,9 @@ func (r *Run) Report(ctx context.Context, w io.Writer) error {
 
 // HTMLReport brings report.html up to date and returns its path. That of a live run is a few seconds old.
 func (r *Run) HTMLReport(ctx context.Context) (string, error) {
+	if err := r.checkOrigin(ctx); err != nil {
+		return "", err
+	}
 	return r.Path(HTMLReportFile), r.refresh(ctx, probeWait)
 }
 

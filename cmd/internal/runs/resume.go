@@ -26,6 +26,9 @@ func (r *Run) Resume(ctx context.Context, more Extension) (*Attempt, error) {
 	if err := config.RefuseNested(r.env); err != nil && !more.AllowNested {
 		return nil, err
 	}
+	if err := r.checkOrigin(ctx); err != nil {
+		return nil, err
+	}
 	lock, err := acquire(ctx, r.Path(runLockFile), keeperWait)
 	if errors.Is(err, errLocked) {
 		return nil, fmt.Errorf("run %s is still live; stop it first, or continue it if it is paused or waiting", r.ID)

@@ -133,17 +133,6 @@ func (r *Run) record(records ...journal.Record) error {
 	return writer.Close()
 }
 
-// checkHome refuses a run directory that was moved, copied or cloned: its paths lead to another folder.
-func (r *Run) checkHome(run journal.Run) error {
-	here, hereErr := os.Stat(r.Dir)
-	there, thereErr := os.Stat(run.RunDir)
-	if hereErr != nil || thereErr != nil || !os.SameFile(here, there) {
-		return fmt.Errorf("run %s was made in %s, and has been moved or copied since; move it back, or use git apply on %s",
-			r.ID, run.Folder, r.Path(PatchFile))
-	}
-	return nil
-}
-
 // checkWorkspace says why the workspace cannot be used, if so.
 func (r *Run) checkWorkspace(run journal.Run) error {
 	if err := r.checkHome(run); err != nil {

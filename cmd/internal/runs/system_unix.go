@@ -10,7 +10,7 @@ import (
 )
 
 func tryLock(path string) (*os.File, error) {
-	return openLocked(path, os.O_RDWR|os.O_CREATE, syscall.LOCK_EX)
+	return openLocked(path, os.O_RDWR|os.O_CREATE|syscall.O_NOFOLLOW, syscall.LOCK_EX)
 }
 
 // isLocked needs no right to write, and does not disturb another probe.
