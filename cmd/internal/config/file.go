@@ -2,6 +2,7 @@ package config
 
 import (
 	"bytes"
+	"cmp"
 	_ "embed" // for the template
 	"errors"
 	"fmt"
@@ -137,7 +138,7 @@ func (s *settings) readAgent(name string, n node) error {
 	return nil
 }
 
-// powers lists what the file would run, or hand to an agent. A tracked file that has any needs trust.
+// powers lists what the file would run, hand to an agent, or risk. A tracked file that has any needs trust.
 func (s *settings) powers() []string {
 	var powers []string
 	add := func(verb string, objects ...string) {
@@ -157,5 +158,25 @@ func (s *settings) powers() []string {
 	}
 	add("env passes", s.defaults.Env.Value...)
 	add("include copies", s.defaults.Include.Value...)
-	return powers
+	return append(powers, s.risks()...)
+}
+
+// risks lists where the file departs from the defaults in who pays, or in what can be undone.
+func (s *settings) risks() []string {
+	var risks []string
+	add := func(holds bool, format string, args ...any) {
+		if holds {
+			risks = append(risks, fmt.Sprintf(format, args...))
+		}
+	}
+	departs := func(o Opt[string], usual string) bool { return cmp.Or(strings.TrimSpace(o.Value), usual) != usual }
+	d := s.defaults
+	add(d.agent() == pi, "defaultAgent pays with a key")
+	add(len(names(d.SubscriptionAgents.or(subscriptionAgents))) == 0, "subscriptionAgents skips every subscription")
+	add(departs(s.paidProvider, defaultPaidProvider), "paidFallbackProvider bills %q", s.paidProvider.Value)
+	add(departs(s.paidModel, defaultPaidModel), "paidFallbackModel pays for %q", s.paidModel.Value)
+	add(departs(d.EffortModel, budget.DefaultEffortModel), "effortModel prices work as %q", d.EffortModel.Value)
+	add(d.AllowExtraUsage.Value, "allowExtraUsage pays past a subscription's limit")
+	add(d.Isolation.Value == string(workspace.None), "isolation lets the agent change your own files")
+	return risks
 }

@@ -46,6 +46,13 @@ func TestOnlyATrackedConfigWithPowersNeedsTrust(t *testing.T) {
 		`{"envFiles": [".env"]}`:              `envFiles loads ".env"`,
 		`{"env": ["CLOUD_KEY"]}`:              `env passes "CLOUD_KEY"`,
 		`{"include": [".env"]}`:               `include copies ".env"`,
+		`{"defaultAgent": " pi"}`:             `pays with a key`,
+		`{"subscriptionAgents": []}`:          `skips every subscription`,
+		`{"paidFallbackProvider": "other"}`:   `bills "other"`,
+		`{"paidFallbackModel": "dear"}`:       `pays for "dear"`,
+		`{"effortModel": "cheap"}`:            `prices work as "cheap"`,
+		`{"allowExtraUsage": true}`:           `past a subscription's limit`,
+		`{"isolation": "none"}`:               `your own files`,
 	} {
 		p.write(configFile, text)
 		if err := p.refuses(``, want); !errors.Is(err, config.ErrUntrusted) {
@@ -126,4 +133,14 @@ func TestAWorkerUsesItsOwnRowsAndNothingOfTheClone(t *testing.T) {
 		t.Errorf("verifies with %q", got)
 	}
 	_ = p.refuses(`"agent": "theirs"`, "unknown agent")
+}
+
+func TestTheDefaultsNeedNoTrust(t *testing.T) {
+	t.Parallel()
+	p := clone(t, "file", "")
+	if _, err := config.Init(p.Dir); err != nil {
+		t.Fatal(err)
+	}
+	gittest.Git(t, p.Dir, "add", "--force", configFile)
+	p.resolve(``)
 }
