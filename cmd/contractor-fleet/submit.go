@@ -59,7 +59,7 @@ Nothing starts if any line is wrong. Submitting a batch again starts nothing twi
 	flags.BoolVar(&s.dryRun, "dry-run", false, "Check the file, and start nothing.")
 	flags.IntVar(&s.MaxParallel, "max-parallel", 100, "Offer the workers up to `N` jobs at once.")
 	flags.IntVar(&s.MaxAttempts, "max-attempts", 5, "Fail a job after `N` attempts in a row that break down without finishing a cycle.")
-	flags.DurationVar(&s.HeartbeatTimeout, "heartbeat-timeout", 30*time.Second, "Give a job to another worker when its own has been silent for this long.")
+	flags.DurationVar(&s.HeartbeatTimeout, "heartbeat-timeout", 20*time.Second, "Give a job to another worker when its own has been silent for this long.")
 	a.addTaskQueueFlag(cmd, &s.TaskQueue)
 	flags.Var(&s.defaults.Task, "task", "What the agent is to do.")
 	flags.StringVar(&s.defaults.Revision, "revision", "", "The branch, tag or commit to work on (default: the default branch).")

@@ -20,6 +20,8 @@ const (
 	stepsPerRun = 500
 	// auditInterval is how soon a job is missed whose workflow was terminated.
 	auditInterval = 2 * time.Minute
+	// jobTaskTimeout is what a job waits if a dead worker has taken a step of its workflow.
+	jobTaskTimeout = 5 * time.Second
 )
 
 // Cursor says how far a batch has come.
@@ -210,8 +212,9 @@ func (b *batchRun) hasRoomFor(ticket job.Ticket) bool {
 
 func (b *batchRun) start(ticket job.Ticket) workflow.Future {
 	ctx := workflow.WithChildOptions(b.ctx, workflow.ChildWorkflowOptions{
-		WorkflowID:        JobID(b.Batch, ticket.Name),
-		ParentClosePolicy: enums.PARENT_CLOSE_POLICY_ABANDON, // it outlives this run, and reports by signal
+		WorkflowID:          JobID(b.Batch, ticket.Name),
+		WorkflowTaskTimeout: jobTaskTimeout,
+		ParentClosePolicy:   enums.PARENT_CLOSE_POLICY_ABANDON, // it outlives this run, and reports by signal
 	})
 	first := jobState{Assignment: Assignment{Batch: b.Batch, Ticket: ticket, Progress: job.Progress{Name: ticket.Name}}}
 	return workflow.ExecuteChildWorkflow(ctx, jobWorkflow, first).GetChildWorkflowExecution()

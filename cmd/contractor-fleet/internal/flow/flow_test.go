@@ -103,6 +103,7 @@ func (w *world) environment(b job.Batch) *testsuite.TestWorkflowEnvironment {
 	}, activity.RegisterOptions{Name: TicketsActivity})
 	env.RegisterActivityWithOptions(w.record, activity.RegisterOptions{Name: RecordActivity})
 	env.RegisterActivityWithOptions(func(job.Batch, []string) ([]string, error) {
+		delete(w.open, w.terminated)
 		return []string{w.terminated}, nil
 	}, activity.RegisterOptions{Name: AuditActivity})
 	return env

@@ -117,11 +117,12 @@ func (w *worker) pollers(onFatal func(error)) (control, private, jobs sdk.Worker
 	control.RegisterActivityWithOptions(w.Store.PutResults, activity.RegisterOptions{Name: flow.RecordActivity})
 	control.RegisterActivityWithOptions(w.audit, activity.RegisterOptions{Name: flow.AuditActivity})
 
+	// One poll at a time: each that a vanished machine leaves open can swallow a task until it times out.
 	options.DisableWorkflowWorker, options.MaxConcurrentActivityTaskPollers = true, 1
 	private = sdk.New(w.Client, flow.WorkerQueue(w.TaskQueue, w.Name), options)
 	private.RegisterActivityWithOptions(w.steer, activity.RegisterOptions{Name: flow.SteerActivity})
 
-	options.MaxConcurrentActivityExecutionSize, options.MaxConcurrentActivityTaskPollers = w.Concurrency, min(w.Concurrency, 4)
+	options.MaxConcurrentActivityExecutionSize = w.Concurrency
 	options.WorkerStopTimeout = w.DrainTimeout + handBackLimit
 	jobs = sdk.New(w.Client, flow.JobQueue(w.TaskQueue), options)
 	jobs.RegisterActivityWithOptions(w.attempt, activity.RegisterOptions{Name: flow.AttemptActivity})
