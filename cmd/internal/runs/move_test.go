@@ -1,0 +1,52 @@
+//go:build unix
+
+package runs
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"example.com/runhost/cmd/internal/config"
+	"example.com/runhost/cmd/internal/journal"
+	"example.com/runhost/host/workspace"
+	"example.com/runhost/host/workspace/gittest"
+	"example.com/runhost/protocol"
+)
+
+func TestARestoredRunIsChargedWhatWasSpentAfterItsSavepoint(t *testing.T) {
+	t.Parallel()
+	origin, env := gittest.New(t), gittest.Env(t)
+	machine := func() (Store, config.Launch) {
+		dir := gittest.Dir(t)
+		gittest.Git(t, dir, "clone", "--quiet", origin, "repo")
+		options := protocol.Options{Route: []protocol.Candidate{{Agent: "codex"}}, Budget: &protocol.Budget{USD: 5 * protocol.Dollar}}
+		return Store{Dir: dir, Env: env}, config.Launch{Dir: filepath.Join(dir, "repo"), Task: "Mend it.", Isolation: workspace.None, Options: options}
+	}
+	here, launch := machine()
+	first, err := here.Create(t.Context(), launch, "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	saved, err := os.ReadFile(first.Run.Path(journal.File))
+	if first.Abandon(os.ErrClosed); err != nil {
+		t.Fatal(err)
+	}
+
+	there, launch := machine()
+	heard := protocol.Spend{SpentUSD: 3 * protocol.Dollar, PaidUSD: protocol.Dollar, SpentTokens: 700}
+	run, err := there.Restore(t.Context(), launch, Remains{Journal: bytes.NewReader(saved), Spend: heard, Rung: protocol.RungExact})
+	if err != nil {
+		t.Fatal(err)
+	}
+	next, err := run.TakeOver(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer next.Abandon(os.ErrClosed)
+	state, err := run.State()
+	if err != nil || state.Settled != heard || next.start.Options.Resume.Spend != heard || state.Workspace != launch.Dir || state.Attempts != 2 {
+		t.Errorf("got %+v, %v; want %+v settled in %s", state, err, heard, launch.Dir)
+	}
+}
