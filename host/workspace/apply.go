@@ -94,6 +94,7 @@ type applier struct {
 	files   []filePatch // in the direction asked for
 	git     git
 	current map[string]object
+	copied  map[string]fs.FileInfo // the affected files, as they were just before the index got them
 }
 
 // prepare fills the temporary index with the affected files as they are now.
@@ -101,6 +102,7 @@ func (a *applier) prepare(ctx context.Context, g git, gitDir string) error {
 	const sha256Digits = 64
 	format := "sha1"
 	var present []string
+	a.copied = make(map[string]fs.FileInfo)
 	for i := range a.files {
 		file := &a.files[i]
 		if a.reverse {
@@ -114,7 +116,7 @@ func (a *applier) prepare(ctx context.Context, g git, gitDir string) error {
 				continue
 			}
 			if info, err := os.Lstat(filepath.Join(a.root, name)); err == nil && storable(info.Mode()) {
-				present = append(present, name)
+				present, a.copied[name] = append(present, name), info
 			}
 		}
 	}

@@ -5,6 +5,7 @@ package workspace_test
 import (
 	"errors"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -189,4 +190,26 @@ func TestPatchReportsItsWritersFailure(t *testing.T) {
 	if err := tracker.Patch(t.Context(), fullDisk{}, r.Base.Tree, checkpoint(t, tracker).Tree); !errors.Is(err, syscall.ENOSPC) {
 		t.Errorf("got %v, want the writer's error", err)
 	}
+}
+
+func TestAFileThatIsSavedDuringAnApplyIsKept(t *testing.T) {
+	t.Parallel()
+	dir := folder(t, files{"a": "1\n", "b": "1\n"})
+	r := isolate(t, workspace.IsolateConfig{Dir: dir})
+	files{"a": "2\n", "b": "2\n"}.write(t, r.Root)
+	git, err := exec.LookPath("git")
+	check(t, err)
+	editor := gittest.Dir(t)
+	files{"git": "#!#!/bin/sh\ncase $* in *checkout-index*) echo saved >" + dir + "/b;; esac\nexec " + git + ` "$@"`}.write(t, editor)
+
+	err = workspace.Apply(t.Context(), workspace.ApplyConfig{Dir: dir, Patch: r.patch(), Env: []string{"PATH=" + editor}})
+	wantError(t, err, "was saved while")
+	equal(t, "files", read(t, dir), files{"a": "1\n", "b": "saved\n"})
+}
+
+func TestALinkInPlaceOfTheStateFolderHidesNothingFromThePatch(t *testing.T) {
+	t.Parallel()
+	dir := folder(t, files{"src/code": "x", ".contractor": "-> src"})
+	check(t, workspace.HideStateDir(dir))
+	equal(t, "files", read(t, filepath.Join(dir, "src")), files{"code": "x"})
 }

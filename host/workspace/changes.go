@@ -29,6 +29,20 @@ type Change struct {
 	Binary  bool `json:"binary,omitempty"`
 }
 
+// Inverse returns the change that undoes c.
+func (c Change) Inverse() Change {
+	switch c.Added, c.Deleted = c.Deleted, c.Added; c.Status {
+	case Added:
+		c.Status = Deleted
+	case Deleted:
+		c.Status = Added
+	case Renamed:
+		c.Path, c.OldPath = c.OldPath, c.Path
+	case Modified:
+	}
+	return c
+}
+
 // Changes lists the files that differ between the trees of two checkpoints.
 func (t *Tracker) Changes(ctx context.Context, fromTree, toTree string) ([]Change, error) {
 	if err := checkRevisions(fromTree, toTree); err != nil || fromTree == toTree {

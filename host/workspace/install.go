@@ -73,10 +73,16 @@ func keepAccess(original, patched, mode string) error {
 
 func (a *applier) swap(moves *transaction, stage string) error {
 	for _, file := range a.files {
-		if file.from.path != "" {
-			if err := moves.rename(filepath.Join(a.root, file.from.path), filepath.Join(stage, "old", file.from.path)); err != nil {
-				return err
-			}
+		if file.from.path == "" {
+			continue
+		}
+		original, aside := filepath.Join(a.root, file.from.path), filepath.Join(stage, "old", file.from.path)
+		if err := moves.rename(original, aside); err != nil {
+			return err
+		}
+		then := a.copied[file.from.path]
+		if now, err := os.Lstat(aside); err != nil || then == nil || now.Size() != then.Size() || !now.ModTime().Equal(then.ModTime()) {
+			return fmt.Errorf("%s was saved while the patch was being applied; try again", original)
 		}
 	}
 	for i, file := range a.files {

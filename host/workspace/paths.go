@@ -23,6 +23,9 @@ func HideStateDir(dir string) error {
 	if err := os.MkdirAll(stateDir, 0o777); err != nil {
 		return err
 	}
+	if info, err := os.Lstat(stateDir); err != nil || info.Mode()&os.ModeSymlink != 0 {
+		return err // git follows no link, and what this one leads to may be the user's own files
+	}
 	file := filepath.Join(stateDir, ".gitignore")
 	if info, err := os.Lstat(file); err == nil && info.Size() > 0 {
 		return nil

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -12,7 +14,7 @@ import (
 	"example.com/runhost/protocol"
 )
 
-// applyWait is how long one apply waits for another of the same run.
+// applyWait is how long one apply waits for another of the same run, or to the same folder.
 const applyWait = time.Minute
 
 // ApplyOptions says what to bring to the user's folder, and how.
@@ -64,6 +66,13 @@ func (r *Run) Apply(ctx context.Context, opts ApplyOptions) (ApplyResult, error)
 	if err := a.prepare(ctx); err != nil {
 		return ApplyResult{}, err
 	}
+	if opts.Branch == "" && !opts.Check {
+		folderLock, err := lockFolder(ctx, a.result.Folder)
+		if err != nil {
+			return ApplyResult{}, fmt.Errorf("apply run %s to %s: %w", r.ID, a.result.Folder, err)
+		}
+		defer folderLock.Close()
+	}
 	step := a.forward
 	if opts.Branch != "" {
 		step = a.branch
@@ -81,6 +90,14 @@ func (r *Run) Apply(ctx context.Context, opts ApplyOptions) (ApplyResult, error)
 		_ = r.refresh(context.WithoutCancel(ctx), probeWait) // the journal has it; the views can be made again
 	}
 	return a.result, nil
+}
+
+// lockFolder makes the applies of different runs take turns, so that each builds on the one before.
+func lockFolder(ctx context.Context, folder string) (*os.File, error) {
+	if err := workspace.HideStateDir(folder); err != nil {
+		return nil, cannotWrite(err)
+	}
+	return acquire(ctx, filepath.Join(folder, ".contractor", applyLockFile), applyWait)
 }
 
 // applier is one apply. Its steps fill in the result, and return what the journal is to note.
@@ -119,8 +136,15 @@ func (a *applier) prepare(ctx context.Context) (err error) {
 
 func (a *applier) forward(ctx context.Context) (journal.Record, error) {
 	from := a.at
-	if from == a.to.tree || a.thrownAway(ctx) {
-		from = a.base // the folder, not the journal, decides whether it has the work
+	if from != a.base {
+		// The folder, not the journal, decides whether it has the work: git restore may have undone it.
+		switch err := a.try(ctx, a.at, true); {
+		case err == nil && from == a.to.tree: // a hunk among repeated lines would fit a second time
+			a.result.Outcome = AlreadyApplied
+			return nil, nil
+		case from == a.to.tree, errors.Is(err, workspace.ErrNotApplied):
+			from = a.base
+		}
 	}
 	if from == a.to.tree {
 		return nil, nil
@@ -144,11 +168,11 @@ func (a *applier) forward(ctx context.Context) (journal.Record, error) {
 	return journal.Applied{Cycle: a.to.cycle, FromTree: from, ToTree: a.to.tree}, nil
 }
 
-// thrownAway reports whether the user has since undone an earlier apply, as with git restore.
-func (a *applier) thrownAway(ctx context.Context) bool {
-	return a.at != a.base && errors.Is(a.withPatch(ctx, a.run, a.base, a.at, func(path string) error {
-		return workspace.Apply(ctx, workspace.ApplyConfig{Dir: a.result.Folder, Patch: path, Reverse: true, Check: true, Env: a.env})
-	}), workspace.ErrNotApplied)
+// try finds out whether all work up to tree would go into the folder, or in reverse come out of it.
+func (a *applier) try(ctx context.Context, tree string, reverse bool) error {
+	return a.withPatch(ctx, a.run, a.base, tree, func(path string) error {
+		return workspace.Apply(ctx, workspace.ApplyConfig{Dir: a.result.Folder, Patch: path, Reverse: reverse, Check: true, Env: a.env})
+	})
 }
 
 func (a *applier) back(ctx context.Context) (journal.Record, error) {
@@ -163,9 +187,16 @@ func (a *applier) back(ctx context.Context) (journal.Record, error) {
 	if a.to.tree == a.base {
 		return nil, nil
 	}
+	if a.at == a.base && a.try(ctx, a.to.tree, false) == nil { // a hunk among repeated lines fits both ways
+		a.result.Outcome = NotApplied
+		return nil, nil
+	}
 	switch err := a.patchFolder(ctx, a.base, a.to.tree); {
 	case err == nil:
 		a.result.Outcome = Reversed
+		for i, file := range a.result.Files {
+			a.result.Files[i] = file.Inverse()
+		}
 	case errors.Is(err, workspace.ErrNotApplied):
 		if a.result.Outcome = NotApplied; a.at == a.base {
 			return nil, nil

@@ -5,10 +5,13 @@ package runs
 import (
 	"math/rand/v2"
 	"os"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"example.com/runhost/cmd/internal/config"
+	"example.com/runhost/host/workspace"
 )
 
 // fingerprint lists a folder's files with their content.
@@ -72,5 +75,60 @@ func TestOddNamesTakeOneLineEachInTheListOfFiles(t *testing.T) {
 	list, err := os.ReadFile(run.Path(ChangedFilesFile))
 	if want := "a b\n\"new\\nline\"\n\"red\\x1b[31m\"\n"; err != nil || string(list) != want {
 		t.Errorf("got %q, %v; want %q", list, err, want)
+	}
+}
+
+func TestAppliesOfSeveralRunsAtOnceAllArrive(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	p.m.Sh(p.Dir, "seq 30 >list")
+	var all []*Run
+	for _, line := range []string{"2", "15", "28"} {
+		run, _ := p.finish("sed '"+line+"s/$/ done/' list >new; mv new list", 1)
+		all = append(all, run)
+	}
+	var applying sync.WaitGroup
+	for _, run := range all {
+		applying.Go(func() {
+			if _, err := run.Apply(t.Context(), ApplyOptions{}); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	applying.Wait()
+	if got := p.m.Sh(p.Dir, "grep done list"); got != "2 done\n15 done\n28 done" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestAHunkAmongRepeatedLinesIsAppliedAndReversedOnce(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	p.m.Sh(p.Dir, "(seq 20; seq 9 | sed s/.*/x/; seq 20) >list")
+	run, _ := p.finish("(seq 20; seq 10 | sed s/.*/x/; seq 20) >list", 1)
+	for _, step := range []struct {
+		reverse bool
+		want    Outcome
+		lines   string
+	}{{false, Applied, "10"}, {false, AlreadyApplied, "10"}, {true, Reversed, "9"}, {true, NotApplied, "9"}} {
+		result, err := run.Apply(t.Context(), ApplyOptions{Reverse: step.reverse})
+		if got := p.m.Sh(p.Dir, "echo mine >>list; grep -c x list"); err != nil || result.Outcome != step.want || got != step.lines {
+			t.Fatalf("got %s, %v and %s lines; want %+v", result.Outcome, err, got, step)
+		}
+	}
+}
+
+func TestAReversalListsWhatItDidToTheFolder(t *testing.T) {
+	t.Parallel()
+	run, _ := newProject(t).finish("echo work >file; mv README.md moved", 1)
+	_, err := run.Apply(t.Context(), ApplyOptions{})
+	must(t, err)
+	result, err := run.Apply(t.Context(), ApplyOptions{Reverse: true})
+	want := []workspace.Change{
+		{Path: "file", Status: workspace.Deleted, Deleted: 1},
+		{Path: "README.md", OldPath: "moved", Status: workspace.Renamed},
+	}
+	if err != nil || !slices.Equal(result.Files, want) {
+		t.Errorf("got %+v, %v", result.Files, err)
 	}
 }
