@@ -3,11 +3,14 @@ package workspace
 import (
 	"context"
 	"fmt"
+	"os"
+	"path"
 	"path/filepath"
 )
 
 // Restore puts back the files of a checkpoint, and deletes those added since.
 // Ignored files, HEAD and the checkout's index stay as they are.
+// What it undoes may be a person's edit, so a private ref keeps it.
 func (t *Tracker) Restore(ctx context.Context, cp Checkpoint) error {
 	if err := checkRevisions(cp.Tree); err != nil {
 		return err
@@ -16,8 +19,11 @@ func (t *Tracker) Restore(ctx context.Context, cp Checkpoint) error {
 		if err := t.restoreIgnoreRules(ctx, cp.Tree); err != nil {
 			return err
 		}
-		edits, err := t.editsTo(ctx, cp.Tree)
+		current, edits, err := t.editsTo(ctx, cp.Tree)
 		if err != nil || len(edits) == 0 {
+			return err
+		}
+		if err := t.keepUndone(ctx, current); err != nil {
 			return err
 		}
 		if err := t.raw.run(ctx, "read-tree", "--reset", "-u", cp.Tree); err != nil {
@@ -31,19 +37,33 @@ func (t *Tracker) Restore(ctx context.Context, cp Checkpoint) error {
 	return nil
 }
 
-// editsTo scans the folder and returns what would turn it into tree.
-func (t *Tracker) editsTo(ctx context.Context, tree string) (edits, error) {
-	current, err := t.scan(ctx)
-	if err != nil || current == tree {
-		return nil, err
+// editsTo scans the folder, and returns its tree and what would turn that into tree.
+func (t *Tracker) editsTo(ctx context.Context, tree string) (current string, all edits, err error) {
+	if current, err = t.scan(ctx); err == nil && current != tree {
+		all, err = t.raw.edits(ctx, current, tree)
 	}
-	return t.raw.edits(ctx, current, tree)
+	return current, all, err
+}
+
+// keepUndone has a chain of its own, so that no bundle carries what a check has built.
+func (t *Tracker) keepUndone(ctx context.Context, tree string) error {
+	ref := path.Join(path.Dir(t.ref), "undone")
+	_ = os.Remove(filepath.Join(t.commonDir(), ref+".lock")) // as in locked
+	previous, err := t.native.lookup(ctx, "rev-parse", "--quiet", "--verify", ref)
+	if err != nil {
+		return err
+	}
+	commit, err := t.raw.commit(ctx, tree, "Before a checkpoint was restored", previous)
+	if err != nil {
+		return err
+	}
+	return t.native.run(ctx, "update-ref", ref, commit)
 }
 
 // restoreIgnoreRules comes first: while a .gitignore is missing or changed, the
 // files that it protected look like additions, and would be deleted.
 func (t *Tracker) restoreIgnoreRules(ctx context.Context, tree string) error {
-	all, err := t.editsTo(ctx, tree)
+	_, all, err := t.editsTo(ctx, tree)
 	if err != nil {
 		return err
 	}

@@ -180,6 +180,19 @@ func TestRestoreUndoesAllButIgnoredFiles(t *testing.T) {
 	}
 }
 
+func TestRestoreKeepsWhatItUndoes(t *testing.T) {
+	t.Parallel()
+	dir := repository(t, files{"a": "1"})
+	tracker := track(t, dir)
+	cp := checkpoint(t, tracker)
+	for _, edit := range []string{"first", "second"} {
+		files{"mine": edit}.write(t, dir)
+		check(t, tracker.Restore(t.Context(), cp))
+	}
+	equal(t, "the earlier edit", gittest.Git(t, dir, "show", "refs/contractor/run/undone~:mine"), "first")
+	equal(t, "the later edit", gittest.Git(t, dir, "show", "refs/contractor/run/undone:mine"), "second")
+}
+
 func TestChangesDescribeEachFile(t *testing.T) {
 	t.Parallel()
 	dir := folder(t, files{":edit": "1\n2\n", "gone": "bye\n", "old\tname": "same\n"})

@@ -9,6 +9,7 @@ import (
 	"example.com/runhost/cmd/internal/config"
 	"example.com/runhost/cmd/internal/journal"
 	"example.com/runhost/host/budget"
+	"example.com/runhost/host/workspace"
 	"example.com/runhost/protocol"
 )
 
@@ -55,6 +56,9 @@ func (a *Attempt) resume(more Extension) error {
 	options := run.Options
 	if options.Resume = history.Resume(); run.Status == protocol.StatusNoProgress {
 		options.Resume.IdleCycles = 0
+	}
+	if run.Isolation == workspace.None {
+		options.Resume.Unverified = nil // undoing that check would undo all that the user has done since
 	}
 	if options.Budget, err = more.Extend(options.Budget); err != nil {
 		return err
