@@ -21,7 +21,8 @@ func (a *app) cleanCommand() *cobra.Command {
 		Short:   "Remove the workspaces whose work is safe elsewhere",
 		Long: `Remove a run's workspace, its git registration and its checkpoints; without an ID, those of
 every run of the folder. A workspace stays if the run is live, or if it holds files or commits
-that are in no patch and on no branch.
+that are in no patch and on no branch. A run that was stopped, lost, blocked or failed after some
+work can be resumed, so its workspace goes only if you give its ID.
 
 The run directory stays, so report, diff and apply still work; resume, --cycle and --branch do not.`,
 		Example: `  contractor clean --dry-run
@@ -33,6 +34,7 @@ The run directory stays, so report, diff and apply still work; resume, --cycle a
 			if opts.Force && len(args) == 0 {
 				return usagef("--force can delete the only copy of some work, so it needs the run's ID")
 			}
+			opts.Spare = len(args) == 0
 			return a.clean(cmd.Context(), args, opts)
 		},
 	}

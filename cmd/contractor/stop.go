@@ -27,6 +27,9 @@ report are written. The run can be resumed.`,
 			state, err := run.Stop(cmd.Context(), operatorName())
 			if errors.Is(err, runs.ErrNotLive) {
 				a.notef("Run %s had already ended.", run.ID)
+				if len(args) == 0 {
+					a.noteLiveRuns()
+				}
 				state, err = run.State()
 			}
 			if err != nil {
@@ -34,5 +37,16 @@ report are written. The run can be resumed.`,
 			}
 			return a.printState(state)
 		},
+	}
+}
+
+// noteLiveRuns keeps a user who meant an earlier run from believing that the spending has stopped.
+func (a *app) noteLiveRuns() {
+	store, _ := a.store() // a run was found in it
+	states, _, _ := store.List(0)
+	for _, state := range states {
+		if state.Live() {
+			a.notef("An earlier run is still live: %s", a.hint("stop", state.ID))
+		}
 	}
 }

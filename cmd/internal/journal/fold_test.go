@@ -148,9 +148,12 @@ func TestReceiptsAreFoundByAttemptAndSequence(t *testing.T) {
 	s.Start(&protocol.Resume{})
 	s.Send(protocol.InterventionRejected{InputSequence: 1, Message: "unknown child"})
 	state := stateOf(s, true)
-	first, _ := state.Receipt("r1/1", 1)
-	second, _ := state.Receipt("r1/2", 1)
-	if _, third := state.Receipt("r1/2", 2); third || !first.Applied || first.Delivery != protocol.NextTurn || second.Applied || second.Message != "unknown child" {
+	if len(state.Receipts) != 2 {
+		t.Fatalf("receipts: %+v", state.Receipts)
+	}
+	first, second := state.Receipts[0], state.Receipts[1]
+	if first.AttemptID != "r1/1" || !first.Applied || first.Delivery != protocol.NextTurn ||
+		second.AttemptID != "r1/2" || second.Applied || second.Message != "unknown child" {
 		t.Errorf("receipts: %+v", state.Receipts)
 	}
 }

@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"slices"
 	"time"
 
 	"example.com/runhost/host/budget"
@@ -96,14 +97,9 @@ func (s State) Live() bool {
 	return s.Status == StatusRunning || s.Status == StatusPaused || s.Status == StatusWaiting
 }
 
-// Receipt finds the answer to an operator's action among the latest ones.
-func (s State) Receipt(attemptID string, inputSequence int64) (Receipt, bool) {
-	for _, receipt := range s.Receipts {
-		if receipt.AttemptID == attemptID && receipt.InputSequence == inputSequence {
-			return receipt, true
-		}
-	}
-	return Receipt{}, false
+// CutShort reports whether the run has ended, but not as planned, so that its user may well resume it.
+func (s State) CutShort() bool {
+	return slices.Contains([]protocol.Status{StatusLost, protocol.StatusStopped, protocol.StatusBlocked, protocol.StatusFailed}, s.Status)
 }
 
 // BurnRate returns the recent spend per hour, or false if there is too little to go on.

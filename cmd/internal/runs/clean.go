@@ -2,6 +2,7 @@ package runs
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -16,6 +17,8 @@ import (
 
 // CleanOptions says how far [Run.Clean] goes.
 type CleanOptions struct {
+	// Spare keeps the workspace of a run that was cut short after some work, so that it can be resumed.
+	Spare  bool
 	Force  bool // remove a workspace even if it holds the only copy of some work
 	DryRun bool // only decide
 }
@@ -52,6 +55,9 @@ func (r *Run) Clean(ctx context.Context, opts CleanOptions) (Cleaned, error) {
 	run, doubt, err := r.assess(ctx)
 	if err != nil {
 		return result, err
+	}
+	if opts.Spare && run.CutShort() && len(run.Log) > 0 && r.checkWorkspace(run) == nil {
+		doubt = cmp.Or(doubt, fmt.Errorf("its status is %s, and it can be resumed; give its ID to remove it", run.Status))
 	}
 	if doubt != nil && !opts.Force {
 		result.Kept = doubt.Error()

@@ -236,11 +236,10 @@ func NextSteps(s journal.State) []Fact {
 	if n := len(s.Applied); n > 0 && s.Patch != nil && !s.PatchDue {
 		inFolder = inFolder || s.Applied[n-1].ToTree == s.Patch.ToTree
 	}
-	unfinished := slices.Contains([]protocol.Status{journal.StatusLost, protocol.StatusStopped, protocol.StatusBlocked}, s.Status)
 	add(changed && !inFolder, "Apply the changes", "apply")
 	add(changed, "Read the diff", "diff")
 	add(changed && inFolder || len(s.Applied) > 0, "Undo the changes", "apply", "--reverse")
-	add(unfinished && !s.WorkspaceRemoved, "Resume the run", "resume")
+	add(s.CutShort() && !s.WorkspaceRemoved, "Resume the run", "resume")
 	return steps
 }
 
