@@ -29,6 +29,7 @@ type Config struct {
 	StateDir string   // sessions, artifacts and indexes; empty is a temporary folder, removed at the end
 	Env      []string // all variables that the host has; agents see only some
 	PassEnv  []string // further names that agents see
+	Secrets  []string // further names whose values are masked
 	Registry harness.Registry
 	Prices   budget.Prices
 

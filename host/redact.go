@@ -15,7 +15,7 @@ func newMasker(cfg Config) *secret.Masker {
 			variables = append(variables, configured.Variables()...)
 		}
 	}
-	return secret.New(variables)
+	return secret.New(variables, cfg.Secrets...)
 }
 
 // redact masks the free text of a payload; ids stay as they are. Tool payloads and deltas

@@ -31,13 +31,14 @@ type needle struct {
 	replacement string
 }
 
-// New returns a Masker for the secrets among environ's NAME=value pairs.
-func New(environ []string) *Masker {
+// New returns a Masker for the secrets among environ's NAME=value pairs. The variables in
+// also count as named like secrets.
+func New(environ []string, also ...string) *Masker {
 	m := new(Masker)
 	for _, pair := range environ {
 		name, value, _ := strings.Cut(pair, "=")
 		value = strings.TrimSpace(value)
-		if len(value) >= minLength && namedLikeSecret(name) {
+		if len(value) >= minLength && (namedLikeSecret(name) || slices.Contains(also, name)) {
 			m.add(name, value, marker)
 		}
 		for _, password := range urlPasswords(value) {

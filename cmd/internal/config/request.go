@@ -49,7 +49,7 @@ type Request struct {
 	Isolation     Opt[string]        `json:"isolation,omitzero" key:"isolation" help:"Where the agent works: auto (the default), worktree, snapshot, or none for the folder itself."`
 	Include       Opt[[]string]      `json:"include,omitzero" key:"include" help:"An ignored path to copy into the workspace; it stays out of the patch."`
 	Env           Opt[[]string]      `json:"env,omitzero" key:"env" help:"The name of an environment variable to pass to the agent."`
-	EnvFile       Opt[[]string]      `json:"env_file,omitzero" help:"A .env file whose variables the agent gets; their values are never printed or stored."`
+	EnvFile       Opt[[]string]      `json:"env_file,omitzero" help:"A .env file whose variables the agent gets; secrets among them are masked in all output."`
 	Setup         Opt[string]        `json:"setup,omitzero" key:"setup" help:"A shell command to run once in the workspace, before any spending."`
 	Verify        Opt[string]        `json:"verify,omitzero" key:"verify" help:"A shell command that checks each cycle's work; the patch is the last cycle that passed."`
 	VerifyTimeout Opt[time.Duration] `json:"verify_timeout,omitzero" key:"verifyTimeout" help:"The time limit of the verify command, such as 10m."`

@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"example.com/runhost/cmd/internal/agents"
 	"example.com/runhost/harness"
@@ -18,6 +20,7 @@ type Tools struct {
 	Registry harness.Registry
 	Prices   budget.Prices
 	Origins  map[string]string // for each variable that came from an env file, that file's path
+	Secrets  []string          // those of them whose values look like keys, whatever their names
 }
 
 // Tools reads the files that l refers to, and lays the env files over env.
@@ -57,8 +60,20 @@ func (t *Tools) loadEnv(files []EnvFile) error {
 	})
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		t.Env = append(t.Env, name+"="+values[name])
+		if looksLikeKey(values[name]) {
+			t.Secrets = append(t.Secrets, name)
+		}
 	}
 	return nil
+}
+
+var longWord = regexp.MustCompile(`[A-Za-z0-9]{12,}`)
+
+// looksLikeKey spares settings such as "production", whose masking would garble logs and raise false alarms.
+func looksLikeKey(value string) bool {
+	return slices.ContainsFunc(longWord.FindAllString(value, -1), func(word string) bool {
+		return strings.ContainsFunc(word, unicode.IsDigit) && strings.ContainsFunc(word, unicode.IsLetter)
+	})
 }
 
 func (l Launch) registry(env []string) (harness.Registry, error) {

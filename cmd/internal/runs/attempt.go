@@ -113,7 +113,7 @@ func (a *Attempt) host(ctx context.Context) error {
 
 	return host.Run(context.WithoutCancel(ctx), host.Config{
 		Dir: a.Workspace.Dir, StateDir: a.Run.Dir, KeepLogs: true, Lock: a.lock, Log: log,
-		Env: a.tools.Env, Registry: a.tools.Registry, Prices: a.tools.Prices,
+		Env: a.tools.Env, Secrets: a.tools.Secrets, Registry: a.tools.Registry, Prices: a.tools.Prices,
 	}, input, writer.Stream())
 }
 
@@ -130,7 +130,7 @@ func (a *Attempt) conclude(ctx context.Context, files *publisher, hostErr error)
 	} else if hostErr != nil {
 		_ = a.Run.record(journal.SupervisorError{Message: hostErr.Error(), Fatal: true}) // hostErr says why this fails
 	}
-	if patchErr := a.Run.savePatches(ctx, run, a.tools.Env); patchErr != nil {
+	if patchErr := a.Run.savePatches(ctx, run, a.tools); patchErr != nil {
 		patchErr = fmt.Errorf("the patch was not saved, and the work is still in %s: %w", run.Workspace, cannotWrite(patchErr))
 		_ = a.Run.record(journal.SupervisorError{Message: patchErr.Error()})
 		err = errors.Join(err, patchErr)

@@ -14,6 +14,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"example.com/runhost/cmd/internal/config"
 	"example.com/runhost/cmd/internal/journal"
 	"example.com/runhost/harness/secret"
 	"example.com/runhost/host/workspace"
@@ -33,8 +34,8 @@ func patchIsDue(s journal.State) bool {
 	return !s.Live() && !s.WorkspaceRemoved && (s.PatchDue || s.Patch == nil)
 }
 
-// savePatches writes the artifacts of a run that has ended. env names the secrets to look for.
-func (r *Run) savePatches(ctx context.Context, run journal.Run, env []string) error {
+// savePatches writes the artifacts of a run that has ended. tools has the secrets to look for.
+func (r *Run) savePatches(ctx context.Context, run journal.Run, tools config.Tools) error {
 	tracker, err := r.track(ctx, run)
 	if err != nil {
 		return err
@@ -46,7 +47,7 @@ func (r *Run) savePatches(ctx context.Context, run journal.Run, env []string) er
 	if run.Verifying != nil {
 		final = checkpointOf(*run.Verifying) // without what an unfinished check has written
 	}
-	w := patchWriter{tracker: tracker, base: run.Created.Workspace.Base.Tree, secrets: secret.New(env)}
+	w := patchWriter{tracker: tracker, base: run.Created.Workspace.Base.Tree, secrets: secret.New(tools.Env, tools.Secrets...)}
 	if err := w.writeAll(ctx, r, run, final.Tree); err != nil {
 		return err
 	}

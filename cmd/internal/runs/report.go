@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"example.com/runhost/cmd/internal/config"
 	"example.com/runhost/cmd/internal/journal"
 	"example.com/runhost/cmd/internal/view"
 	"example.com/runhost/host/workspace"
@@ -79,18 +80,18 @@ func (r *Run) mend(ctx context.Context) error {
 	defer files.close()
 	run, err := files.catchUp()
 	if err == nil && patchIsDue(run.State) {
-		err = r.savePatches(ctx, run, r.envWithFiles(run))
+		err = r.savePatches(ctx, run, r.toolsOf(run))
 	}
 	_, filesErr := files.finish(ctx)
 	return cmp.Or(err, filesErr)
 }
 
-// envWithFiles adds the run's env files to the environment, if they can still be read.
-func (r *Run) envWithFiles(run journal.Run) []string {
+// toolsOf returns the environment with the run's env files, if they can still be read.
+func (r *Run) toolsOf(run journal.Run) config.Tools {
 	if a := (Attempt{Run: r}); a.equip(run) == nil {
-		return a.tools.Env
+		return a.tools
 	}
-	return r.env
+	return config.Tools{Env: r.env}
 }
 
 // reporter makes reports. It remembers what each cycle changed, which spares git the question
