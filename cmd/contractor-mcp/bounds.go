@@ -11,6 +11,8 @@ import (
 	"example.com/runhost/protocol"
 )
 
+const understates = "could make a run count less than it spends, so a server with a bound on budgets refuses it; leave it out"
+
 // bounds is what the person who installed the server lets a model ask for.
 type bounds struct {
 	maxBudget      config.Opt[protocol.Money]
@@ -43,7 +45,6 @@ func (b bounds) describe() string {
 
 // checkArguments refuses what would get round the bounds. The config file may still say it: that is the user's.
 func (b bounds) checkArguments(r config.Request) error {
-	const understates = "could make a run count less than it spends, so a server with a bound on budgets refuses it; leave it out"
 	switch {
 	case b.noCommands && (r.Command.IsSet || r.Setup.IsSet || r.Verify.IsSet):
 		return errors.New("this server was started with --no-commands, so it refuses command, setup and verify; " +
@@ -85,16 +86,17 @@ func exceeded(what string, amount, ceiling budget.Amount, mend string) error {
 	return fmt.Errorf("%s %s, which is above this server's %s of %s; %s", what, amount.Number(), flag, ceiling.Number(), mend)
 }
 
-// fit holds a new run's budget to the bounds. An overage that the call did not ask for is cut to
+// fit holds a launch's budget to the bounds, in place. An overage that the call did not ask for is cut to
 // fit, with a notice, so that the whole of the bound can be used as a budget.
-func (b bounds) fit(asked config.Request, run *protocol.Budget, prices budget.Prices) (notices []string, err error) {
+func (b bounds) fit(asked config.Request, resolved config.Resolved) (notices []string, err error) {
 	if !b.limitSpend() {
 		return nil, nil
 	}
-	plan, err := budget.NewPlan(run, prices)
-	if err != nil {
-		return nil, err
+	launch := resolved.Launch
+	if asked.Model.IsSet && !asked.Command.IsSet && (len(launch.ShellAgents) > 0 || launch.Executors != nil) {
+		return nil, errors.New("for an agent of the project, model sets the price of its tokens and " + understates)
 	}
+	run, plan := launch.Options.Budget, resolved.Plan
 	ceiling, err := b.ceiling(plan.Unit())
 	if err != nil {
 		return nil, err

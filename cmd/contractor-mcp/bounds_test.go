@@ -40,8 +40,9 @@ func TestMaxBudgetBoundsTheHardLimit(t *testing.T) {
 	c.refuses("resume", args{"run_id": id, "add_budget": 1}, "--max-budget")
 
 	// The bound holds against the project's config too, since a model may be able to write that.
-	d.Sh(d.repo, `echo '{"budget": 50, "overageUsd": 50}' >.contractor/contractor.config.json`)
+	d.Sh(d.repo, `echo '{"budget": 50, "overageUsd": 50, "agents": {"mine": {"command": "worker"}}}' >.contractor/contractor.config.json`)
 	c.refuses("run", job("worker", args{"budget": nil}), "--max-budget")
+	c.refuses("run", job("", args{"command": nil, "agent": "mine", "model": "qwen/qwen3.7-flash"}), "leave it out")
 	c.finish("worker", nil, "budget.hardLimitUsd", 3)
 }
 

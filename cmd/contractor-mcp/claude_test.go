@@ -53,5 +53,5 @@ func TestClaudeCodeRunsAndAppliesThroughTheServer(t *testing.T) {
 	if answer := claude("-p", "Have the lines added.", "--allowedTools", "mcp__contractor"); answer != "All done.\n" {
 		t.Fatalf("Claude answered: %s", answer)
 	}
-	d.wantFile("work.txt", "line 1\n")
+	d.wantWork("line 1\n")
 }

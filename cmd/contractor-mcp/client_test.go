@@ -59,10 +59,11 @@ func (d *desk) awaitGate() {
 	})
 }
 
-func (d *desk) wantFile(name, want string) {
+// wantWork checks the user's copy of the file that the agents write.
+func (d *desk) wantWork(want string) {
 	d.t.Helper()
-	if got, _ := os.ReadFile(filepath.Join(d.repo, name)); string(got) != want {
-		d.t.Fatalf("%s holds %q, want %q", name, got, want)
+	if got, _ := os.ReadFile(filepath.Join(d.repo, "work.txt")); string(got) != want {
+		d.t.Fatalf("work.txt holds %q, want %q", got, want)
 	}
 }
 

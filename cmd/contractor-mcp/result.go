@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -101,11 +102,12 @@ func (d diffOutput) text() string {
 	if d.Text != "" {
 		return d.page.text()
 	}
-	text := fmt.Sprintf("Changed files in run %s: %d\n", d.RunID, d.FileCount)
+	var text strings.Builder
+	fmt.Fprintf(&text, "Changed files in run %s: %d\n", d.RunID, d.FileCount)
 	for _, file := range d.Files {
-		text += fmt.Sprintf("%s %q +%d -%d\n", file.Status, file.Path, file.Added, file.Deleted)
+		fmt.Fprintf(&text, "%s %q +%d -%d\n", file.Status, file.Path, file.Added, file.Deleted)
 	}
-	return text
+	return text.String()
 }
 
 func (s *server) diff(ctx context.Context, _ *mcp.CallToolRequest, in diffInput) (diffOutput, error) {

@@ -103,8 +103,8 @@ func (s *server) find(which anyRun) (*runs.Run, error) {
 	return run, err
 }
 
-// caller holds request to the bounds, points it at the call's folder, and describes this process to
-// the config package. A relative path in a call starts from that folder.
+// caller holds request to the bounds, and describes the call to the config package: as if it had
+// been made in its folder, where relative paths then start.
 func (s *server) caller(in inFolder, request *config.Request) (config.Caller, error) {
 	dir, err := s.folder(in)
 	if err != nil {

@@ -94,7 +94,7 @@ func (s *server) validate(ctx context.Context, call *mcp.CallToolRequest, in val
 		Starting: func(agent validate.Agent, _ config.Resolved) { tell("Running " + agent.Name) },
 		Create: func(ctx context.Context, store runs.Store, resolved config.Resolved) (*runs.Attempt, error) {
 			launch := resolved.Launch
-			_, err := s.fit(request, launch.Options.Budget, resolved.Tools.Prices)
+			_, err := s.fit(request, resolved)
 			if err == nil && launch.Dir == caller.Dir { // any other is an empty folder, made for the test
 				err = s.root.confineLaunch(ctx, launch, s.env)
 			}

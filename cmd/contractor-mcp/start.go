@@ -78,7 +78,7 @@ func (s *server) run(ctx context.Context, call *mcp.CallToolRequest, in runInput
 		return runOutput{}, err
 	}
 	launch := resolved.Launch
-	notices, err := s.fit(request, launch.Options.Budget, resolved.Tools.Prices)
+	notices, err := s.fit(request, resolved)
 	if err == nil {
 		err = s.root.confineLaunch(ctx, launch, s.env)
 	}

@@ -78,20 +78,20 @@ func TestARunOutlivesItsServerAndCanBeApplied(t *testing.T) {
 	wantText(t, c.call("diff", run, "files.0.path", "work.txt", "truncated", false).Get("text"), "+line 2")
 	c.call("diff", args{"cycle": 1, "stat": true}, "files.0.added", 1, "text", "")
 	c.call("apply", args{"run_id": run["run_id"], "check": true}, "outcome", "applied", "check", true)
-	d.wantFile("work.txt", "")
+	d.wantWork("")
 
 	c.call("apply", args{"run_id": run["run_id"], "cycle": 1}, "outcome", "applied")
-	d.wantFile("work.txt", "line 1\n")
+	d.wantWork("line 1\n")
 	c.call("apply", run, "outcome", "applied")
 	c.call("apply", run, "outcome", "already_applied")
-	d.wantFile("work.txt", "line 1\nline 2\n")
+	d.wantWork("line 1\nline 2\n")
 	c.call("apply", args{"run_id": run["run_id"], "reverse": true}, "outcome", "reversed")
-	d.wantFile("work.txt", "")
+	d.wantWork("")
 
 	d.Sh(d.repo, "echo mine >work.txt")
 	c.refuses("apply", run, "work.txt")
 	c.call("apply", args{"run_id": run["run_id"], "branch": "lines"}, "outcome", "branched")
-	d.wantFile("work.txt", "mine\n")
+	d.wantWork("mine\n")
 }
 
 func TestACancelledWaitLeavesTheRunFindable(t *testing.T) {

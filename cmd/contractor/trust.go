@@ -25,6 +25,9 @@ env files, it is used only once you have read it and trusted it. Any change need
 		Args:              atMost(0),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(*cobra.Command, []string) error {
+			if config.RefuseNested(a.env) != nil {
+				return usagef("this is inside a run, and trust is not an agent's to give; run contractor trust in your own terminal")
+			}
 			dir, err := a.folder()
 			if err != nil {
 				return err
