@@ -78,9 +78,9 @@ func (a *app) describeDiff(ctx context.Context, run *runs.Run, selection runs.Se
 func writeChanges(w io.Writer, files []workspace.Change) error {
 	out := bufio.NewWriter(w)
 	for _, file := range files {
-		path, size := file.Path, fmt.Sprintf("+%d −%d", file.Added, file.Deleted)
+		path, size := view.Path(file.Path), fmt.Sprintf("+%d −%d", file.Added, file.Deleted)
 		if file.OldPath != "" {
-			path = file.OldPath + " → " + path
+			path = view.Path(file.OldPath) + " → " + path
 		}
 		if file.Binary {
 			size = "binary"

@@ -4,6 +4,8 @@ import (
 	"io"
 	"strings"
 	"testing"
+
+	"example.com/runhost/host/workspace"
 )
 
 func TestATerminalIsShownAllOfAPatchAndObeysNoneOfIt(t *testing.T) {
@@ -15,5 +17,14 @@ func TestATerminalIsShownAllOfAPatchAndObeysNoneOfIt(t *testing.T) {
 	})
 	if want := "+a<U+001B>]0;hidden<U+0007>\n+b<U+000D>c<U+202E>"; err != nil || terminal.String() != want {
 		t.Errorf("got %q, %v; want %q", &terminal, err, want)
+	}
+}
+
+func TestAListOfChangesShowsAnOddNameForWhatItIs(t *testing.T) {
+	t.Parallel()
+	var list strings.Builder
+	err := writeChanges(&list, []workspace.Change{{Path: "READ\x1b[0mME", Status: workspace.Added}})
+	if err != nil || !strings.Contains(list.String(), `"READ\x1b[0mME"`) {
+		t.Errorf("got %q, %v", &list, err)
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"example.com/runhost/cmd/internal/runs"
 	"example.com/runhost/cmd/internal/view"
 	"example.com/runhost/harness/proc"
+	"example.com/runhost/host/workspace"
 	"example.com/runhost/protocol"
 )
 
@@ -50,7 +51,7 @@ func execute(args []string) int {
 		return exitStopped
 	}
 	fmt.Fprintln(a.stderr, "contractor:", view.Sanitize(err.Error()))
-	if _, ok := errors.AsType[*config.UsageError](err); ok {
+	if errors.As(err, new(*config.UsageError)) || errors.As(err, new(workspace.ChoiceError)) {
 		return exitUsage
 	}
 	return exitFailure

@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -22,15 +23,18 @@ const (
 	None Isolation = "none"
 )
 
-// ParseIsolation checks a mode's name. The empty name means Auto.
-func ParseIsolation(name string) (Isolation, error) {
-	switch mode := Isolation(name); mode {
+// ChoiceError means that the isolation or an included path does not suit the folder.
+type ChoiceError struct{ error }
+
+// resolve checks a mode's name. The empty name means Auto.
+func (mode Isolation) resolve() (Isolation, error) {
+	switch mode {
 	case "":
 		return Auto, nil
 	case Auto, Worktree, Snapshot, None:
 		return mode, nil
 	}
-	return "", fmt.Errorf("unknown isolation %q: use auto, worktree, snapshot or none", name)
+	return "", ChoiceError{fmt.Errorf("unknown isolation %q: use auto, worktree, snapshot or none", mode)}
 }
 
 // IsolateConfig describes the workspace that a run needs.
@@ -87,7 +91,7 @@ type source struct {
 }
 
 func inspect(ctx context.Context, cfg IsolateConfig) (*source, error) {
-	mode, err := ParseIsolation(string(cfg.Isolation))
+	mode, err := cfg.Isolation.resolve()
 	if err != nil {
 		return nil, err
 	}
@@ -104,7 +108,7 @@ func inspect(ctx context.Context, cfg IsolateConfig) (*source, error) {
 	}
 	for _, include := range cfg.Include {
 		if err := src.include(ctx, include); err != nil {
-			return nil, fmt.Errorf("cannot include %q: %w", include, err)
+			return nil, ChoiceError{fmt.Errorf("cannot include %q: %w", include, err)}
 		}
 	}
 	if src.Repository {
@@ -131,7 +135,7 @@ func (src *source) decide(mode Isolation) error {
 		src.Isolation, src.Reason = Worktree, "a clean repository"
 	}
 	if mode == Worktree && src.SourceHead == "" {
-		return fmt.Errorf("a worktree needs a commit, but %s is %s: use snapshot isolation", src.Source, src.Reason)
+		return ChoiceError{fmt.Errorf("a worktree needs a commit, but %s is %s: use snapshot isolation", src.Source, src.Reason)}
 	}
 	if mode != Auto {
 		src.Isolation = mode
@@ -144,7 +148,9 @@ func (src *source) include(ctx context.Context, file string) error {
 		file = filepath.Join(src.git.dir, file)
 	}
 	file = filepath.Clean(file)
-	if _, err := os.Lstat(file); err != nil {
+	if _, err := os.Lstat(file); errors.Is(err, os.ErrNotExist) {
+		return fmt.Errorf("%s does not exist: create it, or leave it out", file)
+	} else if err != nil {
 		return err
 	}
 	parent, err := realDir(filepath.Dir(file))

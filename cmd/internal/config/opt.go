@@ -45,7 +45,9 @@ func (o *Opt[T]) Set(text string) (err error) {
 	parsed, trimmed := o.Value, strings.TrimSpace(text)
 	switch p := any(&parsed).(type) {
 	case *string:
-		*p = text
+		if *p = text; strings.ContainsRune(text, 0) {
+			err = errors.New("the text holds a NUL character; take it out")
+		}
 	case *[]string:
 		*p = append(*p, text)
 	case *bool:

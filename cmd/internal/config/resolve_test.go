@@ -187,6 +187,7 @@ func TestAMistakeInTheConfigIsGivenByLine(t *testing.T) {
 		`"envFiles": ".env"`:                          "expected a list",
 		`"envFiles": ["C:\Users"]`:                    ":3: this is not JSON: write each backslash twice",
 		`"effort": "low",`:                            ":4: this is not JSON: remove the comma",
+		`"verify": "make\u0000"`:                      ":3: verify: the text holds a NUL",
 		`// a note`:                                   ":3: this is not JSON: remove the comment",
 		`“effort”: “low”`:                             "plain double quotes",
 		`"budget": 1, "tokenBudget": 1`:               "make one of them null",
@@ -206,6 +207,7 @@ func TestSurprisesAreAnnounced(t *testing.T) {
 		`"agent": "codex", "args": ["--sandbox=workspace-write"]`:    "implies --write",
 		`"agent": "codex", "args": ["--sandbox", "read-only"]`:       "",
 		`"provider": "x", "no_paid_fallback": true`:                  "--provider has no effect",
+		`"isolation": "none", "verify": "true"`:                      "edit nothing there",
 		`"env": "PATH,ABSENT"`:                                       "--env names ABSENT",
 	} {
 		res := p.resolve(members)

@@ -9,13 +9,11 @@ import (
 	"io/fs"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"example.com/runhost/cmd/internal/config"
 	"example.com/runhost/cmd/internal/journal"
+	"example.com/runhost/cmd/internal/view"
 	"example.com/runhost/harness/secret"
 	"example.com/runhost/host/workspace"
 	"example.com/runhost/protocol"
@@ -123,15 +121,11 @@ func (w *patchWriter) inspect(path string) error {
 	return cmp.Or(err, file.Sync())
 }
 
-// listFiles writes a path to a line. One that could not be read back that way is quoted.
+// listFiles writes a path to a line.
 func listFiles(w io.Writer, changes []workspace.Change) error {
 	var list strings.Builder
 	for _, change := range changes {
-		path := change.Path
-		if strings.HasPrefix(path, `"`) || !utf8.ValidString(path) || strings.ContainsFunc(path, unicode.IsControl) {
-			path = strconv.Quote(path)
-		}
-		fmt.Fprintln(&list, path)
+		fmt.Fprintln(&list, view.Path(change.Path))
 	}
 	_, err := io.WriteString(w, list.String())
 	return err

@@ -12,11 +12,12 @@ import (
 	"sync"
 
 	"example.com/runhost/cmd/internal/journal"
+	"example.com/runhost/cmd/internal/view"
 	"example.com/runhost/protocol"
 )
 
-// StatusUnreadable is the status, in a list, of a run whose journal cannot be read. Its message says why.
-const StatusUnreadable protocol.Status = "unreadable"
+// statusUnreadable is the status, in a list, of a run whose journal cannot be read. Its message says why.
+const statusUnreadable protocol.Status = "unreadable"
 
 // Store is the runs of one folder.
 type Store struct {
@@ -58,15 +59,26 @@ func (s Store) Find(id string) (*Run, error) {
 	case err != nil:
 		return nil, err
 	case len(ids) == 0 && id == "":
-		return nil, fmt.Errorf("%w: %s has none yet; start one, or name its folder with --cwd", ErrNotFound, s.Dir)
+		return nil, fmt.Errorf("%w: %s has none yet; start one, or %s", ErrNotFound, s.Dir, s.elsewhere())
 	case len(ids) == 0:
-		return nil, fmt.Errorf("%w: %q in %s; list the runs, or name its folder with --cwd", ErrNotFound, journal.Clip(id, 60), s.Dir)
+		return nil, fmt.Errorf("%w: %q in %s; list the runs, or %s", ErrNotFound, journal.Clip(id, 60), s.Dir, s.elsewhere())
 	case len(ids) == 1 || id == "":
 		return s.run(ids[0]), nil
 	case more:
 		ids = append(ids, "…")
 	}
 	return nil, usagef("%q matches several runs (%s); give more of the id", id, strings.Join(ids, ", "))
+}
+
+// elsewhere says how to reach the runs of another folder, such as the nearest one above that has any.
+func (s Store) elsewhere() string {
+	for dir := s.Dir; dir != filepath.Dir(dir); {
+		dir = filepath.Dir(dir)
+		if ids, _, _ := (Store{Dir: dir}).IDs("", 1); len(ids) > 0 {
+			return "reach those of a folder above with " + view.ShellCommand("--cwd", dir)
+		}
+	}
+	return "name its folder with --cwd"
 }
 
 // List returns the states of the latest runs, newest first; limit and more are those of [Store.IDs].
@@ -88,7 +100,7 @@ func (s Store) List(limit int) (states []journal.State, more bool, err error) {
 func (r *Run) listed() journal.State {
 	state, _, err := r.look()
 	if err != nil {
-		return journal.State{ID: r.ID, RunDir: r.Dir, Status: StatusUnreadable, Message: err.Error()}
+		return journal.State{ID: r.ID, RunDir: r.Dir, Status: statusUnreadable, Message: err.Error()}
 	}
 	return state
 }

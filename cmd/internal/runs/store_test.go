@@ -51,7 +51,7 @@ func TestOneUnreadableRunDoesNotHideTheOthers(t *testing.T) {
 	p.m.Sh(p.runsDir(), `mkdir 9-future 9-unborn && echo '{"_tag":"Created","formatVersion":99}' >9-future/events.jsonl`)
 	states, _, err := p.List(0)
 	must(t, err)
-	if len(states) != 2 || states[0].Status != StatusUnreadable || states[1].Status != protocol.StatusCompleted {
+	if len(states) != 2 || states[0].Status != statusUnreadable || states[1].Status != protocol.StatusCompleted {
 		t.Errorf("got %+v", states)
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
+	"unicode/utf8"
 
 	"example.com/runhost/host/budget"
 	"example.com/runhost/host/workspace"
@@ -25,6 +27,14 @@ func size(bytes int64) string {
 		value, units = value/1000, units[1:]
 	}
 	return strings.TrimSuffix(strconv.FormatFloat(value, 'f', 1, 64), ".0") + " " + units[0]
+}
+
+// Path quotes a file's name if a line could not show it exactly.
+func Path(name string) string {
+	if strings.HasPrefix(name, `"`) || !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) {
+		return strconv.Quote(name)
+	}
+	return name
 }
 
 // Duration gives the two largest units of d, as in "3m 20s".
