@@ -12,7 +12,6 @@ import (
 	"example.com/runhost/cmd/internal/config"
 	"example.com/runhost/cmd/internal/runs"
 	"example.com/runhost/cmd/internal/view"
-	"example.com/runhost/harness/proc"
 	"example.com/runhost/host/workspace"
 	"example.com/runhost/preflight"
 	"example.com/runhost/protocol"
@@ -105,9 +104,7 @@ func (l *leg) check(ctx context.Context, checker preflight.Checker, tools config
 		l.Problem = report.Gap.Error()
 	default:
 		l.Ready, l.Billed, l.Payer = true, report.Billing.Billed, report.Billing.Payer
-		if _, isVariable := (proc.Environment{Ambient: tools.Env}).Lookup(l.Payer); isVariable {
-			l.KeyFrom = cmp.Or(tools.Origins[l.Payer], "the environment")
-		}
+		l.KeyFrom = tools.Origin(l.Payer)
 	}
 }
 

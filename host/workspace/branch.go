@@ -8,9 +8,6 @@ import (
 	"path/filepath"
 )
 
-// ErrBranchExists means that the name of a new branch is taken.
-var ErrBranchExists = errors.New("the branch already exists")
-
 // BranchConfig describes a branch to make of a run's work.
 type BranchConfig struct {
 	Name string
@@ -80,7 +77,7 @@ func (r *Repo) newBranchRef(ctx context.Context, name string) (string, error) {
 	}
 	taken, err := r.HasCommit(ctx, ref)
 	if taken || name == current {
-		return "", fmt.Errorf("%s: %w: choose another name", name, ErrBranchExists)
+		return "", fmt.Errorf("the branch %s already exists: choose another name", name)
 	}
 	return ref, err
 }

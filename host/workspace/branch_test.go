@@ -82,7 +82,7 @@ func TestBranchStartsAHistoryButRefusesBadNamesAndPlainFolders(t *testing.T) {
 	equal(t, "files", treeNames(t, r.Source, "work"), []string{"a"})
 	for _, name := range []string{"work", "main"} {
 		_, err := r.branch(name)
-		equal(t, name+" is taken", errors.Is(err, workspace.ErrBranchExists), true)
+		wantError(t, err, "already exists")
 	}
 	for _, name := range []string{"", "-f", "a..b", "HEAD"} {
 		_, err := r.branch(name)

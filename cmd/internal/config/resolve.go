@@ -83,7 +83,7 @@ func Inventory(ctx context.Context, r Request, caller Caller) (Resolved, error) 
 		return Resolved{}, err
 	}
 	var notices []string
-	if _, err := p.executors(ctx); errors.Is(err, ErrUntrusted) {
+	if _, err := p.executors(ctx); errors.Is(err, errUntrusted) {
 		p.rows, notices = nil, []string{err.Error()}
 	}
 	var route []protocol.Candidate

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"reflect"
@@ -11,6 +12,7 @@ import (
 
 	"example.com/runhost/cmd/internal/agents"
 	"example.com/runhost/harness"
+	"example.com/runhost/harness/proc"
 	"example.com/runhost/host/budget"
 )
 
@@ -38,6 +40,14 @@ func (l Launch) Tools(env []string) (Tools, error) {
 		tools.Prices = tools.Prices.With(cached.Models)
 	}
 	return tools, nil
+}
+
+// Origin says where a variable came from: an env file, or "the environment". It is empty for any other name.
+func (t Tools) Origin(name string) string {
+	if _, isSet := (proc.Environment{Ambient: t.Env}).Lookup(name); !isSet {
+		return ""
+	}
+	return cmp.Or(t.Origins[name], "the environment")
 }
 
 func (t *Tools) loadEnv(files []EnvFile) error {

@@ -14,8 +14,8 @@ import (
 	"example.com/runhost/host/workspace"
 )
 
-// ErrUntrusted is in the chain of the [*UsageError] about a file that needs [Trust].
-var ErrUntrusted = errors.New("not trusted")
+// errUntrusted is in the chain of the [*UsageError] about a file that needs [Trust].
+var errUntrusted = errors.New("not trusted")
 
 // Trusted is a file that [Trust] has accepted.
 type Trusted struct {
@@ -75,7 +75,7 @@ func (f Trusted) demand(env []string) error {
 		powers += "; and more"
 	}
 	return usagef("%s may have come with the repository, and is %w as it now stands (%s); read it, then run `contractor trust` in %s",
-		f.Path, ErrUntrusted, powers, filepath.Dir(filepath.Dir(f.Path)))
+		f.Path, errUntrusted, powers, filepath.Dir(filepath.Dir(f.Path)))
 }
 
 // IsTracked reports whether the checkout around dir tracks path, a link or submodule that leads to

@@ -1,7 +1,6 @@
 package config_test
 
 import (
-	"errors"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -55,7 +54,7 @@ func TestOnlyATrackedConfigWithPowersNeedsTrust(t *testing.T) {
 		`{"isolation": "none"}`:               `your own files`,
 	} {
 		p.write(configFile, text)
-		if err := p.refuses(``, want); !errors.Is(err, config.ErrUntrusted) {
+		if err := p.refuses(``, want); !strings.Contains(err.Error(), untrusted) {
 			t.Errorf("got %v", err)
 		}
 	}

@@ -11,7 +11,6 @@ import (
 	"example.com/runhost/cmd/internal/config"
 	"example.com/runhost/cmd/internal/journal"
 	"example.com/runhost/harness"
-	"example.com/runhost/harness/proc"
 	"example.com/runhost/preflight"
 	"example.com/runhost/protocol"
 )
@@ -127,9 +126,7 @@ func check(ctx context.Context, checker preflight.Checker, tools config.Tools, c
 		agent.fail(statusOf(report.Gap.Class), report.Gap.Error())
 	default:
 		agent.Billed, agent.Payer = report.Billing.Billed, report.Billing.Payer
-		if _, isVariable := (proc.Environment{Ambient: tools.Env}).Lookup(agent.Payer); isVariable {
-			agent.KeyFrom = cmp.Or(tools.Origins[agent.Payer], "the environment")
-		}
+		agent.KeyFrom = tools.Origin(agent.Payer)
 	}
 	return agent
 }

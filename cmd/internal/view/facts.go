@@ -216,8 +216,8 @@ func changesFact(s journal.State) string {
 	return join("; ", parts...)
 }
 
-// NextSteps returns what a person would do next, each as a purpose and a safe command.
-func NextSteps(s journal.State) []Fact {
+// nextSteps returns what a person would do next, each as a purpose and a safe command.
+func nextSteps(s journal.State) []Fact {
 	var steps []Fact
 	add := func(condition bool, purpose, command string, flags ...string) {
 		if condition {

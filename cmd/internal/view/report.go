@@ -36,7 +36,7 @@ type Report struct {
 	// Patch reads changes.patch, and Excerpt is filled by a [Log]. Only HTML uses them; both may be nil.
 	Patch   io.Reader
 	Excerpt *Excerpt
-	// Steps, unless nil, replaces [NextSteps], whose commands work only where the run is.
+	// Steps, unless nil, replaces the usual next steps, whose commands work only where the run is.
 	Steps []Fact
 }
 
@@ -44,7 +44,7 @@ func (r Report) steps() []Fact {
 	if r.Steps != nil {
 		return r.Steps
 	}
-	return NextSteps(r.Run.State)
+	return nextSteps(r.Run.State)
 }
 
 var rungMeanings = map[protocol.Rung]string{

@@ -28,7 +28,7 @@ func Progress(s journal.State) string {
 func Status(w io.Writer, s journal.State, now time.Time) error {
 	var b strings.Builder
 	writeStatus(&b, s, now)
-	if steps := NextSteps(s); len(steps) > 0 {
+	if steps := nextSteps(s); len(steps) > 0 {
 		b.WriteByte('\n')
 		writeFacts(&b, steps)
 	}
