@@ -171,7 +171,7 @@ func TestIsolateRefusesWhatCannotWork(t *testing.T) {
 	for want, cfg := range map[string]workspace.IsolateConfig{
 		"use auto, worktree":     {Dir: dir, Isolation: "docker"},
 		"use snapshot isolation": {Dir: t.TempDir(), Isolation: workspace.Worktree},
-		"does not exist":           {Dir: dir, Include: []string{"missing"}},
+		"does not exist":         {Dir: dir, Include: []string{"missing"}},
 		"inside " + dir:          {Dir: dir, Include: []string{".."}},
 		"outside .git":           {Dir: dir, Include: []string{".git/config"}},
 		"belong in the patch":    {Dir: dir, Include: []string{"README.md"}},
