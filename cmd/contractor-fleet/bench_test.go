@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"go.temporal.io/api/history/v1"
+
 	"example.com/runhost/cmd/contractor-fleet/internal/flow"
 	"example.com/runhost/protocol"
 )
@@ -30,6 +32,8 @@ func BenchmarkBatch(b *testing.B) {
 				must(b, s.server.client.GetWorkflow(b.Context(), flow.BatchID(s.id), "").Get(b.Context(), nil))
 			}
 			b.ReportMetric(time.Since(began).Seconds()/float64(b.N*jobs), "s/job")
+			longest := slices.MaxFunc(s.histories(flow.BatchID(s.id)), func(a, b []*history.HistoryEvent) int { return len(a) - len(b) })
+			b.ReportMetric(float64(len(longest)), "events/history")
 			if counts := s.end().Counts; counts[protocol.StatusCompleted] != jobs {
 				b.Errorf("the jobs ended as %v", counts)
 			}

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"flag"
 	"io"
 	"log/slog"
 	"net"
@@ -27,6 +28,7 @@ func TestMain(m *testing.M) {
 	for name, value := range storetest.Env() {
 		os.Setenv(name, value)
 	}
+	_ = flag.Set("test.parallel", "4") // the tests mostly wait for timeouts; the command line still wins
 	status := m.Run()
 	if common.server != nil {
 		common.server.remove()

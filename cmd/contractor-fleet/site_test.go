@@ -17,7 +17,6 @@ import (
 	"time"
 
 	"example.com/runhost/cmd/contractor-fleet/internal/batch"
-	"example.com/runhost/cmd/contractor-fleet/internal/job"
 	"example.com/runhost/cmd/contractor-fleet/internal/store"
 	"example.com/runhost/harness/harnesstest"
 	"example.com/runhost/protocol"
@@ -152,7 +151,7 @@ func (s *site) open(gate string) {
 }
 
 // heard waits until the first job's heartbeat shows an amount, and the store has its finished cycles.
-func (s *site) heard(spent protocol.Money) job.Progress {
+func (s *site) heard(spent protocol.Money) {
 	s.t.Helper()
 	p := s.until("a heartbeat with "+spent.String(), func(b batch.Status) bool { return b.Jobs[0].SpentUSD == spent }).Jobs[0].Progress
 	ctx := harnesstest.Context(s.t)
@@ -165,7 +164,6 @@ func (s *site) heard(spent protocol.Money) job.Progress {
 		_, checkpoint, _ := files.LastCheckpoint(ctx, b, p.Name, p.Attempt+1)
 		return p.Cycles == 0 || strings.HasPrefix(checkpoint.Bundle, fmt.Sprintf("cycle-%d-", p.Cycles))
 	})
-	return p
 }
 
 // patched fetches the batch, applies a job's patch to a clone of its commit, and returns that folder.

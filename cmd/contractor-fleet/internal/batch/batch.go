@@ -75,7 +75,7 @@ func (f Fleet) earlier(ctx context.Context, b job.Batch) (job.Batch, error) {
 }
 
 func (f Fleet) describe(ctx context.Context, id string) (b job.Batch, _ *workflowservice.DescribeWorkflowExecutionResponse, _ error) {
-	described, err := f.Client.DescribeWorkflowExecution(ctx, flow.BatchID(id), "")
+	described, err := flow.Describe(ctx, f.Client, flow.BatchID(id))
 	if err != nil {
 		return b, nil, fmt.Errorf("look up batch %s: %w", id, err)
 	}

@@ -132,7 +132,7 @@ func (b *Batch) Job(ctx context.Context, i int) (job.Progress, error) {
 
 func (b *Batch) live(ctx context.Context, name string) (job.Progress, error) {
 	p, id := job.Progress{Name: name, Status: job.StatusQueued}, flow.JobID(b.Batch, name)
-	described, err := b.fleet.Client.DescribeWorkflowExecution(ctx, id, "")
+	described, err := flow.Describe(ctx, b.fleet.Client, id)
 	if isUnknown(err) {
 		return p, nil
 	} else if err != nil {

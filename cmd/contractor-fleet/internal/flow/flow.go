@@ -10,6 +10,10 @@
 package flow
 
 import (
+	"context"
+
+	"go.temporal.io/api/workflowservice/v1"
+	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
 
@@ -81,6 +85,15 @@ func JobQueue(taskQueue string) string { return taskQueue + "/jobs" }
 
 // WorkerQueue returns the queue that only one worker polls.
 func WorkerQueue(taskQueue, worker string) string { return taskQueue + "/worker/" + worker }
+
+// Describe returns what the server knows of a workflow's latest run. It needs no worker.
+func Describe(ctx context.Context, c client.Client, id string) (*workflowservice.DescribeWorkflowExecutionResponse, error) {
+	described, err := c.DescribeWorkflow(ctx, id, "")
+	if err != nil {
+		return nil, err
+	}
+	return described.RawResponse, nil
+}
 
 // Register adds the workflows to a worker.
 func Register(r worker.WorkflowRegistry) {

@@ -59,7 +59,7 @@ func decode(line []byte, defaults Job) (Job, error) {
 	var j Job
 	var name json.RawMessage
 	var repo, revision config.Opt[string]
-	if err := j.Request.Decode(line, map[string]any{"id": &name, "repo": &repo, "revision": &revision}); err != nil {
+	if err := j.Decode(line, map[string]any{"id": &name, "repo": &repo, "revision": &revision}); err != nil {
 		return j, err
 	}
 	for _, option := range j.Options() {

@@ -47,7 +47,7 @@ func (w *worker) tickets(ctx context.Context, b job.Batch, page int) ([]job.Tick
 // audit returns those of a batch's open jobs that will never report.
 func (w *worker) audit(ctx context.Context, b job.Batch, names []string) ([]string, error) {
 	err := store.Each(ctx, len(names), func(ctx context.Context, i int) error {
-		described, err := w.Client.DescribeWorkflowExecution(ctx, flow.JobID(b, names[i]), "")
+		described, err := flow.Describe(ctx, w.Client, flow.JobID(b, names[i]))
 		if _, deleted := errors.AsType[*serviceerror.NotFound](err); deleted {
 			return nil
 		}
