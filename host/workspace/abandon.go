@@ -28,7 +28,10 @@ func (r *Repo) registrationOf(root string) string {
 	entries, _ := os.ReadDir(registry) // absent until the first worktree
 	for _, entry := range entries {
 		gitDir := filepath.Join(registry, entry.Name())
-		content, _ := os.ReadFile(filepath.Join(gitDir, "gitdir")) // without one, git prunes it
+		content, _ := os.ReadFile(filepath.Join(gitDir, "gitdir"))
+		if len(content) == 0 && entry.Name() == filepath.Base(root) {
+			return gitDir // git was killed before it wrote the link, and prunes none that it left locked
+		}
 		link := strings.TrimSuffix(string(content), "\n")
 		if !filepath.IsAbs(link) {
 			link = filepath.Join(gitDir, link)

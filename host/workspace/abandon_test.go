@@ -37,3 +37,14 @@ func TestAbandonRemovesOneWorkspaceAndLeavesItsNeighbour(t *testing.T) {
 		equal(t, "the user's files", read(t, dir), files{"a": "1\n"})
 	}
 }
+
+func TestAbandonRemovesARegistrationThatGitNeverFinished(t *testing.T) {
+	t.Parallel()
+	dir := repository(t, files{"a": "1\n"})
+	registry := filepath.Join(dir, ".git", "worktrees")
+	files{"killed/locked": "initializing", "another/locked": "initializing"}.write(t, registry)
+	check(t, workspace.Abandon(t.Context(), workspace.IsolateConfig{
+		Dir: dir, Name: "killed", Env: gittest.Env(t), Root: filepath.Join(gittest.Dir(t), "killed"), StateDir: gittest.Dir(t),
+	}))
+	equal(t, "registrations", read(t, registry), files{"another/locked": "initializing"})
+}
