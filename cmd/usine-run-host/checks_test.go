@@ -20,6 +20,13 @@ func TestAFailedSetupEndsTheAttemptBeforeAnySpending(t *testing.T) {
 	wantEqual(t, "spend and files", []any{failed.Effort.Spend, w.git("status --porcelain")}, []any{protocol.Spend{}, ""})
 }
 
+func verdictsOf(a *attempt) (passed []bool) {
+	for _, verdict := range all[protocol.VerifyFinished](a) {
+		passed = append(passed, verdict.Passed)
+	}
+	return passed
+}
+
 func TestEachCycleIsVerifiedAndWhatTheCheckWroteIsUndone(t *testing.T) {
 	w := newWorker(t)
 	state := w.Dir()
@@ -29,11 +36,7 @@ func TestEachCycleIsVerifiedAndWhatTheCheckWroteIsUndone(t *testing.T) {
 	a := w.start(start, append(w.script("printf x >> count"), "--state-dir", state)...)
 	effort := end[protocol.Final](a, 0).Result.Effort
 
-	var verdicts []bool
-	for _, verdict := range all[protocol.VerifyFinished](a) {
-		verdicts = append(verdicts, verdict.Passed)
-	}
-	wantEqual(t, "verdicts", verdicts, []bool{false, true, false, false})
+	wantEqual(t, "verdicts", verdictsOf(a), []bool{false, true, false, false})
 	wantEqual(t, "checkpoints", []int{effort.Green.Cycle, effort.Last.Cycle}, []int{1, 3})
 	wantEqual(t, "the checkout", w.git("status --porcelain --ignored -- . ':!.contractor'"), "?? .gitignore\n?? count\n!! cache")
 	for cycle, failing := range map[string]bool{"1": true, "2": false, "3": true} {

@@ -5,6 +5,7 @@ package main
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -25,7 +26,8 @@ import (
 func TestMain(m *testing.M) {
 	proc.Main()
 	harnesstest.RunFakes(map[string]func() int{
-		"usine-run-host": func() int { return run(os.Args[1:]) },
+		"usine-run-host":    func() int { return run(os.Args[1:]) },
+		"unprivileged-host": runUnprivileged,
 		"noisy-host": func() int {
 			stdout, _ := reserveStdout()
 			fmt.Println("a library's print")
@@ -35,6 +37,19 @@ func TestMain(m *testing.M) {
 	})
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP) // or hosts would inherit a nohup around the tests
 	os.Exit(m.Run())
+}
+
+// unprivileged is the id of a user and a group that own nothing.
+const unprivileged = 54321
+
+// runUnprivileged gives up root, and becomes the host. The test binary's own path may be closed to that user.
+func runUnprivileged() int {
+	err := errors.Join(syscall.Setgroups(nil), syscall.Setgid(unprivileged), syscall.Setuid(unprivileged))
+	if err == nil {
+		err = syscall.Exec("/proc/self/exe", append([]string{"usine-run-host"}, os.Args[1:]...), os.Environ())
+	}
+	fmt.Fprintln(os.Stderr, err)
+	return 1
 }
 
 // A worker is a machine with the host on it and a checkout.

@@ -54,15 +54,11 @@ func TestNoProcessSurvivesAnyEnding(t *testing.T) {
 func TestAHostUnderNohupOutlivesAHangUp(t *testing.T) {
 	w := newWorker(t)
 	gate := w.Gate()
-	host := w.client(w.script(gate.Command)...)
-	host.Argv = append([]string{"nohup"}, host.Argv...)
-	running, err := host.Start(harnesstest.Context(t), extendedStart(nil, "script"))
-	wantEqual(t, "start", err, nil)
-	t.Cleanup(running.Close)
+	a := w.startThrough([]string{"nohup"}, extendedStart(nil, "script"), gate.Command)
 	gate.AwaitStart()
-	wantEqual(t, "signal", running.Process().Signal(syscall.SIGHUP), nil)
+	wantEqual(t, "signal", a.Process().Signal(syscall.SIGHUP), nil)
 	gate.Release()
-	end[protocol.Final](&attempt{Attempt: running, w: w}, 0)
+	end[protocol.Final](a, 0)
 }
 
 func TestAClosedStdoutStopsEvenAQuietAgent(t *testing.T) {
