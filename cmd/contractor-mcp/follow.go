@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -221,7 +220,7 @@ func (s *server) list(_ context.Context, _ *mcp.CallToolRequest, in listInput) (
 	states, more, err := store.List(min(cmp.Or(in.Limit.Value, runsListed), mostRunsListed))
 	out := listOutput{Folder: store.Dir, Runs: []listedRun{}, More: more}
 	for _, state := range states {
-		task := strings.Join(strings.Fields(view.Sanitize(cmp.Or(state.Task, state.Message))), " ")
+		task := view.Flatten(cmp.Or(state.Task, state.Message))
 		out.Runs = append(out.Runs, listedRun{state.ID, state.Status, journal.Clip(task, longestTask), state.Agent, state.Cycles, state.Spend})
 	}
 	return out, err

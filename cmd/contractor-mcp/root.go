@@ -11,7 +11,6 @@ import (
 	"example.com/runhost/cmd/internal/config"
 	"example.com/runhost/cmd/internal/journal"
 	"example.com/runhost/cmd/internal/runs"
-	"example.com/runhost/host/workspace"
 )
 
 // root is the folder of --root, with its links resolved. The empty root holds every path.
@@ -117,7 +116,7 @@ func (r root) confineLaunch(ctx context.Context, launch config.Launch, env []str
 	if r == "" {
 		return nil
 	}
-	plan, err := planWorkspace(ctx, launch, env)
+	plan, err := launch.PlanWorkspace(ctx, env)
 	if err != nil {
 		return err
 	}
@@ -134,8 +133,4 @@ func (r root) confineRun(run *runs.Run) error {
 		return err
 	}
 	return r.confineSource(history.Run(false).Created.Workspace.Source)
-}
-
-func planWorkspace(ctx context.Context, launch config.Launch, env []string) (workspace.Plan, error) {
-	return workspace.Choose(ctx, workspace.IsolateConfig{Dir: launch.Dir, Isolation: launch.Isolation, Include: launch.Include, Env: env})
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -14,8 +13,8 @@ import (
 	"example.com/runhost/cmd/internal/journal"
 	"example.com/runhost/cmd/internal/runs"
 	"example.com/runhost/cmd/internal/validate"
+	"example.com/runhost/cmd/internal/view"
 	"example.com/runhost/host/budget"
-	"example.com/runhost/host/workspace"
 	"example.com/runhost/protocol"
 )
 
@@ -96,8 +95,8 @@ func (s *server) run(ctx context.Context, call *mcp.CallToolRequest, in runInput
 	}
 	if attempt == nil {
 		out = runOutput{Reused: true} // the first call's arguments stand, and not these
-	} else {
-		out.Notices = append(out.Notices, leftOut(attempt.Workspace)...)
+	} else if paths := view.LeftOut(attempt.Workspace); paths != "" {
+		out.Notices = append(out.Notices, "the workspace lacks "+paths+"; include copies a path in")
 	}
 	out.standing, err = s.setGoing(ctx, call, run, attempt, in.inBackground)
 	return out, err
@@ -112,7 +111,7 @@ func (s *server) brief(launch config.Launch, notices []string) runOutput {
 		}
 	}
 	if !launch.Options.Write {
-		notices = append(notices, "the run is read-only; --write lets the agent edit files and run commands")
+		notices = append(notices, "the run is "+launch.Access())
 	}
 	for _, notice := range notices {
 		out.Notices = append(out.Notices, s.reword(notice))
@@ -120,28 +119,13 @@ func (s *server) brief(launch config.Launch, notices []string) runOutput {
 	return out
 }
 
-func leftOut(ws workspace.Workspace) []string {
-	const shown = 8
-	if len(ws.LeftOut) == 0 {
-		return nil
-	}
-	var paths []string
-	for _, omission := range ws.LeftOut[:min(len(ws.LeftOut), shown)] {
-		paths = append(paths, fmt.Sprintf("%s (%s)", omission.Path, omission.Reason))
-	}
-	if more := len(ws.LeftOut) - len(paths) + ws.MoreLeftOut; more > 0 {
-		paths = append(paths, fmt.Sprintf("and %d more", more))
-	}
-	return []string{"the workspace lacks " + strings.Join(paths, ", ") + "; include copies a path in"}
-}
-
 func (s *server) dryRun(ctx context.Context, resolved config.Resolved, out runOutput) (runOutput, error) {
 	launch := resolved.Launch
-	place, err := planWorkspace(ctx, launch, s.env)
+	place, err := launch.PlanWorkspace(ctx, s.env)
 	if err != nil {
 		return out, err
 	}
-	plan, err := budget.NewPlan(launch.Options.Budget, resolved.Tools.Prices)
+	plan, err := budget.NewPlan(launch.Options.Budget, resolved.Tools.Prices) // the bounds may have cut resolved.Plan
 	if err != nil {
 		return out, err
 	}

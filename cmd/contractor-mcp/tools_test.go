@@ -199,6 +199,7 @@ func TestBadArgumentsSayHowToMendTheCall(t *testing.T) {
 		c.refuses("run", job("worker", changes), words)
 	}
 	c.call("run", job("worker", args{"dry_run": true}), "status", "dry_run", "isolation", "worktree", "checks.0.status", "passed")
+	wantText(t, c.call("run", job("worker", args{"dry_run": true, "write": nil})).Get("notices"), "a command cannot be held to; write asks")
 	d.wantRuns(0)
 
 	id := c.finish("worker", nil)

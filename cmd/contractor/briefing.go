@@ -5,23 +5,20 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"example.com/runhost/cmd/internal/config"
 	"example.com/runhost/cmd/internal/runs"
+	"example.com/runhost/cmd/internal/validate"
 	"example.com/runhost/cmd/internal/view"
 	"example.com/runhost/host/workspace"
-	"example.com/runhost/preflight"
 	"example.com/runhost/protocol"
 )
 
-const (
-	// routeCheckLimit keeps an agent that hangs from holding up a launch.
-	routeCheckLimit = 15 * time.Second
-	leftOutShown    = 8
-)
+// routeCheckLimit keeps an agent that hangs from holding up a launch.
+const routeCheckLimit = 15 * time.Second
 
 // briefing is what a user is told before anything is spent, and all that --dry-run prints.
 type briefing struct {
@@ -50,10 +47,7 @@ type leg struct {
 }
 
 func (a *app) dryRun(ctx context.Context, resolved config.Resolved) error {
-	launch := resolved.Launch
-	plan, err := workspace.Choose(ctx, workspace.IsolateConfig{
-		Dir: launch.Dir, Isolation: launch.Isolation, Include: launch.Include, Env: a.env,
-	})
+	plan, err := resolved.Launch.PlanWorkspace(ctx, a.env)
 	if err != nil {
 		return err
 	}
@@ -82,30 +76,22 @@ func mayBeBilled(c protocol.Candidate) bool {
 func checkRoute(ctx context.Context, resolved config.Resolved, wanted func(protocol.Candidate) bool) []leg {
 	ctx, cancel := context.WithTimeout(ctx, routeCheckLimit)
 	defer cancel()
-	options, tools := resolved.Launch.Options, resolved.Tools
-	checker := preflight.Checker{Registry: tools.Registry, Env: tools.Env, PassEnv: options.PassEnv, Dir: resolved.Launch.Dir}
-	route := make([]leg, len(options.Route))
-	var checks sync.WaitGroup
-	for i, candidate := range options.Route {
+	all := resolved.Launch.Options.Route
+	resolved.Launch.Options.Route = slices.DeleteFunc(slices.Clone(all), func(c protocol.Candidate) bool { return !wanted(c) })
+	checked := validate.Check(ctx, resolved)
+	route := make([]leg, len(all))
+	for i, candidate := range all {
 		if route[i].Candidate = candidate; wanted(candidate) {
-			checks.Go(func() { route[i].check(ctx, checker, tools) })
+			route[i].learn(checked[0])
+			checked = checked[1:]
 		}
 	}
-	checks.Wait()
 	return route
 }
 
-func (l *leg) check(ctx context.Context, checker preflight.Checker, tools config.Tools) {
-	report, err := checker.Check(ctx, l.Candidate)
-	switch {
-	case err != nil:
-		l.Problem = err.Error()
-	case report.Gap != nil:
-		l.Problem = report.Gap.Error()
-	default:
-		l.Ready, l.Billed, l.Payer = true, report.Billing.Billed, report.Billing.Payer
-		l.KeyFrom = tools.Origin(l.Payer)
-	}
+func (l *leg) learn(agent validate.Agent) {
+	l.Ready, l.Problem = agent.Status == validate.Passed, agent.Message
+	l.Billed, l.Payer, l.KeyFrom = agent.Billed, agent.Payer, agent.KeyFrom
 }
 
 func (l leg) name() string {
@@ -158,11 +144,13 @@ func (b briefing) write(w io.Writer) error {
 	}
 	add("Budget:", b.limits())
 	add("Isolation:", b.place())
-	add("Left out:", b.leftOut())
+	if paths := view.LeftOut(b.workspace); paths != "" {
+		add("Left out:", paths+"; --include PATH copies one in")
+	}
 	add("Setup:", b.Setup)
 	add("Verify:", b.Verify)
 	add("Variables:", strings.Join(b.PassEnv, ", "))
-	add("Access:", b.access())
+	add("Access:", b.resolved.Launch.Access())
 	for _, notice := range b.Notices {
 		add("Note:", notice)
 	}
@@ -190,31 +178,6 @@ func (b briefing) place() string {
 	default:
 		return fmt.Sprintf("%s of %s, in %s", ws.Isolation, ws.Reason, ws.Root)
 	}
-}
-
-func (b briefing) leftOut() string {
-	omissions := b.workspace.LeftOut
-	if len(omissions) == 0 {
-		return ""
-	}
-	var items []string
-	for _, omission := range omissions[:min(len(omissions), leftOutShown)] {
-		items = append(items, fmt.Sprintf("%s (%s)", omission.Path, omission.Reason))
-	}
-	if more := len(omissions) - len(items) + b.workspace.MoreLeftOut; more > 0 {
-		items = append(items, fmt.Sprintf("and %d more", more))
-	}
-	return strings.Join(items, ", ") + "; --include PATH copies one in"
-}
-
-func (b briefing) access() string {
-	switch {
-	case b.Write:
-		return "the agent may edit files and run commands"
-	case len(b.resolved.Launch.ShellAgents) > 0 || b.resolved.Launch.Executors != nil:
-		return "read-only, which a command cannot be held to; --write asks the agent to edit files"
-	}
-	return "read-only; --write lets the agent edit files and run commands"
 }
 
 func plural(n int, noun string) string {

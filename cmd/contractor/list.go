@@ -2,10 +2,8 @@ package main
 
 import (
 	"cmp"
-	"fmt"
 	"io"
-	"strings"
-	"text/tabwriter"
+	"strconv"
 
 	"github.com/spf13/cobra"
 
@@ -60,15 +58,10 @@ func (a *app) list(limit int) error {
 }
 
 func writeRunTable(w io.Writer, states []journal.State) error {
-	var text strings.Builder
-	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "ID\tSTATUS\tSPENT\tCYCLES\tAGENT\tTASK")
+	var rows [][]string
 	for _, s := range states {
-		task := strings.Join(strings.Fields(view.Sanitize(cmp.Or(s.Task, s.Message))), " ")
-		fmt.Fprintf(table, "%s\t%s\t%s\t%d\t%s\t%s\n", view.SanitizeLine(s.ID), view.SanitizeLine(string(s.Status)),
-			view.Spent(s), s.Cycles, view.SanitizeLine(cmp.Or(s.Agent, "-")), journal.Clip(task, listedTaskWidth))
+		task := journal.Clip(view.Flatten(cmp.Or(s.Task, s.Message)), listedTaskWidth)
+		rows = append(rows, []string{s.ID, string(s.Status), view.Spent(s), strconv.Itoa(s.Cycles), s.Agent, task})
 	}
-	table.Flush()
-	_, err := io.WriteString(w, text.String())
-	return err
+	return writeTable(w, []string{"ID", "STATUS", "SPENT", "CYCLES", "AGENT", "TASK"}, rows)
 }

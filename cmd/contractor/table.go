@@ -18,7 +18,7 @@ func writeTable(w io.Writer, heading []string, rows [][]string) error {
 	for _, row := range rows {
 		cells := make([]string, len(row))
 		for i, cell := range row {
-			cells[i] = cmp.Or(strings.Join(strings.Fields(view.Sanitize(cell)), " "), "-")
+			cells[i] = cmp.Or(view.Flatten(cell), "-")
 		}
 		fmt.Fprintln(table, strings.Join(cells, "\t"))
 	}

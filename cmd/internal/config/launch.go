@@ -3,6 +3,8 @@
 package config
 
 import (
+	"context"
+
 	"example.com/runhost/host/workspace"
 	"example.com/runhost/protocol"
 )
@@ -20,6 +22,25 @@ type Launch struct {
 	ShellAgents map[string]ShellAgent `json:"shellAgents,omitempty"` // by their names on the route
 	Executors   *Executors            `json:"executors,omitempty"`
 	Catalog     string                `json:"catalog,omitempty"` // the path of cached prices
+}
+
+// PlanWorkspace says how l's folder would be isolated. It makes nothing.
+func (l Launch) PlanWorkspace(ctx context.Context, env []string) (workspace.Plan, error) {
+	return workspace.Choose(ctx, workspace.IsolateConfig{Dir: l.Dir, Isolation: l.Isolation, Include: l.Include, Env: env})
+}
+
+// HasCommand reports whether an agent of the route is a shell command or an executor row.
+func (l Launch) HasCommand() bool { return len(l.ShellAgents) > 0 || l.Executors != nil }
+
+// Access says in a phrase what the agent may do.
+func (l Launch) Access() string {
+	switch {
+	case l.Options.Write:
+		return "the agent may edit files and run commands"
+	case l.HasCommand():
+		return "read-only, which a command cannot be held to; --write asks the agent to edit files"
+	}
+	return "read-only; --write lets the agent edit files and run commands"
 }
 
 // EnvFile refers to a .env file. Its values win over the environment's, unless they are empty.

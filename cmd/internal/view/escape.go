@@ -72,6 +72,9 @@ var blanks = strings.NewReplacer("\n", " ", "\t", " ")
 // SanitizeLine is [Sanitize] for text that must stay on one line.
 func SanitizeLine(text string) string { return blanks.Replace(Sanitize(text)) }
 
+// Flatten is [SanitizeLine] for prose: each run of white space becomes one space.
+func Flatten(text string) string { return strings.Join(strings.Fields(Sanitize(text)), " ") }
+
 // ShellCommand joins words into a command that a POSIX shell splits into the same words,
 // and that is safe to print.
 func ShellCommand(words ...string) string {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"example.com/runhost/cmd/internal/journal"
@@ -250,6 +251,16 @@ func places(s journal.State) []Fact {
 		{"Workspace", SanitizeLine(s.Workspace + " (" + join(", ", isolation(s.Isolation), when(s.WorkspaceRemoved, "removed")) + ")")},
 		{"Run files", SanitizeLine(s.RunDir)},
 	}
+}
+
+// LeftOut names, in a safe line, the first of the paths that a workspace lacks. It is empty if there are none.
+func LeftOut(ws workspace.Workspace) string {
+	const shown = 8
+	items := mapped(first(ws.LeftOut, shown), func(o workspace.Omission) string { return o.Path + " (" + o.Reason + ")" })
+	if more := len(ws.LeftOut) - len(items) + ws.MoreLeftOut; more > 0 {
+		items = append(items, fmt.Sprintf("and %d more", more))
+	}
+	return SanitizeLine(strings.Join(items, ", "))
 }
 
 func isolation(mode workspace.Isolation) string {

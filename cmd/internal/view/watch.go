@@ -57,7 +57,7 @@ func writeStatus(b *strings.Builder, s journal.State, now time.Time) {
 }
 
 func shortTask(s journal.State) string {
-	return journal.Clip(strings.Join(strings.Fields(Sanitize(s.Task)), " "), taskWidth)
+	return journal.Clip(Flatten(s.Task), taskWidth)
 }
 
 func writeFacts(b *strings.Builder, facts []Fact) {

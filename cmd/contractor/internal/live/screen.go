@@ -84,7 +84,7 @@ func (m *model) facts(now time.Time) (rows []row) {
 		}
 		rows = append(rows, row{rank, value})
 	}
-	add(rankDetail, "Task", strings.Join(strings.Fields(view.Sanitize(journal.Clip(s.Task, longestTask))), " "))
+	add(rankDetail, "Task", view.Flatten(journal.Clip(s.Task, longestTask)))
 	bar, ruler := budgetBar(s, m.width-m.labelWidth())
 	add(rankFact, "Budget", bar)
 	add(rankList, "", ruler)
