@@ -45,16 +45,14 @@ type slot struct {
 
 type retirement struct{ reason, mend string }
 
-// mends says what a person can do about each class of failure.
+// mends says what a person can do about a class of failure. For a missing binary, version or
+// login, only the adapter knows, and its error says so.
 var mends = map[harness.Class]string{
-	harness.Binary:  "install it, or put it on PATH",
-	harness.Version: "update it",
-	harness.Auth:    "sign in, or provide its API key",
-	harness.Limit:   "resume once the limit has lifted, or let the run wait for the reset",
-	harness.Model:   "choose a model and an effort that this account offers, or leave them out",
-	harness.Server:  "check the network and the provider's status, then resume",
-	harness.Agent:   "run it by hand to see why it fails",
-	harness.Crash:   "run it by hand to see why it fails",
+	harness.Limit:  "resume once the limit has lifted, or let the run wait for the reset",
+	harness.Model:  "choose a model and an effort that this account offers, or leave them out",
+	harness.Server: "check the network and the provider's status, then resume",
+	harness.Agent:  "run it by hand to see why it fails",
+	harness.Crash:  "run it by hand to see why it fails",
 }
 
 func (s *slot) usable(now time.Time) bool {
