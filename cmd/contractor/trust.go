@@ -18,8 +18,9 @@ func (a *app) trustCommand() *cobra.Command {
 		Short:   "Allow the commands in a repository's config, as they are now",
 		Long: `Allow the commands in a repository's config, as they are now.
 
-A config or executors file that git tracks may have come with a clone. If it names commands or
-env files, it is used only once you have read it and trusted it. Any change needs trust anew.`,
+A config or executors file that git tracks may have come with a clone. If it names commands,
+variables or files, changes who pays or turns isolation off, it is used only once you have read it
+and trusted it. Any change needs trust anew.`,
 		Example: `  cat .contractor/contractor.config.json .contractor/executors.yml
   contractor trust`,
 		Args:              atMost(0),
