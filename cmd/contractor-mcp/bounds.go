@@ -36,7 +36,7 @@ func (b bounds) describe() string {
 	add(b.maxTokenBudget.IsSet, "a run's token_budget is at most %d", b.maxTokenBudget.Value)
 	add(b.maxRuns.IsSet, "at most %d runs are live at once", b.maxRuns.Value)
 	add(b.root != "", "every path lies in %s", b.root)
-	add(b.noCommands, "command, setup, verify and args are refused")
+	add(b.noCommands, "command, setup, verify, args and env_file are refused")
 	if len(rules) == 0 {
 		return ""
 	}
@@ -49,6 +49,9 @@ func (b bounds) checkArguments(r config.Request) error {
 	case b.noCommands && (r.Command.IsSet || r.Setup.IsSet || r.Verify.IsSet):
 		return errors.New("this server was started with --no-commands, so it refuses command, setup and verify; " +
 			"leave them out, and the project's config applies")
+	case b.noCommands && len(r.EnvFile.Value) > 0:
+		return errors.New("env_file could set PATH and so choose the programs that run, which --no-commands forbids; " +
+			"leave it out, and the config's envFiles apply")
 	case len(r.Args.Value) > 0 && (b.noCommands || b.limitSpend() || b.root != ""):
 		return errors.New("args could name any folder, model or command, so a server with bounds refuses it; leave it out")
 	case !b.limitSpend():
@@ -93,7 +96,7 @@ func (b bounds) fit(asked config.Request, resolved config.Resolved) (notices []s
 		return nil, nil
 	}
 	launch := resolved.Launch
-	if asked.Model.IsSet && !asked.Command.IsSet && (len(launch.ShellAgents) > 0 || launch.Executors != nil) {
+	if asked.Model.IsSet && launch.HasCommand() && !runsOwnCommand(asked, launch) {
 		return nil, errors.New("for an agent of the project, model sets the price of its tokens and " + understates)
 	}
 	run, plan := launch.Options.Budget, resolved.Plan
@@ -119,6 +122,11 @@ func (b bounds) fit(asked config.Request, resolved config.Resolved) (notices []s
 		run.MaxPaidUSD = &b.maxBudget.Value
 	}
 	return notices, nil
+}
+
+// runsOwnCommand holds if the launch's agent is the call's command, which may report what it likes anyway.
+func runsOwnCommand(asked config.Request, launch config.Launch) bool {
+	return asked.Command.IsSet && launch.Options.Route[0].Agent == "generic"
 }
 
 // fitExtension holds the whole of a resumed run to the bounds, with what it has spent already.

@@ -43,7 +43,8 @@ func TestMaxBudgetBoundsTheHardLimit(t *testing.T) {
 	d.Sh(d.repo, `echo '{"budget": 50, "overageUsd": 50, "agents": {"mine": {"command": "worker"}}}' >.contractor/contractor.config.json`)
 	c.refuses("run", job("worker", args{"budget": nil}), "--max-budget")
 	c.refuses("run", job("", args{"command": nil, "agent": "mine", "model": "qwen/qwen3.7-flash"}), "leave it out")
-	c.finish("worker", nil, "budget.hardLimitUsd", 3)
+	c.refuses("validate", args{"agents": "mine", "real": true, "command": "worker", "model": "qwen/qwen3.7-flash"}, "leave it out")
+	c.finish("worker", args{"model": "qwen/qwen3.7-flash"}, "budget.hardLimitUsd", 3)
 }
 
 func TestATokenBudgetNeedsABoundOfItsOwn(t *testing.T) {
@@ -108,7 +109,6 @@ func TestRootConfinesEveryPath(t *testing.T) {
 		c.refuses("run", job("worker", args{"task": nil, "task_file": file}), "--root")
 		c.refuses("run", job("worker", args{"env_file": []string{"inner.env", file}}), "--root")
 		c.refuses("run", job("worker", args{"include": []string{file}}), "--root")
-		c.refuses("agents", args{"env_file": file}, "--root")
 		c.refuses("validate", args{"env_file": file}, "--root")
 	}
 	c.refuses("run", job("worker", args{"args": []string{"--add-dir", outside}}), "leave it out")
@@ -132,9 +132,11 @@ func TestNoCommandsLeavesOnlyThoseOfTheConfig(t *testing.T) {
 	d := newDesk(t)
 	d.Sh(d.repo, `mkdir .contractor; echo '{"agents": {"mine": {"command": "worker"}}}' >.contractor/contractor.config.json`)
 	c := d.connect("--no-commands")
-	for _, name := range []string{"command", "setup", "verify", "args"} {
+	for _, name := range []string{"command", "setup", "verify", "args", "env_file"} {
 		c.refuses("run", job("", args{"command": nil, "agent": "mine", name: "worker"}), "leave")
 	}
 	c.refuses("validate", args{"command": "worker", "real": true}, "--no-commands")
+	c.refuses("validate", args{"env_file": "dev.env"}, "--no-commands")
+	d.connect().refuses("agents", args{"env_file": "dev.env"}, "unknown argument")
 	c.finish("", args{"command": nil, "agent": "mine"}, "status", "completed")
 }

@@ -29,7 +29,7 @@ The flags bound what a model may ask for:
                              of the two, budgets in the other unit are refused
   --max-runs N               how many runs may be live at once
   --root DIR                 the folder that every path must lie in
-  --no-commands              refuse the arguments that are shell commands
+  --no-commands              refuse the arguments that could run a program
 
   --version                  print the release
 

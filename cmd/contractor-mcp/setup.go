@@ -32,14 +32,10 @@ func (s *server) addSetUpTools() {
 	}, s.validate)
 }
 
-type agentsInput struct {
-	inFolder
-	EnvFile config.Opt[[]string] `json:"env_file" help:"A .env file with keys; their values are never returned."`
-}
-
-func (s *server) agents(ctx context.Context, _ *mcp.CallToolRequest, in agentsInput) (validate.Listing, error) {
-	request := config.Request{EnvFile: in.EnvFile}
-	caller, err := s.caller(in.inFolder, &request)
+// agents takes no env file: that could set PATH, and so choose the programs that a read-only tool runs.
+func (s *server) agents(ctx context.Context, _ *mcp.CallToolRequest, in inFolder) (validate.Listing, error) {
+	var request config.Request
+	caller, err := s.caller(in, &request)
 	if err != nil {
 		return validate.Listing{}, err
 	}
