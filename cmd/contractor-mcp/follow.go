@@ -73,7 +73,7 @@ type standing struct {
 	ReportPath     string              `json:"reportPath,omitempty"`
 	WatchPath      string              `json:"watchPath,omitempty"`
 	ActivityPath   string              `json:"activityPath,omitempty"`
-	LiveBudgetPath string              `json:"liveBudgetPath,omitempty"`
+	LiveBudgetPath string              `json:"liveBudgetPath,omitempty" jsonschema:"It is written once an agent starts."`
 }
 
 func standingOf(run *runs.Run, s journal.State) standing {

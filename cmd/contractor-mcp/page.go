@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"unicode/utf8"
 
@@ -60,6 +61,28 @@ func (w *window) page(runID, path string) page {
 		p.NextOffset = w.offset + len(kept)
 	}
 	return p
+}
+
+// fitting returns as many of the first items as a list in a reply has room for.
+func fitting[T any](items []T) []T {
+	const mostItems, mostBytes = 50, pageSize / 4
+	kept, size := []T{}, 0
+	for _, item := range items[:min(len(items), mostItems)] {
+		text, _ := json.Marshal(item) // if it cannot be, the whole reply fails
+		if size += len(text); size > mostBytes {
+			break
+		}
+		kept = append(kept, item)
+	}
+	return kept
+}
+
+// checkOffset refuses to pass off what lies beyond the end as an empty text.
+func (w *window) checkOffset() error {
+	if w.offset > w.total {
+		return fmt.Errorf("offset %d lies past the end of the text, which has %d bytes; leave it out, or give a reply's nextOffset", w.offset, w.total)
+	}
+	return nil
 }
 
 // cut shortens text to at most limit bytes: after a line in the second half, or else between characters.

@@ -15,8 +15,6 @@ import (
 	"example.com/runhost/host/workspace"
 )
 
-const filesShown = 50
-
 func (s *server) addResultTools() {
 	add(s, tool{
 		name: "contractor_report", title: "Read a run's report", readOnly: true,
@@ -50,11 +48,11 @@ func (s selected) selection() runs.Selection { return runs.Selection{Cycle: s.Cy
 // fileList is the start of a list of changed files.
 type fileList struct {
 	FileCount int                `json:"fileCount"`
-	Files     []workspace.Change `json:"files" jsonschema:"The first 50."`
+	Files     []workspace.Change `json:"files" jsonschema:"The first 50, or fewer if their paths are long."`
 }
 
 func listFiles(files []workspace.Change) fileList {
-	return fileList{len(files), append([]workspace.Change{}, files[:min(len(files), filesShown)]...)}
+	return fileList{len(files), fitting(files)}
 }
 
 // findInRoot is find for the tools that read or write the files of the run's repository.
@@ -82,7 +80,7 @@ func (s *server) report(ctx context.Context, _ *mcp.CallToolRequest, in reportIn
 		return reportOutput{}, err
 	}
 	text := window{offset: in.Offset.Value}
-	err = run.Report(ctx, &text)
+	err = cmp.Or(run.Report(ctx, &text), text.checkOffset())
 	return reportOutput{text.page(run.ID, run.Path(runs.ReportFile)), run.Path(runs.HTMLReportFile)}, err
 }
 
@@ -121,7 +119,7 @@ func (s *server) diff(ctx context.Context, _ *mcp.CallToolRequest, in diffInput)
 	}
 	text := window{offset: in.Offset.Value}
 	if !in.Stat.Value {
-		err = run.Diff(ctx, &text, in.selection())
+		err = cmp.Or(run.Diff(ctx, &text, in.selection()), text.checkOffset())
 	}
 	state, stateErr := run.State()
 	return diffOutput{text.page(run.ID, patchPath(run, state, in.selection())), listFiles(files)}, cmp.Or(err, stateErr)
@@ -178,7 +176,7 @@ func (s *server) apply(ctx context.Context, _ *mcp.CallToolRequest, in applyInpu
 	}
 	if made := done.Branched; made != nil {
 		out.Commit = made.Commit
-		out.Carried, out.Skipped = made.Carried[:min(len(made.Carried), filesShown)], made.Skipped[:min(len(made.Skipped), filesShown)]
+		out.Carried, out.Skipped = fitting(made.Carried), fitting(made.Skipped)
 	}
 	return out, err
 }

@@ -84,7 +84,7 @@ func (s *server) run(ctx context.Context, call *mcp.CallToolRequest, in runInput
 	if err != nil {
 		return runOutput{}, err
 	}
-	out := s.brief(launch, append(resolved.Notices, notices...))
+	out := s.brief(launch, append(notices, resolved.Notices...))
 	if request.DryRun.Value {
 		return s.dryRun(ctx, resolved, out)
 	}
@@ -102,8 +102,9 @@ func (s *server) run(ctx context.Context, call *mcp.CallToolRequest, in runInput
 	return out, err
 }
 
-func (s *server) brief(launch config.Launch, notices []string) runOutput {
+func (s *server) brief(launch config.Launch, more []string) runOutput {
 	var out runOutput
+	var notices []string
 	for i, candidate := range launch.Options.Route {
 		out.Route = append(out.Route, candidate.Agent)
 		if i > 0 && candidate.Agent == "pi" {
@@ -113,7 +114,7 @@ func (s *server) brief(launch config.Launch, notices []string) runOutput {
 	if !launch.Options.Write {
 		notices = append(notices, "the run is "+launch.Access())
 	}
-	for _, notice := range notices {
+	for _, notice := range fitting(append(notices, more...)) {
 		out.Notices = append(out.Notices, s.reword(notice))
 	}
 	return out

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -214,7 +215,7 @@ func TestLongRepliesComeInPages(t *testing.T) {
 	c := d.connect()
 	c.finish(`i=0; while [ $i -lt 3000 ]; do i=$((i+1)); echo "línea número $i"; [ $i -le 60 ] && echo $i >f$i; done | tee long.txt; worker`, nil)
 	var whole strings.Builder
-	out := c.call("diff", nil, "truncated", true, "fileCount", 62, "files.#", filesShown)
+	out := c.call("diff", nil, "truncated", true, "fileCount", 62, "files.#", 50)
 	for ; ; out = c.call("diff", args{"offset": out.Get("nextOffset").Int()}) {
 		if whole.WriteString(out.Get("text").String()); len(out.Get("text").String()) > pageSize {
 			t.Fatalf("a page has %d bytes", len(out.Get("text").String()))
@@ -231,6 +232,29 @@ func TestLongRepliesComeInPages(t *testing.T) {
 			t.Errorf("the reply of %s has %d bytes", tool, size)
 		}
 	}
+}
+
+func TestLongListsAreCutToFitAReply(t *testing.T) {
+	c := newDesk(t).connect()
+	id := c.finish(`d=$(printf %0200d 0); d=$d/$d/$d; mkdir -p $d; for i in $(seq 50); do echo $i >$d/$i; done; worker`, nil)
+	for tool, arguments := range map[string]args{
+		"diff":  {"stat": true},
+		"apply": {"run_id": id, "check": true},
+		"run":   job("worker", args{"dry_run": true, "env": unsetNames(1000)}),
+	} {
+		if size := len(c.call(tool, arguments).Raw); size > pageSize {
+			t.Errorf("the reply of %s has %d bytes", tool, size)
+		}
+	}
+	c.refuses("report", args{"offset": 1 << 30}, "past the end")
+	c.refuses("diff", args{"offset": 1 << 30}, "past the end")
+}
+
+func unsetNames(n int) (names []string) {
+	for i := range n {
+		names = append(names, "UNSET_"+strconv.Itoa(i))
+	}
+	return names
 }
 
 func TestAgentsPricesAndValidate(t *testing.T) {
