@@ -118,8 +118,10 @@ func sessionLine(s journal.Session) string {
 }
 
 func withModel(agent, model string) string {
-	return agent + when(model != "" && model != "unknown", " ("+model+")")
+	return agent + when(knownModel(model) != "", " ("+model+")")
 }
+
+func knownModel(model string) string { return when(model != "unknown", model) }
 
 // Fact is one labelled line about a run. Its value is safe for a terminal.
 type Fact struct{ Label, Value string }

@@ -153,7 +153,7 @@ func (a account) Paid() string { return cmp.Or(when(a.Billed, "billed"), "plan")
 func (r Report) accounts() []account {
 	sums := map[accountKey]account{}
 	for _, line := range r.Run.Ledger {
-		key := accountKey{line.Agent, line.Model, line.Source, line.Billed}
+		key := accountKey{line.Agent, knownModel(line.Model), line.Source, line.Billed}
 		sums[key] = account{key, sums[key].Plus(line)}
 	}
 	return first(slices.SortedFunc(maps.Values(sums), func(a, b account) int {

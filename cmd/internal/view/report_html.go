@@ -37,6 +37,7 @@ var pageTemplate = sync.OnceValue(func() *template.Template {
 		"text": Sanitize, "line": SanitizeLine, "count": count, "tokens": tokens,
 		"clock":  func(at protocol.Time) string { return at.UTC().Format(clockLayout) },
 		"answer": func(text string) string { return Sanitize(journal.Clip(text, maxHTMLAnswer)) },
+		"path":   func(name string) string { return SanitizeLine(Path(name)) },
 		"who":    speaker,
 	}).Parse(pageText))
 })

@@ -47,8 +47,8 @@ func (r Report) Markdown(w io.Writer) error {
 
 func (m *markdown) files(files []workspace.Change, total int) {
 	m.list(mapped(files, func(file workspace.Change) string {
-		from := when(file.OldPath != "", " from "+markdownCode(file.OldPath))
-		return fmt.Sprintf("%s (%s%s, %s)", markdownCode(file.Path), MarkdownText(string(file.Status)), from, fileStats(file))
+		from := when(file.OldPath != "", " from "+markdownCode(Path(file.OldPath)))
+		return fmt.Sprintf("%s (%s%s, %s)", markdownCode(Path(file.Path)), MarkdownText(string(file.Status)), from, fileStats(file))
 	}), total)
 }
 
@@ -111,6 +111,6 @@ func (m *markdown) leftOut(w workspace.Workspace) {
 	}
 	m.paragraph("Left out of the workspace:")
 	m.list(mapped(w.LeftOut, func(o workspace.Omission) string {
-		return markdownCode(o.Path) + " (" + MarkdownText(o.Reason) + ")"
+		return markdownCode(Path(o.Path)) + " (" + MarkdownText(o.Reason) + ")"
 	}), len(w.LeftOut)+w.MoreLeftOut)
 }

@@ -228,3 +228,20 @@ func TestReportsOfAHugeRunAreBoundedAndSayWhatIsLeftOut(t *testing.T) {
 	wantAll(t, views["report.md"], "Answer 1000.", "last 500 of 1000", "and 960 more")
 	wantAll(t, views["transcript.md"], "Answer 300.")
 }
+
+func TestReportsNameFilesExactlyAndNoUnknownModel(t *testing.T) {
+	t.Parallel()
+	views := render(t, false, "", func(t *testing.T) *journaltest.Script {
+		s := started(t, protocol.Options{})
+		work(s, protocol.LedgerLine{Agent: "codex", Model: "unknown", Source: protocol.RungExact}, "Done.", "")
+		s.Complete()
+		files := []workspace.Change{{Path: "main\x1b[0m\n.go", Status: workspace.Added}}
+		s.Record(journal.PatchWritten{Patch: journal.Patch{ToTree: "t1", Cycle: 1, Files: files}})
+		return s
+	})
+	for _, name := range []string{"report.md", "report.html"} {
+		if wantAll(t, views[name], `main\x1b[0m\n.go`, "the agent reported the cost"); strings.Contains(views[name], "unknown") {
+			t.Errorf("%s names a model that is not known", name)
+		}
+	}
+}
