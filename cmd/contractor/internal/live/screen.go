@@ -120,7 +120,7 @@ func (m *model) sessions() []row {
 	for i, parent := range s.Sessions {
 		s.Sessions[i].Children = withoutOldChildren(parent.Children)
 	}
-	rows := []row{{rankList, heading("Sessions", m.width)}}
+	rows := []row{{rankList + 1, heading("Sessions", m.width)}} // never without a session under it
 	for i, line := range view.SessionTree(s) {
 		rows = append(rows, row{rankList + rank(i), line})
 	}

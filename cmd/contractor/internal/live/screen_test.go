@@ -133,3 +133,14 @@ func TestTheBarShowsTheSpendAgainstTheTargetAndTheHardLimit(t *testing.T) {
 		}
 	}
 }
+
+func TestActivityNeverStandsUnderTheHeadingOfTheSessions(t *testing.T) {
+	s := newStage(t, false)
+	for height := 1; height <= 24; height++ {
+		s.update(tea.WindowSizeMsg{Width: 50, Height: height})
+		_, below, found := strings.Cut(ansi.Strip(s.model.View().Content), "── Sessions")
+		if found && !strings.Contains(below, "codex (gpt-5.5): ") {
+			t.Errorf("at a height of %d the heading has only this under it:\n%s", height, below)
+		}
+	}
+}
