@@ -2,6 +2,7 @@ package host
 
 import (
 	"encoding/json"
+	"strings"
 	"unicode/utf8"
 
 	"example.com/runhost/harness/secret"
@@ -61,11 +62,16 @@ func escapeLength(rest []byte) int {
 		return 1
 	case rest[1] != 'u':
 		return len(`\n`)
-	case rest[2]|0x20 == 'd' && len(rest) > 2*unit && rest[unit] == '\\' && rest[unit+1] == 'u':
-		return 2 * unit // perhaps a surrogate pair
+	case escapesSurrogate(rest, "89abAB") && escapesSurrogate(rest[unit:], "cdefCDEF"):
+		return 2 * unit
 	default:
 		return unit
 	}
+}
+
+// escapesSurrogate reports whether rest opens with \udX, where X is one of the digits of a pair's half.
+func escapesSurrogate(rest []byte, half string) bool {
+	return rest[0] == '\\' && rest[1] == 'u' && rest[2]|0x20 == 'd' && strings.IndexByte(half, rest[3]) >= 0
 }
 
 func shortenText(text string, limit int) string {
