@@ -19,8 +19,9 @@ type counts struct {
 }
 
 func (c counts) tokens() protocol.Tokens {
-	read, written := max(c.CachedInputTokens, 0), max(c.CacheWriteInputTokens, 0)
-	return protocol.Tokens{Input: max(c.InputTokens-read-written, 0), Output: max(c.OutputTokens, 0), CacheRead: read, CacheWrite: written}
+	sane := func(n int64) int64 { return min(max(n, 0), link.MaxTokens) }
+	read, written := sane(c.CachedInputTokens), sane(c.CacheWriteInputTokens)
+	return protocol.Tokens{Input: sane(sane(c.InputTokens) - read - written), Output: sane(c.OutputTokens), CacheRead: read, CacheWrite: written}
 }
 
 // A meter counts each response of one thread once. Codex reports a response up to twice: as it
