@@ -275,16 +275,26 @@ func TestAStuckSessionIsRestartedButAPausedOrWaitingOneIsNot(t *testing.T) {
 	})
 }
 
-func TestARunningToolMayBeSilentThreeTimesAsLong(t *testing.T) {
-	inRig(t, func(r *rig) {
-		r.extend(protocol.Options{Budget: cents(100), IdleTimeout: protocol.MillisOf(time.Minute)}, "codex")
-		agent := r.launch()
-		agent.emit(protocol.ToolStarted{CallID: "build"})
-		r.pass(3*time.Minute - time.Second)
-		r.wantEqual("closed early", agent.closed, false)
-		r.pass(time.Second)
-		r.wantEqual("closed", agent.closed, true)
-	})
+func TestOnlyARunningToolMayBeSilentThreeTimesAsLong(t *testing.T) {
+	for allowed, events := range map[time.Duration][]protocol.Event{
+		3 * time.Minute: {protocol.ToolStarted{CallID: "build"}},
+		time.Minute:     {protocol.ToolStarted{CallID: "build"}, protocol.ToolFinished{CallID: "build"}},
+	} {
+		t.Run(allowed.String(), func(t *testing.T) {
+			inRig(t, func(r *rig) {
+				r.extend(protocol.Options{Budget: cents(100), IdleTimeout: protocol.MillisOf(time.Minute)}, "codex")
+				agent := r.launch()
+				for i, event := range events {
+					r.pass(time.Duration(i) * 70 * time.Second)
+					agent.emit(event)
+				}
+				r.pass(allowed - time.Second)
+				r.wantEqual("closed early", agent.closed, false)
+				r.pass(time.Second)
+				r.wantEqual("closed", agent.closed, true)
+			})
+		})
+	}
 }
 
 func TestHeartbeatsShowThatAQuietHostLives(t *testing.T) {

@@ -157,3 +157,19 @@ func TestResumeContinuesTheTotalsAndTheAgentsOwnSession(t *testing.T) {
 		})
 	}
 }
+
+func TestASessionIsResumedOnlyByItsOwnAgentInItsOwnFolder(t *testing.T) {
+	inRig(t, func(r *rig) {
+		for agent, dir := range map[string]string{"codex": r.machine.Dir(), "claude": r.cfg.Dir} {
+			r.extend(protocol.Options{Resume: &protocol.Resume{
+				Cycles: 1, Answers: []string{"Wrote the parser."},
+				Session: &protocol.AgentSession{Agent: agent, HarnessSession: protocol.HarnessSession{ID: "thread-1", Cwd: dir}},
+			}, Budget: cents(10)}, "codex")
+			fresh := r.launch()
+			r.wantEqual("resumes", fresh.req.Resume, "")
+			r.wantInOrder(fresh.lastPrompt(), "Hand-over", "Wrote the parser.")
+			fresh.answer("Done.")
+			r.finish()
+		}
+	})
+}

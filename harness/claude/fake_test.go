@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -24,6 +25,7 @@ type script struct {
 	Refuses string     // a kind of control request
 	Ignores string     // another
 	Inputs  [][]string // the lines that answer each user message; $ID is its uuid
+	Stopped []string   // the lines that follow the receipt of an interrupt, a moment later
 
 	used int // tokens: one for each user message
 }
@@ -33,6 +35,7 @@ const (
 	opened   = `{"type":"system","subtype":"init","model":"fake","capabilities":["msg_lifecycle_v1"]}`
 	atGate   = `{"type":"control_request","request_id":"g","request":{"subtype":"hook_callback","callback_id":"PostToolBatch"}}`
 	die      = "die"
+	dawdle   = "dawdle"
 	heardLog = "heard.jsonl"
 )
 
@@ -84,11 +87,15 @@ func fakeClaude() int {
 		}
 		fmt.Fprint(heard, line)
 		for _, out := range s.respond(gjson.Parse(line)) {
-			if out == die {
+			switch out {
+			case die:
 				fmt.Fprintln(os.Stderr, "out of memory")
 				return 3
+			case dawdle:
+				time.Sleep(200 * time.Millisecond)
+			default:
+				fmt.Println(strings.ReplaceAll(out, "$ID", gjson.Get(line, "uuid").Str))
 			}
-			fmt.Println(strings.ReplaceAll(out, "$ID", gjson.Get(line, "uuid").Str))
 		}
 	}
 }
@@ -104,8 +111,10 @@ func (s *script) respond(message gjson.Result) (lines []string) {
 		return nil
 	case kind == s.Refuses:
 		body = `"error":"unsupported"`
+	case kind == "interrupt":
+		lines = append([]string{dawdle}, s.Stopped...)
 	}
-	return []string{`{"type":"control_response","response":{"request_id":` + message.Get("request_id").Raw + `,` + body + `}}`}
+	return slices.Insert(lines, 0, `{"type":"control_response","response":{"request_id":`+message.Get("request_id").Raw+`,`+body+`}}`)
 }
 
 func TestNoiseIsSkippedAndEveryQuestionIsAnswered(t *testing.T) {
@@ -214,14 +223,85 @@ func TestGuidanceThatTheCLINeverTookComesBack(t *testing.T) {
 }
 
 func TestACLIThatIgnoresAnInterruptIsKilled(t *testing.T) {
-	r := newRig(t)
-	r.fake(script{Ignores: "interrupt", Inputs: [][]string{{started, opened}}})
-	r.open()
-	turn := ht.Begin(t, r.session, r.sink, "Work.")
+	t.Parallel()
+	for name, s := range map[string]script{
+		"in silence":                      {Ignores: "interrupt", Inputs: [][]string{{started, opened}}},
+		"with a receipt, before its init": {Inputs: [][]string{{started}}, Stopped: []string{opened, says("On I go.")}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			r.fake(s)
+			r.open()
+			r.cancelATurn()
+			r.machine.WantNoSurvivors()
+			r.wantError(r.turn(ht.Context(t)), harness.Crash, "closed")
+		})
+	}
+}
+
+func (r *rig) cancelATurn() {
+	r.Helper()
+	turn := ht.Begin(r.T, r.session, r.sink, "Work.")
 	turn.Cancel()
 	if _, err := turn.Wait(); !errors.Is(err, context.Canceled) {
-		t.Errorf("Turn returned %v, want its context's error", err)
+		r.Errorf("Turn returned %v, want its context's error", err)
 	}
-	r.machine.WantNoSurvivors()
-	r.wantError(r.turn(ht.Context(t)), harness.Crash, "closed")
+}
+
+func TestTheLateResultOfAnInterruptedTurnDoesNotHitTheNext(t *testing.T) {
+	r := newRig(t)
+	r.fake(script{
+		Inputs:  [][]string{{started, opened}, {started, opened, succeeds("Second.")}},
+		Stopped: []string{`{"type":"result","subtype":"error_during_execution","is_error":true,"modelUsage":{"m":{"outputTokens":7}}}`},
+	})
+	r.open()
+	r.cancelATurn()
+	if got := r.sink.Tokens().Output; got != 7 {
+		t.Errorf("the interrupted turn returned with %d of its 7 tokens", got)
+	}
+	if got := ht.Answer(t, r.session, "Go on."); got != "Second." {
+		t.Errorf("the next turn answered %q", got)
+	}
+}
+
+func TestAPlanThatStillServesIsNoLimit(t *testing.T) {
+	r := fakeRig(t, started, opened,
+		`{"type":"rate_limit_event","rate_limit_info":{"status":"allowed","overageStatus":"rejected","isUsingOverage":false}}`,
+		`{"type":"rate_limit_event","rate_limit_info":{"status":"allowed_warning","resetsAt":4102444800,"utilization":0.99}}`,
+		succeeds("Fine."),
+	)
+	if got := ht.Answer(t, r.session, "Work."); got != "Fine." || r.sink.Identity().Billing.Billed {
+		t.Errorf("the answer is %q, from %+v", got, r.sink.Identity())
+	}
+}
+
+func TestEachDenialBehindASuccessIsShownOnce(t *testing.T) {
+	r := fakeRig(t, started, opened,
+		`{"type":"system","subtype":"permission_denied","tool_name":"Write","tool_use_id":"1"}`,
+		`{"type":"result","subtype":"success","permission_denials":[{"tool_name":"Write","tool_use_id":"1"},{"tool_name":"Edit","tool_use_id":"2"}]}`,
+	)
+	ht.Answer(t, r.session, "Work.")
+	r.wantNotices("use Write", "use Edit")
+}
+
+func TestRepeatedUsageAndRunningTotalsAreChargedOnce(t *testing.T) {
+	block := func(output int) string {
+		return fmt.Sprintf(`{"type":"assistant","message":{"id":"one","usage":{"input_tokens":100,"output_tokens":%d}}}`, output)
+	}
+	total := func(dollars string) string {
+		return `{"type":"result","subtype":"success","modelUsage":{"m":{"inputTokens":100,"outputTokens":159,"costUSD":` + dollars + `}}}`
+	}
+	r := newRig(t)
+	r.fake(script{Inputs: [][]string{{started, opened, block(9), block(9), block(159), total("0.25")}, {started, opened, total("0.28")}}})
+	r.run()
+	ht.Answer(t, r.session, "Go on.")
+	ht.Close(t, r.session)
+	first := r.sink
+
+	r.fake(script{Inputs: [][]string{{started, opened, total("0.03")}}}) // a new process counts from zero
+	r.req.Resume = first.Identity().ID
+	r.run()
+	if tokens, cost := first.Tokens(), first.Cost()+r.sink.Cost(); tokens != (protocol.Tokens{Input: 100, Output: 159}) || cost != 31*protocol.Cent {
+		t.Errorf("the first process used %+v, and both cost %v", tokens, cost)
+	}
 }

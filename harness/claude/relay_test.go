@@ -3,10 +3,12 @@ package claude
 import (
 	"encoding/json"
 	"log/slog"
+	"strings"
 	"testing"
 
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/harnesstest"
+	"example.com/runhost/harness/internal/link"
 	"example.com/runhost/protocol"
 )
 
@@ -42,6 +44,49 @@ func FuzzRelay(f *testing.F) {
 			}
 		}
 		if _, err := json.Marshal([]any{harnesstest.EventsOf[protocol.ToolStarted](sink), harnesstest.EventsOf[protocol.ToolFinished](sink)}); err != nil {
+			t.Errorf("an event is not valid JSON: %v", err)
+		}
+	})
+}
+
+// FuzzTurn feeds messages of every kind, in any order, to a running turn.
+func FuzzTurn(f *testing.F) {
+	f.Add(`{"type":"command_lifecycle","command_uuid":"p","state":"started"}
+{"type":"system","subtype":"init","model":"m","capabilities":["msg_lifecycle_v1"]}
+{"type":"stream_event","event":{"type":"content_block_delta","delta":{"text":"a"}}}
+{"type":"control_request","request_id":"g","request":{"subtype":"hook_callback","callback_id":"PostToolBatch"}}
+{"type":"control_cancel_request","request_id":"g"}
+{"type":"control_request","request_id":"t","request":{"subtype":"mcp_message","message":{"id":2,"method":"tools/call","params":{"name":"none"}}}}
+{"type":"system","subtype":"api_retry","attempt":2,"retry_delay_ms":1e300}
+{"type":"rate_limit_event","rate_limit_info":{"isUsingOverage":true,"resetsAt":-1}}
+{"type":"result","subtype":"success","result":"Done."}`)
+	m := harnesstest.NewMachine(f)
+	req := m.Request(m.Home)
+	req.Deltas, req.Log = true, slog.New(slog.DiscardHandler)
+	gone, err := link.Start(req, link.Discard, link.CLI{Argv: []string{"true"}, Env: m.Env()})
+	if err != nil {
+		f.Fatal(err)
+	}
+	gone.Close(f.Context())
+
+	f.Fuzz(func(t *testing.T, stream string) {
+		sink := new(harnesstest.Sink)
+		s := &session{poster: poster{gone}, req: req, sink: sink}
+		r, running := newRelay(s, harness.Identity{}, nil), newTurn(t.Context(), s.poster)
+		running.promptID, running.queued = "p", []input{{id: "p"}}
+		running.steer("guidance")
+		s.relay.Store(r)
+		s.turn.Store(running)
+		for line := range strings.SplitSeq(stream, "\n") {
+			if strings.HasPrefix(line, "{") && json.Valid([]byte(line)) { // as the link checks
+				s.handle([]byte(line))
+			}
+		}
+		r.finish()
+		if outcome := running.conclude(); len(outcome.Undelivered) != 1 {
+			t.Errorf("guidance that the CLI never confirmed came back as %q", outcome.Undelivered)
+		}
+		if _, err := json.Marshal(sink.Events()); err != nil {
 			t.Errorf("an event is not valid JSON: %v", err)
 		}
 	})

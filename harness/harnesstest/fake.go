@@ -32,3 +32,22 @@ func (m *Machine) Replay(name string, lines ...string) string {
 	must(m.t, os.WriteFile(recording, []byte(strings.Join(lines, "\n")+"\n"), 0o600))
 	return m.Script(name, "exec cat "+Quote(recording))
 }
+
+// FakePi installs a Pi that starts like the real one, though without telling its version, and runs
+// a shell script on each prompt, in which `say` prints lines. It ignores every other command.
+func (m *Machine) FakePi(version, onPrompt string) {
+	m.t.Helper()
+	m.Script("pi", `[ "$1" = --version ] && exec echo `+version+`
+say() { printf '%s\n' "$@"; }
+say '{"type":"extension_ui_request","method":"setStatus","statusKey":"runhost-catalog","statusText":"{\"provider\":\"p\",\"model\":\"m\",\"models\":[\"m\"],\"credential\":{\"configured\":true}}"}'
+while read -r line; do
+	case $line in
+	*'"get_state"'*) say '{"type":"response","id":"get_state","success":true,"data":{"model":{"provider":"p","id":"m"}}}' ;;
+	*'"get_available_thinking_levels"'*) say '{"type":"response","id":"get_available_thinking_levels","success":true,"data":{"levels":["low"]}}' ;;
+	*'"set_thinking_level"'*) say '{"type":"response","id":"set_thinking_level","success":true}' ;;
+	*'"prompt"'*)
+		say '{"type":"response","command":"prompt","success":true}'
+		`+onPrompt+`
+	esac
+done`)
+}

@@ -13,22 +13,6 @@ import (
 	"example.com/runhost/protocol"
 )
 
-// fakePi installs a Pi that starts like the real one, though without telling its version, and runs
-// a shell script on each prompt. It ignores every other command.
-func fakePi(m *harnesstest.Machine, version, onPrompt string) {
-	m.Script("pi", `[ "$1" = --version ] && exec echo `+version+`
-say() { printf '%s\n' "$@"; }
-say '{"type":"extension_ui_request","method":"setStatus","statusKey":"runhost-catalog","statusText":"{\"provider\":\"p\",\"model\":\"m\",\"models\":[\"m\"],\"credential\":{\"configured\":true}}"}'
-while read -r line; do
-	case $line in
-	*'"get_state"'*) say '{"type":"response","id":"get_state","success":true,"data":{"model":{"provider":"p","id":"m"}}}' ;;
-	*'"prompt"'*)
-		say '{"type":"response","command":"prompt","success":true}'
-		`+onPrompt+`
-	esac
-done`)
-}
-
 func TestAMissingOldOrBrokenPiIsNamedAsSuch(t *testing.T) {
 	t.Parallel()
 	for name, test := range map[string]struct {
@@ -56,7 +40,7 @@ func TestAMissingOldOrBrokenPiIsNamedAsSuch(t *testing.T) {
 func TestNoiseAndOthersQuestionsDoNotEndASession(t *testing.T) {
 	t.Parallel()
 	m := harnesstest.NewMachine(t)
-	fakePi(m, "1.11.0", `say 'a banner' 42 '{"type":"new_thing"}' '{"type":"message_end","message":7}'
+	m.FakePi("1.11.0", `say 'a banner' 42 '{"type":"new_thing"}' '{"type":"message_end","message":7}'
 		say '{"type":"extension_ui_request","id":"q","method":"confirm","title":"Go on?"}'
 		read -r answer
 		case $answer in *'"cancelled":true'*) ;; *) exit 9 ;; esac
@@ -76,7 +60,7 @@ func TestADeathIsReportedAndEndsTheCallsThatItLeft(t *testing.T) {
 	t.Parallel()
 	m := harnesstest.NewMachine(t)
 	gate, children := m.Gate(), make(chan child, 1)
-	fakePi(m, "1.10.0", `say '{"type":"extension_ui_request","id":"d","method":"input","title":"runhost-tool","placeholder":"{\"id\":\"c\",\"name\":\"subagent\",\"args\":{}}"}'
+	m.FakePi("1.10.0", `say '{"type":"extension_ui_request","id":"d","method":"input","title":"runhost-tool","placeholder":"{\"id\":\"c\",\"name\":\"subagent\",\"args\":{}}"}'
 		`+gate.Command+`; echo 'out of memory' >&2; exit 3`)
 	req := m.Request(m.Home)
 	req.Tools = []harness.Tool{subagent(children)}
@@ -98,7 +82,7 @@ func TestADeathIsReportedAndEndsTheCallsThatItLeft(t *testing.T) {
 func TestAPiThatIgnoresAnAbortIsKilled(t *testing.T) {
 	t.Parallel()
 	m := harnesstest.NewMachine(t)
-	fakePi(m, "1.10.0", "trap '' TERM; sleep 600")
+	m.FakePi("1.10.0", "trap '' TERM; sleep 600")
 	session, sink := harnesstest.Open(t, Harness{}, m.Request(m.Home))
 	turn := harnesstest.Begin(t, session, sink, "Hang.")
 	turn.Cancel()

@@ -76,6 +76,16 @@ func TestNoiseNeverEndsASession(t *testing.T) {
 	}
 }
 
+func TestStderrIsDrainedAndNeverTakenForMessages(t *testing.T) {
+	t.Parallel()
+	l, r := start(t, `echo '{"type":"error"}' >&2; head -c 1048576 /dev/zero >&2; echo '{"type":"ready"}'`)
+	l.Listen(r.handle)
+	await(t, l)
+	if want := []string{`{"type":"ready"}`}; !slices.Equal(r.seen, want) || len(l.Err().Error()) > 64<<10 {
+		t.Errorf("got %q and an error of %d bytes, want %q and a short one", r.seen, len(l.Err().Error()), want)
+	}
+}
+
 func TestDeathIsReportedAfterAllOutput(t *testing.T) {
 	t.Parallel()
 	l, _ := start(t, `yes '{}' | head -n 50000; printf '{"half'; echo out of memory >&2; kill -KILL $$`)
