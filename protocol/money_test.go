@@ -1,6 +1,8 @@
 package protocol_test
 
 import (
+	"math"
+	"strconv"
 	"testing"
 
 	"example.com/runhost/protocol"
@@ -33,4 +35,24 @@ func TestMoneyRefusesWhatIsNoAmount(t *testing.T) {
 			t.Errorf("%q became %s", text, got)
 		}
 	}
+}
+
+func FuzzMoneyAgreesWithFloatsAndSurvivesBeingWritten(f *testing.F) {
+	for _, seed := range []string{"0", "5.", ".1", "0.0000000005", "1e9", "1E-999", "0e999", "1000000000.000000001"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		money, err := protocol.ParseMoney(text)
+		if err != nil {
+			return
+		}
+		dollars, err := strconv.ParseFloat(text, 64)
+		nanos := dollars * float64(protocol.Dollar)
+		if err != nil || math.Abs(float64(money)-nanos) > 1+nanos*1e-15 || money > protocol.MaxMoney || dollars > 0 && money <= 0 {
+			t.Errorf("%q became %s, but is %v (%v)", text, money.Decimal(), dollars, err)
+		}
+		if again, err := protocol.ParseMoney(money.Decimal()); err != nil || again != money {
+			t.Errorf("%s came back as %s (%v)", money.Decimal(), again.Decimal(), err)
+		}
+	})
 }
