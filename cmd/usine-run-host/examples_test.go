@@ -29,7 +29,7 @@ func TestThePythonOrchestratorOfTheDocsSpendsABudget(t *testing.T) {
 func TestTheGoOrchestratorOfTheReadmeRunsAnAttempt(t *testing.T) {
 	w := newWorker(t)
 	example := filepath.Join(w.Bin, "example")
-	if output, err := exec.Command("go", "build", "-o", example, "../../protocol/client/example").CombinedOutput(); err != nil {
+	if output, err := exec.Command("go", "build", "-buildvcs=false", "-o", example, "../../protocol/client/example").CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, output)
 	}
 	wantContains(t, w.Sh(w.Home, "example"), `"Started"`, `"InterventionApplied"`, `"message":"Completed: Correct the rounding."`)
