@@ -11,6 +11,7 @@ import (
 
 	"example.com/runhost/harness/internal/jsonrpc"
 	"example.com/runhost/harness/internal/link"
+	"example.com/runhost/harness/proc"
 )
 
 const unattended = "Nobody is available to answer. Use your own judgement, and say in your answer what you assumed."
@@ -29,7 +30,7 @@ func (s *session) asked(request *jsonrpc.Request) (known bool) {
 	case "item/tool/call":
 		s.callTool(request)
 	case "item/commandExecution/requestApproval":
-		allowed := unconfined || s.opts.sandbox == workspaceWrite && deletesWithin(s.req.Dir, params)
+		allowed := unconfined || s.opts.sandbox == workspaceWrite && deletesWithin(s.req.Dir, environment(s.req), params)
 		request.Reply(object{"decision": s.decide(allowed, "run "+cmp.Or(link.Text(params, "command"), "a command"))})
 	case "item/fileChange/requestApproval":
 		request.Reply(object{"decision": s.decide(unconfined, "change files")})
@@ -88,17 +89,17 @@ func (s *session) turnDown(params json.RawMessage) object {
 }
 
 // loneRemove matches an `rm` in a shell whose words can mean nothing but themselves and file names.
-var loneRemove = regexp.MustCompile(`^(?:/usr)?/bin/(?:ba|z)?sh -l?c 'rm ([\w ./*@+,-]+)'$`)
+var loneRemove = regexp.MustCompile(`^((?:/[\w.@+-]+)+/(?:ba|z)?sh) -l?c 'rm ([\w ./*@+,-]+)'$`)
 
 // deletesWithin reports whether a command only deletes files below dir. Codex asks before each
 // `rm -f`, and that request looks like one to run it outside the sandbox, so it must be safe there.
-func deletesWithin(dir string, params json.RawMessage) bool {
+func deletesWithin(dir string, env []string, params json.RawMessage) bool {
 	match := loneRemove.FindStringSubmatch(link.Text(params, "command"))
 	root, err := filepath.EvalSymlinks(dir)
-	if match == nil || err != nil {
+	if match == nil || err != nil || !trustedShell(match[1], root, env) {
 		return false
 	}
-	for word := range strings.FieldsSeq(match[1]) {
+	for word := range strings.FieldsSeq(match[2]) {
 		if strings.HasPrefix(word, "-") && !strings.ContainsAny(word, "/*") {
 			continue
 		}
@@ -107,6 +108,16 @@ func deletesWithin(dir string, params json.RawMessage) bool {
 		}
 	}
 	return true
+}
+
+// trustedShell rules out a shell that the agent made. Codex takes one from PATH for a user whose own
+// it cannot use, such as nologin or fish.
+func trustedShell(shell, root string, env []string) bool {
+	if dir := filepath.Dir(shell); dir == "/bin" || dir == "/usr/bin" {
+		return shell == filepath.Clean(shell)
+	}
+	onPath, err := proc.LookPath(filepath.Base(shell), root, env)
+	return err == nil && onPath == shell && !below(root, shell) && !below(root, filepath.Dir(shell))
 }
 
 // below reports whether all that a pattern matches lies below root, with links followed.

@@ -39,12 +39,29 @@ func TestOnlyDeletionsWithinTheCheckoutAreApproved(t *testing.T) {
 		"rm -rf build\nmake":       false,
 		"make":                     false,
 	} {
-		if got := deletesWithin(dir, approval(t, dir, script)); got != want {
+		if got := deletesWithin(dir, nil, approval(t, dir, script)); got != want {
 			t.Errorf("%q is approved: %v", script, got)
 		}
 	}
-	if deletesWithin(dir, approval(t, m.Home, "rm -f file")) {
+	if deletesWithin(dir, nil, approval(t, m.Home, "rm -f file")) {
 		t.Error("a deletion in another working directory is approved")
+	}
+}
+
+func TestADeletionIsApprovedOnlyInAShellThatTheAgentDidNotMake(t *testing.T) {
+	t.Parallel()
+	m := harnesstest.NewMachine(t)
+	dir, elsewhere := m.Dir(), m.Dir()
+	m.Sh(dir, "mkdir tools; touch tools/zsh; chmod +x tools/zsh; cp tools/zsh "+elsewhere+"/sh")
+	env := []string{"PATH=" + dir + "/tools:" + m.Bin}
+	for shell, want := range map[string]bool{
+		"/usr/bin/zsh": true, m.Bin + "/sh": true,
+		dir + "/tools/zsh": false, elsewhere + "/sh": false, elsewhere + "/../../../../bin/sh": false,
+	} {
+		params, _ := json.Marshal(object{"cwd": dir, "command": shell + " -lc 'rm -rf tools'"})
+		if got := deletesWithin(dir, env, params); got != want {
+			t.Errorf("a deletion in %s is approved: %v", shell, got)
+		}
 	}
 }
 
@@ -54,7 +71,7 @@ func FuzzDeletesWithin(f *testing.F) {
 	}
 	dir := f.TempDir()
 	f.Fuzz(func(t *testing.T, script string) {
-		if deletesWithin(dir, approval(t, dir, script)) && (strings.ContainsAny(script, "$`;&|<>(){}[]~\\'\"\n") || strings.Contains(script, "../")) {
+		if deletesWithin(dir, nil, approval(t, dir, script)) && (strings.ContainsAny(script, "$`;&|<>(){}[]~\\'\"\n") || strings.Contains(script, "../")) {
 			t.Errorf("%q is approved", script)
 		}
 	})
