@@ -193,13 +193,17 @@ func TestSteerAndStopArrive(t *testing.T) {
 func TestAWorkersSecretsStayOnIt(t *testing.T) {
 	const secret = "made-up-deploy-token"
 	s := newSite(t)
-	s.submit([]line{{"repo": s.repo(`work; spend 1`), "setup": `echo "$NAMED_TOKEN/$OTHER_TOKEN/$CONTRACTOR_STORE/"; false`}})
+	s.submit([]line{
+		{"repo": s.repo(`work; spend 1`), "setup": `echo "$NAMED_TOKEN/$OTHER_TOKEN/$CONTRACTOR_STORE/"; false`},
+		{"repo": s.repo(`cp deps/token leak.txt; spend 1`), "setup": `mkdir deps; echo "$NAMED_TOKEN" >deps/token`, "id": "leak"},
+	})
 	m := harnesstest.NewMachine(t)
 	m.Setenv("NAMED_TOKEN", secret)
 	m.Setenv("OTHER_TOKEN", "made-up-other-token")
 	s.workerOn(m, "--env=NAMED_TOKEN")
 	wantText(t, s.end().Jobs[0].Message, "[masked]///")
-	if found := s.Sh(strings.TrimPrefix(s.store, "file://"), "grep -rl "+secret+" . || true"); found != "" {
+	// A patch is never masked, so no report may quote one that holds a secret.
+	if found := s.Sh(strings.TrimPrefix(s.store, "file://"), "cd */* && grep -rl "+secret+" ."); found != "./leak/1/changes.patch" {
 		t.Errorf("the secret is in %s", found)
 	}
 }

@@ -232,7 +232,7 @@ func (r *Run) Export(ctx context.Context, folder, runDir string) (journal.State,
 	}
 	defer files.close()
 	run := files.history.Run(false)
-	if _, missing := os.Stat(r.Path(PatchFile)); missing != nil {
+	if _, missing := os.Stat(r.Path(PatchFile)); missing != nil || patchIsDue(run.State) {
 		if err := r.savePatches(ctx, run, r.toolsOf(run)); err != nil {
 			return run.State, err
 		}
@@ -242,7 +242,7 @@ func (r *Run) Export(ctx context.Context, folder, runDir string) (journal.State,
 	}
 
 	report := files.reporter.report(ctx, run)
-	report.Excerpt, report.Steps = files.log.Excerpt, []view.Fact{}
+	report.Steps = []view.Fact{}
 	if run.Patch.FileCount > 0 {
 		report.Steps = []view.Fact{{Label: "Apply the changes, in a checkout of the same commit", Value: "git apply changes.patch"}}
 	}
@@ -254,11 +254,8 @@ func (r *Run) Export(ctx context.Context, folder, runDir string) (journal.State,
 	if patches.Path = filepath.Base(patches.Path); patches.AllPath != "" {
 		patches.AllPath = filepath.Base(patches.AllPath)
 	}
-	patch, err := os.Open(r.Path(PatchFile))
-	if err != nil {
-		return run.State, err
-	}
-	defer patch.Close()
-	report.Patch = patch
-	return run.State, cmp.Or(replaceFile(r.Path(ReportFile), report.Markdown), replaceFile(r.Path(HTMLReportFile), report.HTML))
+	return run.State, cmp.Or(
+		replaceFile(r.Path(ReportFile), report.Markdown),
+		replaceFile(r.Path(HTMLReportFile), func(w io.Writer) error { return files.reporter.html(w, report, files.log.Excerpt) }),
+	)
 }

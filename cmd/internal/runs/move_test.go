@@ -50,3 +50,23 @@ func TestARestoredRunIsChargedWhatWasSpentAfterItsSavepoint(t *testing.T) {
 		t.Errorf("got %+v, %v; want %+v settled in %s", state, err, heard, launch.Dir)
 	}
 }
+
+func TestExportWritesAnewAPatchThatTheJournalDoesNotKnow(t *testing.T) {
+	t.Parallel()
+	repo := gittest.New(t)
+	options := protocol.Options{Route: []protocol.Candidate{{Agent: "codex"}}, Budget: &protocol.Budget{USD: protocol.Dollar}}
+	launch := config.Launch{Dir: repo, Task: "Mend it.", Isolation: workspace.None, Options: options}
+	a, err := Store{Dir: gittest.Dir(t), Env: gittest.Env(t)}.Create(t.Context(), launch, "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	a.Abandon(os.ErrClosed)
+	for _, path := range []string{a.Run.Path(PatchFile), filepath.Join(repo, "work.txt")} {
+		if err := os.WriteFile(path, []byte("text\n"), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if state, err := a.Run.Export(t.Context(), "folder", "run"); err != nil || state.Patch.FileCount != 1 {
+		t.Errorf("got %+v, %v", state.Patch, err)
+	}
+}

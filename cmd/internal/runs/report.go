@@ -137,11 +137,10 @@ func (p *reporter) changes(ctx context.Context, run journal.Run, fromTree, toTre
 	return changes, nil
 }
 
-func (p *reporter) html(ctx context.Context, w io.Writer, run journal.Run, excerpt *view.Excerpt) error {
-	report := p.report(ctx, run)
+func (p *reporter) html(w io.Writer, report view.Report, excerpt *view.Excerpt) error {
 	report.Excerpt = excerpt
 	// A report gets passed around, so it shows only a patch that is known to hold no secret.
-	if run.Patch == nil || run.PatchDue || len(run.Patch.Secrets) > 0 {
+	if run := report.Run; run.Patch == nil || run.PatchDue || len(run.Patch.Secrets) > 0 {
 		return report.HTML(w)
 	}
 	if patch, err := os.Open(p.run.Path(PatchFile)); err == nil {
