@@ -111,6 +111,8 @@ var (
 
 	urlPattern = regexp.MustCompile(`^(?i:(https?|ssh|git|file))://(?:([^/]*)@)?(.+)$`)
 	scpPattern = regexp.MustCompile(`^(\w[\w.-]*@)?\w[\w.-]+:[^:@]+$`)
+	// A password with a bare slash in it looks like a host with a port that is no number.
+	slashedPassword = regexp.MustCompile(`^[^/:[]*:(\d*[^\d/][^/]*)?/.*@`)
 )
 
 // CheckName checks the name of a job or a batch, which becomes that of a folder on any system.
@@ -134,7 +136,7 @@ func checkRepo(repo string) error {
 		return errors.New("the URL is too long, or holds a control character")
 	case parts != nil:
 		scheme, user := strings.ToLower(parts[1]), parts[2]
-		if strings.Contains(user, ":") || strings.HasPrefix(scheme, "http") && (user != "" || strings.Contains(parts[3], "?")) {
+		if mayHoldSecret(scheme, user, parts[3]) {
 			return errors.New("a job carries no secret; take the user, password or query out of the URL, and give the workers access of their own")
 		}
 		return nil
@@ -142,6 +144,12 @@ func checkRepo(repo string) error {
 		return nil
 	}
 	return errors.New("give a git URL, such as https://host/team/repo.git or git@host:team/repo.git, or an absolute path that the workers have")
+}
+
+// mayHoldSecret judges a URL by its user, and the rest from its host on. Over HTTP a user may be a token.
+func mayHoldSecret(scheme, user, rest string) bool {
+	return strings.Contains(user, ":") || strings.Contains(strings.ToLower(user), "%3a") || strings.HasPrefix(scheme, "http") && user != "" ||
+		strings.Contains(rest, "?") || slashedPassword.MatchString(rest)
 }
 
 func hasControl(text string) bool { return strings.ContainsFunc(text, unicode.IsControl) }

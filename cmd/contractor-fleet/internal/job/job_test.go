@@ -36,6 +36,9 @@ func TestABadLineIsRefusedByItsNumber(t *testing.T) {
 		`{"repo": "https://me:hunter2@host/r"}`:           "carries no secret",
 		`{"repo": "https://hunter2@host/r"}`:              "carries no secret",
 		`{"repo": "https://host/r?token=hunter2"}`:        "carries no secret",
+		`{"repo": "https://me:hunter2/x@host/r"}`:         "carries no secret",
+		`{"repo": "ssh://me%3Ahunter2@host/r"}`:           "carries no secret",
+		`{"repo": "git://host/r?token=hunter2"}`:          "carries no secret",
 		`{"repo": "ssh://me:hunter2@host/r"}`:             "carries no secret",
 		`{"repo": "/r", "env": ["KEY=hunter2"]}`:          "env: a job cannot",
 		`{"repo": "/r", "env_file": [".env"]}`:            "env_file: a job cannot",
@@ -51,7 +54,7 @@ func TestABadLineIsRefusedByItsNumber(t *testing.T) {
 		`{"repo": "/r", "max_iterations": 0}`:             "max_iterations is 0",
 		`{"repo": "/r", "token_budget": 9}`:               "--total-budget counts dollars",
 	} {
-		_, err := Parse("jobs", []byte(`{"id": "first", "repo": "ssh://git@host/r"}`+"\n"+line), Rules{defaults, true})
+		_, err := Parse("jobs", []byte(`{"id": "first", "repo": "ssh://git@host:22/a@b"}`+"\n"+line), Rules{defaults, true})
 		if err == nil || !strings.HasPrefix(err.Error(), "jobs:2: ") || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: got %v, want %q", line, err, want)
 		}
