@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"time"
 
 	"example.com/runhost/cmd/contractor-fleet/internal/job"
 	"example.com/runhost/cmd/contractor-fleet/internal/store"
@@ -17,6 +18,8 @@ import (
 	"example.com/runhost/cmd/internal/runs"
 	"example.com/runhost/host/workspace"
 )
+
+const cloneLimit = time.Hour
 
 // noSuchRepository matches what git and its hosts say of a URL that leads nowhere.
 var noSuchRepository = regexp.MustCompile(`(?i)repository ('.*' )?(does not exist|not found)|does not appear to be a git repository`)
@@ -31,14 +34,10 @@ func (a *attempt) prepare(ctx context.Context, commit string) (job.Job, config.L
 	if err != nil {
 		return j, launch, declinedError{err}
 	}
-	repo, err := workspace.Clone(ctx, workspace.CloneConfig{
+	repo, err := clone(ctx, cloneLimit, workspace.CloneConfig{
 		URL: j.Repo, Revision: cmp.Or(commit, j.Revision), Dir: launch.Dir, Env: a.w.Agents.caller.Env,
 	})
 	if err != nil {
-		err = fmt.Errorf("clone %s: %w", j.Repo, err)
-		if errors.Is(err, workspace.ErrUnknownRevision) || noSuchRepository.MatchString(err.Error()) {
-			err = hopelessError{err}
-		}
 		return j, launch, err
 	}
 	if commit, err = repo.Head(ctx); err != nil {
@@ -50,6 +49,21 @@ func (a *attempt) prepare(ctx context.Context, commit string) (job.Job, config.L
 	a.saver.saved.Commit = commit
 	a.update(func(p *job.Progress) { p.Commit = commit })
 	return j, launch, nil
+}
+
+// clone gives up after limit: heartbeats go on meanwhile, so nothing else would free the worker from a silent host.
+func clone(ctx context.Context, limit time.Duration, cfg workspace.CloneConfig) (*workspace.Repo, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("it took more than %s", limit))
+	defer cancel()
+	repo, err := workspace.Clone(ctx, cfg)
+	if err == nil {
+		return repo, nil
+	}
+	err = fmt.Errorf("clone %s: %w", cfg.URL, cmp.Or(context.Cause(ctx), err))
+	if errors.Is(err, workspace.ErrUnknownRevision) || noSuchRepository.MatchString(err.Error()) {
+		err = hopelessError{err}
+	}
+	return nil, err
 }
 
 // runs lies beside the clone, where no file of the repository can pass for a run's.
