@@ -42,6 +42,7 @@ const (
 	Broken     = "Broken"     // something failed that is not the agent's fault
 	Declined   = "Declined"   // this worker lacks the job's agent
 	HandedBack = "HandedBack" // the worker is shutting down, which is no failure
+	StoreDown  = "StoreDown"  // the store failed before any work was at stake, which is not the job's fault
 )
 
 // The signals of a batch.

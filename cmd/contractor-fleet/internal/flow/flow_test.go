@@ -154,6 +154,7 @@ func TestOnlyFailuresWithoutProgressUseUpAJobsAttempts(t *testing.T) {
 		"broken":      {givenBack(Broken), "failed at 3"},
 		"declined":    {givenBack(Declined), "failed at 3"},
 		"handed back": {givenBack(HandedBack), "completed at 5"},
+		"store down":  {givenBack(StoreDown), "completed at 5"},
 		"never heard": {func(job.Progress) error { return temporal.NewTimeoutError(enums.TIMEOUT_TYPE_HEARTBEAT, nil) }, "completed at 1"},
 		"a cycle each time": {func(p job.Progress) error {
 			p.Cycles++

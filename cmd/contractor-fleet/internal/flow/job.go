@@ -56,7 +56,7 @@ func (s *jobState) try(ctx workflow.Context) (ended bool) {
 	if s.Progress.Cycles > cycles {
 		s.Failures = 0
 	}
-	if last.kind != HandedBack && last.kind != unheard {
+	if last.kind != HandedBack && last.kind != StoreDown && last.kind != unheard {
 		s.Failures++
 	}
 	if ctx.Err() == nil {
@@ -122,6 +122,8 @@ func (s *jobState) backoff(kind string) time.Duration {
 	switch kind {
 	case Declined:
 		return time.Second
+	case StoreDown:
+		return longestBackoff
 	case Broken:
 		delay := time.Second
 		for range s.Failures - 1 {

@@ -7,6 +7,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -30,6 +31,36 @@ const Parallel = 16
 
 // ErrNotFound is in the chain of the error about a file that the store lacks.
 var ErrNotFound = errors.New("no such file")
+
+// IsOutage reports whether the store itself failed, so that the same call may succeed later.
+func IsOutage(err error) bool {
+	_, is := errors.AsType[outageError](err)
+	return is
+}
+
+type outageError struct{ error }
+
+func (e outageError) Unwrap() error { return e.error }
+
+// outage marks an error that the bucket returned.
+func outage(err error) error {
+	if err == nil || gcerrors.Code(err) == gcerrors.Canceled {
+		return err
+	}
+	return outageError{err}
+}
+
+// bucketWriter remembers its failure, which tells it apart from one of the writer's source.
+type bucketWriter struct {
+	to  io.Writer
+	err error
+}
+
+func (w *bucketWriter) Write(p []byte) (int, error) {
+	n, err := w.to.Write(p)
+	w.err = cmp.Or(w.err, outage(err))
+	return n, err
+}
 
 var defaultOptions = map[string]map[string]string{
 	// A temporary file beside its target can be renamed, also on a network mount.
@@ -85,14 +116,15 @@ func (s *Store) put(ctx context.Context, key string, write func(io.Writer) error
 	defer abort()
 	w, err := s.bucket.NewWriter(ctx, key, &blob.WriterOptions{ContentType: "application/octet-stream"})
 	if err != nil {
-		return s.explain("write", key, err)
+		return s.explain("write", key, outage(err))
 	}
-	if err := write(w); err != nil {
+	watched := &bucketWriter{to: w}
+	if err := write(watched); err != nil {
 		abort()
 		_ = w.Close() // it reports the abort
-		return s.explain("write", key, err)
+		return s.explain("write", key, cmp.Or(watched.err, err))
 	}
-	return s.explain("write", key, w.Close())
+	return s.explain("write", key, outage(w.Close()))
 }
 
 func (s *Store) putJSON(ctx context.Context, key string, value any) error {
@@ -103,7 +135,7 @@ func (s *Store) putJSON(ctx context.Context, key string, value any) error {
 func (s *Store) get(ctx context.Context, key string, offset, length int64, w io.Writer) error {
 	r, err := s.bucket.NewRangeReader(ctx, key, offset, length, nil)
 	if err != nil {
-		return s.explain("read", key, err)
+		return s.explain("read", key, outage(err))
 	}
 	defer r.Close()
 	_, err = io.Copy(w, r)
@@ -112,10 +144,10 @@ func (s *Store) get(ctx context.Context, key string, offset, length int64, w io.
 
 func (s *Store) getJSON(ctx context.Context, key string, value any) error {
 	data, err := s.bucket.ReadAll(ctx, key)
-	if err == nil {
-		err = json.Unmarshal(data, value)
+	if err != nil {
+		return s.explain("read", key, outage(err))
 	}
-	return s.explain("read", key, err)
+	return s.explain("read", key, json.Unmarshal(data, value))
 }
 
 func (s *Store) explain(verb, key string, err error) error {

@@ -57,10 +57,10 @@ func (w *worker) attempt(ctx context.Context, assignment flow.Assignment) (job.P
 	w.mu.Unlock()
 
 	work, release := a.hold(ctx)
+	defer release()
 	a.log.Info("began")
 	result, err := a.work(work)
 	result, err = a.conclude(result, err, context.Cause(work))
-	release()
 
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -134,6 +134,8 @@ func (a *attempt) conclude(result job.Progress, err, interruption error) (job.Pr
 		err = interruption
 	case hopeless:
 		result, err = result.With(protocol.StatusFailed, a.w.mask.Text(err.Error())), nil
+	case store.IsOutage(err) && !a.saver.failed: // a folder is kept for each failed save, so those must be few
+		kind = flow.StoreDown
 	case declined:
 		kind, err = flow.Declined, fmt.Errorf("worker %s cannot run it: %w", a.w.Name, err)
 	}

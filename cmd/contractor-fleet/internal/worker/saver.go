@@ -73,15 +73,19 @@ func (s *saver) ask() {
 	}
 }
 
-// insist makes an attempt's last save, however the attempt has ended.
-func (s *saver) insist(ctx context.Context, save func(context.Context) error) error {
+// insist makes an attempt's last save, however the attempt has ended. The work is paid for, so it
+// waits out a store that is down, unless work has ended and someone waits for the job or the worker.
+func (s *saver) insist(work context.Context, save func(context.Context) error) error {
 	const tries = 15
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), saveLimit)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(work), saveLimit)
 	defer cancel()
 	tried := 0
 	err := persist(ctx, savePause, func() error {
 		err := save(ctx)
-		if tried++; tried == tries {
+		if work.Err() != nil || !store.IsOutage(err) {
+			tried++
+		}
+		if tried == tries {
 			cancel()
 		}
 		return err
