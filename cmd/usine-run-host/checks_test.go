@@ -64,11 +64,11 @@ func TestACommandIsToldEachCyclesShareOfTheBudget(t *testing.T) {
 }
 
 func TestOnlyACommandWithoutMemoryIsRemindedOfItsAnswers(t *testing.T) {
-	for suffix, reminded := range map[string]bool{"": true, " # {run}": false} {
+	for suffix, reminded := range map[string]bool{"": true, "# {run}": false} {
 		t.Run(suffix, func(t *testing.T) {
 			w := newWorker(t)
 			start := extendedStart(&protocol.Budget{USD: protocol.Dollar, MaxCycles: 2}, "script")
-			end[protocol.Final](w.start(start, w.script("cat > prompt; echo Found the cause."+suffix)...), 0)
+			end[protocol.Final](w.start(start, w.script("cat > prompt; echo Found the cause. "+suffix)...), 0)
 			wantEqual(t, "reminded", strings.Contains(w.Sh(w.checkout, "cat prompt"), "Found the cause."), reminded)
 		})
 	}
