@@ -15,7 +15,7 @@ const (
 	// MaxPiece bounds the text of one event.
 	MaxPiece = 64 << 10
 	// maxOpening is how much of a long message's start is kept, beside its last piece.
-	maxOpening = 1 << 20
+	maxOpening = 256 << 10
 )
 
 // A Relay gathers chunks of text into messages. It masks before it cuts, so that no cut can hide a
@@ -89,13 +89,14 @@ func (r *Relay) End() {
 }
 
 // Answer ends the current message, and hands over the last one that was not blank. One of more than
-// about a mebibyte loses its middle.
+// about 256 KiB loses its middle.
 func (r *Relay) Answer() string {
 	r.End()
 	m := r.last
 	r.last = message{}
+	var gap string
 	if m.omitted > 0 {
-		return fmt.Sprintf("%s\n[%d bytes left out]\n%s", m.opening, m.omitted, m.closing)
+		gap = fmt.Sprintf("\n[%d bytes left out]\n", m.omitted)
 	}
-	return string(m.opening) + m.closing
+	return string(m.opening) + gap + m.closing
 }

@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	memoryLimit = 1 << 20
+	memoryLimit = 128 << 10
 	blockSize   = 64 << 10 // what gathers for one write to the file
 )
 
@@ -19,7 +19,7 @@ const (
 var ErrFull = errors.New("the reader is too far behind")
 
 // Spool is an [io.Writer] that never waits for its destination. What the destination has
-// not taken yet is held in memory, and beyond a megabyte in an unlinked file. A Write is
+// not taken yet is held in memory, and beyond 128 KiB in an unlinked file. A Write is
 // taken whole or not at all.
 type Spool struct {
 	dir   string
