@@ -125,6 +125,7 @@ func footprints(b *testing.B, act string, chunks int, wait func(*site)) (ours, a
 	s := newSite(b)
 	measure := func(start contender, program string) footprint {
 		f := footprint{want: chunks}
+		must(b, os.RemoveAll(filepath.Join(s.Home, saidAllFile))) // of the contender before
 		f.peak = peakOf([]string{program}, 5*time.Millisecond, func(sample func()) {
 			t := start(fmt.Sprint(act, " ", chunks))
 			defer t.end()

@@ -168,7 +168,7 @@ func textIn(line []byte) []byte {
 func (s *site) stall() {
 	const patience = 2 * time.Minute
 	for began := time.Now(); time.Since(began) < patience; time.Sleep(10 * time.Millisecond) {
-		if os.Remove(filepath.Join(s.Home, saidAllFile)) == nil {
+		if _, err := os.Stat(filepath.Join(s.Home, saidAllFile)); err == nil {
 			return
 		}
 	}
