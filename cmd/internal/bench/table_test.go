@@ -50,6 +50,9 @@ func (s size) String() string { return fmt.Sprintf("%.1f MiB", ratio(s, mib)) }
 
 // brief shows three digits of a duration.
 func brief(d time.Duration) string {
+	if d >= time.Minute {
+		return fmt.Sprintf("%.0f s", d.Seconds())
+	}
 	unit := time.Nanosecond
 	for d.Abs()/unit >= 1000 {
 		unit *= 10
