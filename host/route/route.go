@@ -39,14 +39,14 @@ type Route struct {
 func New(candidates []protocol.Candidate, waitForReset time.Duration) *Route {
 	r := &Route{waitForReset: waitForReset}
 	for _, candidate := range candidates {
-		r.slots = append(r.slots, slot{candidate: candidate, billed: AssumeBilled(candidate)})
+		r.slots = append(r.slots, slot{candidate: candidate, billed: assumeBilled(candidate)})
 	}
 	return r
 }
 
-// AssumeBilled reports whether a candidate counts as billed by the token before it has said who
+// assumeBilled reports whether a candidate counts as billed by the token before it has said who
 // pays. Only the subscription agents do not.
-func AssumeBilled(candidate protocol.Candidate) bool {
+func assumeBilled(candidate protocol.Candidate) bool {
 	switch candidate.Agent {
 	case "codex", "claude", "cursor":
 		return candidate.Auth == protocol.AuthAPI
