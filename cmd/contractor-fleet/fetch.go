@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/runhost/cmd/contractor-fleet/internal/batch"
+	"example.com/runhost/cmd/internal/view"
 )
 
 func (a *app) fetchCommand() *cobra.Command {
@@ -49,5 +50,5 @@ func (a *app) printFetched(s batch.Status, dir string) error {
 	if !s.Ended() {
 		a.notef("Batch %s is still %s; fetch again for the rest.", s.ID, s.Phase)
 	}
-	return a.printLine(s, "Fetched %d of %s. The summary is %s.", fetched, count(len(s.Jobs), "job"), filepath.Join(dir, batch.SummaryFile))
+	return a.printLine(s, "Fetched %d of %s. The summary is %s.", fetched, view.Count(len(s.Jobs), "job"), filepath.Join(dir, batch.SummaryFile))
 }

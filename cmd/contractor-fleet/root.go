@@ -116,10 +116,3 @@ func (a *app) printLine(value any, format string, args ...any) error {
 func (a *app) notef(format string, args ...any) {
 	fmt.Fprintln(a.stderr, view.SanitizeLine(fmt.Sprintf(format, args...)))
 }
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
-}

@@ -13,6 +13,7 @@ import (
 	"example.com/runhost/cmd/contractor-fleet/internal/job"
 	"example.com/runhost/cmd/internal/config"
 	"example.com/runhost/cmd/internal/textfile"
+	"example.com/runhost/cmd/internal/view"
 	"example.com/runhost/host/budget"
 	"example.com/runhost/protocol"
 )
@@ -156,14 +157,14 @@ func (a *app) weigh(b job.Batch, jobs []job.Job) (submitted, string) {
 		}
 	}
 	if readOnly > 0 {
-		a.notef("%s will be read-only; give --write for patches.", count(readOnly, "job"))
+		a.notef("%s will be read-only; give --write for patches.", view.Count(readOnly, "job"))
 	}
 	if b.TotalBudget > 0 && result.AtMost > b.TotalBudget {
 		a.notef("The hard limits add up to more than the total budget of %s, so jobs may be skipped.", b.TotalBudget)
 	}
-	size := fmt.Sprintf("%s, with hard limits of %s in all", count(len(jobs), "job"), result.AtMost)
+	size := fmt.Sprintf("%s, with hard limits of %s in all", view.Count(len(jobs), "job"), result.AtMost)
 	if inTokens > 0 {
-		size += fmt.Sprintf(" besides %s in tokens", count(inTokens, "budget"))
+		size += fmt.Sprintf(" besides %s in tokens", view.Count(inTokens, "budget"))
 	}
 	return result, size
 }

@@ -164,7 +164,7 @@ func (b briefing) limits() string {
 		text += fmt.Sprintf(", at most %s billed", *b.Budget.MaxPaidUSD)
 	}
 	if b.Budget.MaxCycles > 0 {
-		text += ", at most " + plural(b.Budget.MaxCycles, "cycle")
+		text += ", at most " + view.Count(b.Budget.MaxCycles, "cycle")
 	}
 	return text
 }
@@ -178,11 +178,4 @@ func (b briefing) place() string {
 	default:
 		return fmt.Sprintf("%s of %s, in %s", ws.Isolation, ws.Reason, ws.Root)
 	}
-}
-
-func plural(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
 }

@@ -79,7 +79,7 @@ func (l *linePrinter) entry(e *journal.Entry) {
 func (l *linePrinter) state(s journal.State) {
 	now := time.Now()
 	if skipped := l.steps - stepsPerUpdate; skipped > 0 {
-		fmt.Fprintf(l.out, "%s  (%s more; see %s)\n", now.Format(time.TimeOnly), plural(skipped, "event"), runs.ActivityFile)
+		fmt.Fprintf(l.out, "%s  (%s more; see %s)\n", now.Format(time.TimeOnly), view.Count(skipped, "event"), runs.ActivityFile)
 	}
 	switch {
 	case l.introduce:

@@ -110,7 +110,7 @@ func sessionLine(s journal.Session) string {
 	doing := cmp.Or(
 		when(s.Finished, "finished"),
 		join(" and ", when(s.Paused, "paused"), when(s.Held, "held")),
-		when(s.OpenTools > 0, "running "+count(s.OpenTools, "tool")),
+		when(s.OpenTools > 0, "running "+Count(s.OpenTools, "tool")),
 		"working",
 	)
 	name := join(" ", when(s.ParentID != "", journal.ShortID(s.ID)), withModel(s.Agent, s.Model))
@@ -132,7 +132,7 @@ func Facts(s journal.State, now time.Time) []Fact {
 		{"Spent", spendFact(s)},
 		{"Billed", billingFact(s)},
 		{"Burn rate", burnFact(s, now)},
-		{"Cycles", fmt.Sprintf("%d finished in %s", s.Cycles, Duration(elapsed(s, now))) + when(s.Attempts > 1, ", over "+count(s.Attempts, "attempt"))},
+		{"Cycles", fmt.Sprintf("%d finished in %s", s.Cycles, Duration(elapsed(s, now))) + when(s.Attempts > 1, ", over "+Count(s.Attempts, "attempt"))},
 		{"Agent", when(s.Agent != "", withModel(s.Agent, s.Model)+", "+payer(s.Billed, s.Payer))},
 		{"Waiting", s.WaitReason},
 		{"Check", checkFact(s)},
@@ -208,7 +208,7 @@ func changesFact(s journal.State) string {
 	case p.FileCount == 0:
 		parts = append(parts, "none"+when(!s.Write, " (the run was read-only)"))
 	default:
-		parts = append(parts, count(p.FileCount, "file")+", "+lineCounts(p.Added, p.Deleted))
+		parts = append(parts, Count(p.FileCount, "file")+", "+lineCounts(p.Added, p.Deleted))
 	}
 	if n := len(s.Applied); n > 0 {
 		parts = append(parts, fmt.Sprintf("applied up to cycle %d", s.Applied[n-1].Cycle))

@@ -55,7 +55,8 @@ func Duration(d time.Duration) string {
 	return whole
 }
 
-func count(n int, noun string) string {
+// Count writes a number with its noun: "1 file", "2 files".
+func Count(n int, noun string) string {
 	if n != 1 {
 		noun += "s"
 	}
@@ -88,7 +89,7 @@ func changeTotals(files []workspace.Change) string {
 	for _, file := range files {
 		added, deleted = added+file.Added, deleted+file.Deleted
 	}
-	return count(len(files), "file") + ", " + lineCounts(added, deleted)
+	return Count(len(files), "file") + ", " + lineCounts(added, deleted)
 }
 
 func first[T any](items []T, n int) []T { return items[:min(len(items), n)] }

@@ -34,7 +34,7 @@ var (
 
 var pageTemplate = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("report").Funcs(template.FuncMap{
-		"text": Sanitize, "line": SanitizeLine, "count": count, "tokens": tokens,
+		"text": Sanitize, "line": SanitizeLine, "count": Count, "tokens": tokens,
 		"clock":  func(at protocol.Time) string { return at.UTC().Format(clockLayout) },
 		"answer": func(text string) string { return Sanitize(journal.Clip(text, maxHTMLAnswer)) },
 		"path":   func(name string) string { return SanitizeLine(Path(name)) },
@@ -127,7 +127,7 @@ func tiles(s journal.State, now time.Time) []tile {
 	}
 	if p := s.Patch; p != nil && !s.PatchDue {
 		note := cmp.Or(when(p.FileCount > 0, lineCounts(p.Added, p.Deleted)), when(!s.Write, "a read-only run"))
-		all[len(all)-1] = tile{"Changed", count(p.FileCount, "file"), join(" · ", note, when(len(s.Applied) > 0, "applied"))}
+		all[len(all)-1] = tile{"Changed", Count(p.FileCount, "file"), join(" · ", note, when(len(s.Applied) > 0, "applied"))}
 	}
 	return all
 }

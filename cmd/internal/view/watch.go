@@ -17,7 +17,7 @@ const (
 
 // Progress says in one safe line where a run stands, for a pipe or a progress notification.
 func Progress(s journal.State) string {
-	cycle := count(s.Cycles, "cycle")
+	cycle := Count(s.Cycles, "cycle")
 	if s.Cycle > 0 {
 		cycle = fmt.Sprintf("cycle %d", s.Cycle)
 	}
