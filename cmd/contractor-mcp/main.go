@@ -12,8 +12,6 @@ import (
 	"os/signal"
 	"syscall"
 
-	"github.com/modelcontextprotocol/go-sdk/mcp"
-
 	"example.com/runhost/cmd/internal/runs"
 	"example.com/runhost/cmd/internal/version"
 	"example.com/runhost/harness/proc"
@@ -92,7 +90,7 @@ func serve(b bounds) error {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	err = newServer(ctx, dir, os.Environ(), b).mcp.Run(ctx, &mcp.StdioTransport{})
+	err = newServer(ctx, dir, os.Environ(), b).mcp.Run(ctx, newTransport(os.Stdin, os.Stdout))
 	if ctx.Err() != nil || errors.Is(err, io.EOF) {
 		return nil
 	}
