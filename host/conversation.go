@@ -97,14 +97,15 @@ func (s *session) turn(ctx context.Context, prompt string) (harness.Outcome, err
 	}
 
 	s.a.do(func() {
-		s.stopTurn, s.openTools = nil, 0
-		s.emitDelta(s.deltas.Flush())
+		s.stopTurn = nil
+		s.flushDeltas()
 		s.seat.guidance.putBack(outcome.Undelivered)
 		s.turnWorked = s.turnWorked || err == nil
 		s.cycleWorked = s.cycleWorked || s.turnWorked
 		s.a.chargeTurn(s, s.turnWorked)
 		if err == nil {
 			s.announce()
+			s.failOpenCalls() // after an error that waits for close, since results may still come
 			s.a.enter(s.seat, idle)
 		} else {
 			s.seat.phase = inTransit
@@ -131,7 +132,7 @@ func (s *session) watch(ctx context.Context, stop context.CancelCauseFunc, ended
 		case <-silent:
 			silence, allowed := time.Duration(0), timeout
 			s.a.do(func() {
-				if silence = s.silence(); s.openTools > 0 {
+				if silence = s.silence(); len(s.openCalls) > 0 {
 					allowed *= toolSilenceFactor
 				}
 			})

@@ -174,14 +174,16 @@ func (r *rig) finish() protocol.Payload {
 // want compares the frames since the last call with their outlines.
 func (r *rig) want(outlines ...string) {
 	r.t.Helper()
-	var got []string
+	r.wantEqual("frames", r.outlines(), outlines)
+}
+
+// outlines takes the frames since the last call.
+func (r *rig) outlines() (outlines []string) {
 	for _, payload := range r.frames[r.seen:] {
-		got = append(got, outline(payload))
+		outlines = append(outlines, outline(payload))
 	}
-	r.seen = len(r.frames)
-	if diff := cmp.Diff(outlines, got); diff != "" {
-		r.t.Errorf("frames (-want +got):\n%s", diff)
-	}
+	r.skipFrames()
+	return outlines
 }
 
 func (r *rig) skipFrames() { r.seen = len(r.frames) }

@@ -27,13 +27,14 @@ func (a *attempt) runPlain(ctx context.Context) ending {
 		a.enter(a.parent, returned)
 	})
 	parent.close()
+	ownBlocker, _ := blockerIn(answer)
+	blocker := cmp.Or(ownBlocker, childBlocker)
+	a.do(func() { parent.vacate(err == nil && blocker == "") })
 	if err != nil {
 		return sessionFailure(err)
 	}
-	ownBlocker, _ := blockerIn(answer)
-	if reason := cmp.Or(ownBlocker, childBlocker); reason != "" {
-		return blocked(reason)
+	if blocker != "" {
+		return blocked(blocker)
 	}
-	a.do(func() { parent.vacate(true) })
 	return a.harvest(ctx, checkout, protocol.StatusCompleted, answer)
 }

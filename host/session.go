@@ -26,7 +26,7 @@ type session struct {
 	tokens    int64
 	deltas    *secret.Stream
 	heardAt   time.Time
-	openTools int                     // calls of this turn that have not finished
+	openCalls openCalls
 	stopTurn  context.CancelCauseFunc // nil outside a turn
 
 	turnWorked  bool // its model has answered in the latest turn
@@ -80,6 +80,7 @@ func (s *session) close() {
 
 // vacate gives up the seat, after close. Owner.
 func (s *session) vacate(finished bool) {
+	s.failOpenCalls()
 	if finished {
 		s.emit(protocol.SessionFinished{})
 	}
@@ -130,42 +131,46 @@ func (s *session) Working() {
 }
 
 func (s *session) Event(event protocol.Event) {
-	const smallDelta = 4 << 10
 	switch e := event.(type) {
 	case protocol.TextDelta:
-		// Deltas come in floods, so the adapter runs ahead, as far as the inbox is long.
-		if len(e.Text) <= smallDelta {
-			s.a.post(func() { s.relayDelta(e.Text) })
-		} else {
-			s.a.do(func() { s.relayDelta(e.Text) })
-		}
-		return
+		s.handOverDelta(e.Text)
 	case protocol.TextOutput:
-		if e.Text == "" {
-			return
+		if e.Text != "" {
+			s.relay(e, s.flushDeltas) // only here, since other events can fall inside a secret
 		}
 	case protocol.ToolStarted:
 		e.CallID, e.Tool, e.Input = orUnknown(e.CallID), orUnknown(e.Tool), toolPayload(s.a.mask, e.Input)
-		event = e
+		s.relay(e, func() { s.openCalls.start(e) })
 	case protocol.ToolFinished:
 		e.CallID, e.Tool, e.Output = orUnknown(e.CallID), orUnknown(e.Tool), toolPayload(s.a.mask, e.Output)
-		event = e
+		s.relay(e, func() { s.openCalls.finish(e.CallID) })
+	default: // news of a plan's limits, which is no sign of work
+		s.a.do(func() {
+			s.heard()
+			s.emit(event)
+		})
 	}
+}
+
+// relay emits an event that shows the model at work. The owner calls before first.
+func (s *session) relay(event protocol.Event, before func()) {
 	s.a.do(func() {
-		if _, aboutPlan := event.(protocol.PoolRateLimitsUpdated); !aboutPlan {
-			s.turnWorked = true
-		}
+		s.turnWorked = true
 		s.heard()
-		switch event.(type) {
-		case protocol.TextOutput: // other events can fall inside a secret
-			s.emitDelta(s.deltas.Flush())
-		case protocol.ToolStarted:
-			s.openTools++
-		case protocol.ToolFinished:
-			s.openTools = max(s.openTools-1, 0)
-		}
+		before()
 		s.emit(event)
 	})
+}
+
+// handOverDelta lets the adapter run ahead of the owner, since deltas come in floods.
+// A large one is waited for, so that a full inbox stays small.
+func (s *session) handOverDelta(text string) {
+	const smallDelta = 4 << 10
+	if len(text) <= smallDelta {
+		s.a.post(func() { s.relayDelta(text) })
+	} else {
+		s.a.do(func() { s.relayDelta(text) })
+	}
 }
 
 func (s *session) relayDelta(text string) {
@@ -175,6 +180,9 @@ func (s *session) relayDelta(text string) {
 		s.emitDelta(s.deltas.Next(text))
 	}
 }
+
+// flushDeltas emits the text that was held back because it could have been the start of a secret.
+func (s *session) flushDeltas() { s.emitDelta(s.deltas.Flush()) }
 
 func (s *session) emitDelta(text string) {
 	if text != "" {
