@@ -198,7 +198,8 @@ func (r *Run) TakeOver(ctx context.Context) (*Attempt, error) {
 	options.Resume = history.Resume()
 	options.Resume.SetupDone, options.Resume.Session = false, nil
 	launch, err := launchOf(run)
-	if options.PassEnv = launch.Options.PassEnv; err == nil {
+	options.Route, options.PassEnv = launch.Options.Route, launch.Options.PassEnv // who pays is this machine's choice
+	if err == nil {
 		err = a.equip(run)
 	}
 	if err == nil {

@@ -35,6 +35,7 @@ func TestARestoredRunIsChargedWhatWasSpentAfterItsSavepoint(t *testing.T) {
 	}
 
 	there, launch := machine()
+	launch.Options.Route = []protocol.Candidate{{Agent: "claude"}}
 	heard := protocol.Spend{SpentUSD: 3 * protocol.Dollar, PaidUSD: protocol.Dollar, SpentTokens: 700}
 	run, err := there.Restore(t.Context(), launch, Remains{Journal: bytes.NewReader(saved), Spend: heard, Rung: protocol.RungExact})
 	if err != nil {
@@ -48,6 +49,9 @@ func TestARestoredRunIsChargedWhatWasSpentAfterItsSavepoint(t *testing.T) {
 	state, err := run.State()
 	if err != nil || state.Settled != heard || next.start.Options.Resume.Spend != heard || state.Workspace != launch.Dir || state.Attempts != 2 {
 		t.Errorf("got %+v, %v; want %+v settled in %s", state, err, heard, launch.Dir)
+	}
+	if route := next.start.Options.Route; len(route) != 1 || route[0].Agent != "claude" {
+		t.Errorf("the route is %+v, which this machine did not choose", route)
 	}
 }
 
