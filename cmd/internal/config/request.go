@@ -111,14 +111,17 @@ func (o Option) Schema() map[string]any {
 }
 
 // Decode reads a JSON object into r. Unlike json.Unmarshal it refuses a name that is unknown or
-// given twice, and says which value is wrong. extra has a pointer for each of the caller's own names.
+// given twice, and says which value is wrong. extra has a pointer for each of the caller's own names,
+// and nil for each option that the caller does not take.
 func (r *Request) Decode(data []byte, extra map[string]any) error {
 	fields := fieldSet{}
 	for _, option := range r.Options() {
 		fields[option.Name] = into(option.Value)
 	}
 	for name, target := range extra {
-		fields[name] = into(target)
+		if fields[name] = into(target); target == nil {
+			delete(fields, name)
+		}
 	}
 	if err := decodeDocument(data, fields); err != nil {
 		return &UsageError{err.err}

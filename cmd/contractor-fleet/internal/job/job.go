@@ -2,12 +2,15 @@
 package job
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -59,13 +62,12 @@ func decode(line []byte, defaults Job) (Job, error) {
 	var j Job
 	var name json.RawMessage
 	var repo, revision config.Opt[string]
-	if err := j.Decode(line, map[string]any{"id": &name, "repo": &repo, "revision": &revision}); err != nil {
-		return j, err
+	keys := map[string]any{"id": &name, "repo": &repo, "revision": &revision}
+	for option := range refusals {
+		keys[option] = nil
 	}
-	for _, option := range j.Options() {
-		if !Allows(option.Name) && !option.Value.IsZero() {
-			return j, fmt.Errorf("%s: %s", option.Name, refusals[option.Name])
-		}
+	if err := j.Decode(line, keys); err != nil {
+		return j, cmp.Or(refusal(line), err)
 	}
 	if json.Unmarshal(name, &j.Name) != nil {
 		j.Name = string(name) // a number
@@ -79,6 +81,18 @@ func decode(line []byte, defaults Job) (Job, error) {
 	}
 	j.Request = j.Over(defaults.Request)
 	return j, nil
+}
+
+// refusal explains a key of line that is an option of a run, but not of a job.
+func refusal(line []byte) error {
+	var given map[string]json.RawMessage
+	_ = json.Unmarshal(line, &given) // what is no object has no such key
+	for _, key := range slices.Sorted(maps.Keys(given)) {
+		if !Allows(key) {
+			return fmt.Errorf("%s: %s", key, refusals[key])
+		}
+	}
+	return nil
 }
 
 // Plan checks what can be known of j without a worker, and returns the plan of its budget.

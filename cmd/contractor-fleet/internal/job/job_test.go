@@ -2,7 +2,10 @@ package job
 
 import (
 	"encoding/json"
+	"fmt"
 	"reflect"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -57,6 +60,17 @@ func TestABadLineIsRefusedByItsNumber(t *testing.T) {
 		_, err := Parse("jobs", []byte(`{"id": "first", "repo": "ssh://git@host:22/a@b"}`+"\n"+line), Rules{defaults, true})
 		if err == nil || !strings.HasPrefix(err.Error(), "jobs:2: ") || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: got %v, want %q", line, err, want)
+		}
+	}
+}
+
+func TestTheHintForAnUnknownKeyNamesOnlyKeysThatAJobMaySet(t *testing.T) {
+	for _, key := range []string{"nothing_like_it", "comand", "envfile"} {
+		_, err := Parse("jobs", []byte(`{"repo": "/r", "`+key+`": "x"}`), Rules{Defaults: defaults})
+		_, hint, _ := strings.Cut(fmt.Sprint(err), "; ")
+		named := regexp.MustCompile(`\w+`).FindAllString(hint, -1)
+		if !slices.Contains(named, "verify") || slices.ContainsFunc(named, func(name string) bool { return !Allows(name) }) {
+			t.Errorf("%s: got %v", key, err)
 		}
 	}
 }
