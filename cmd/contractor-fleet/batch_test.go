@@ -208,11 +208,11 @@ func TestAWorkersSecretsStayOnIt(t *testing.T) {
 	}
 }
 
-func TestARealAgentIsSteeredWithinItsTurn(t *testing.T) {
+func TestARealPiIsSteeredWithinItsTurnAndIsNoFallback(t *testing.T) {
 	s := newSite(t)
 	m := harnesstest.NewMachine(t)
 	gate := m.Gate()
-	m.Pi(func(request harnesstest.ModelRequest) harnesstest.Reply {
+	model := m.Pi(func(request harnesstest.ModelRequest) harnesstest.Reply {
 		switch {
 		case request.N == 1:
 			return harnesstest.Reply{Shell: gate.Command}
@@ -221,14 +221,17 @@ func TestARealAgentIsSteeredWithinItsTurn(t *testing.T) {
 		}
 		return harnesstest.Reply{Text: "Done."}
 	})
-	s.submit([]line{{"repo": s.Repo(), "agent": "pi", "model": harnesstest.PiModel, "max_iterations": 1}})
+	s.submit([]line{{"repo": s.Repo(), "agent": "pi", "model": harnesstest.PiModel, "max_iterations": 1}, {"repo": s.Repo(), "agent": "auto"}},
+		"--max-attempts=1")
 	s.workerOn(m)
 	gate.AwaitStart()
 	wantText(t, s.want(0, "steer", s.id, "1", "mind the neaps"), "(in-turn)")
 	gate.Release()
 
-	row := s.end().Jobs[0]
-	if row.Status != protocol.StatusMaxIterations || row.SpentTokens != 330 {
+	jobs := s.end().Jobs
+	wantText(t, jobs[1].Message, "without --allow-paid")
+	row := jobs[0]
+	if len(model.Requests()) != 3 || row.Status != protocol.StatusMaxIterations || row.SpentTokens != 330 {
 		t.Errorf("got %+v, want one cycle of three requests", row.Progress)
 	}
 	s.wantWork(row, "neaps")

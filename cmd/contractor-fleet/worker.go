@@ -22,7 +22,7 @@ var workerOptions = []string{"env", "env_file", "auth", "provider", "model"}
 
 func (a *app) workerCommand() *cobra.Command {
 	var cfg worker.Config
-	var defaults config.Request
+	var offer worker.Offer
 	caller := config.Caller{Env: a.env}
 	cmd := &cobra.Command{
 		Use:   "worker",
@@ -32,23 +32,27 @@ func (a *app) workerCommand() *cobra.Command {
 SIGTERM or Ctrl-C drains the worker: it takes no more jobs, and exits when the running ones have
 ended. After --drain-timeout, or a second signal, it saves them and hands them to other workers.
 
+Jobs may use this machine's subscriptions and executor rows, and Pi, if they name it, with a key that
+it has stored or that --env names. Any other way to be billed needs --allow-paid, or --auth api.
+
 --auth, --provider and --model apply to the jobs that do not set them.`,
 		Example: "  contractor-fleet worker --concurrency 4 --executors executors.yml",
 		Args:    between(0, 0),
-		RunE:    func(cmd *cobra.Command, _ []string) error { return a.work(cmd.Context(), cfg, defaults, caller) },
+		RunE:    func(cmd *cobra.Command, _ []string) error { return a.work(cmd.Context(), cfg, offer, caller) },
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.IntVar(&cfg.Concurrency, "concurrency", 1, "Run up to `N` jobs at once.")
 	flags.StringVar(&caller.Executors, "executors", "", "A `file` of executor rows, which jobs can name as their agent.")
+	flags.BoolVar(&offer.AllowPaid, "allow-paid", false, "Let jobs bill this machine's API keys, fall back to Pi, and use paid extra usage.")
 	flags.StringVar(&cfg.Dir, "work-dir", "", "The `folder` to clone into (default ~/.contractor/fleet/work).")
 	flags.DurationVar(&cfg.DrainTimeout, "drain-timeout", 10*time.Minute, "How long running jobs may go on after SIGTERM.")
 	a.addTaskQueueFlag(cmd, &cfg.TaskQueue)
-	addRequestFlags(cmd, &defaults, func(name string) bool { return slices.Contains(workerOptions, name) })
+	addRequestFlags(cmd, &offer.Defaults, func(name string) bool { return slices.Contains(workerOptions, name) })
 	return cmd
 }
 
-func (a *app) work(ctx context.Context, cfg worker.Config, defaults config.Request, caller config.Caller) (err error) {
+func (a *app) work(ctx context.Context, cfg worker.Config, offer worker.Offer, caller config.Caller) (err error) {
 	switch {
 	case cfg.Concurrency < 1:
 		return usagef("--concurrency must be 1 or more")
@@ -67,7 +71,7 @@ func (a *app) work(ctx context.Context, cfg worker.Config, defaults config.Reque
 	if cfg.Dir, err = filepath.Abs(cfg.Dir); err != nil {
 		return err
 	}
-	if cfg.Agents, err = worker.FindAgents(ctx, defaults, caller); err != nil {
+	if cfg.Agents, err = worker.FindAgents(ctx, offer, caller); err != nil {
 		return err
 	}
 	host, _ := os.Hostname()

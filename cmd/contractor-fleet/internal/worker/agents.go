@@ -5,10 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"example.com/runhost/cmd/internal/config"
@@ -17,45 +17,45 @@ import (
 	"example.com/runhost/protocol"
 )
 
+// verdictLife is how long jobs with the same route share one check of it.
+const verdictLife = time.Minute
+
 // Agents is what a worker can run jobs with.
 type Agents struct {
 	// NotReady says, a line for each of the other agents, why it cannot run.
 	NotReady []string
 
-	defaults config.Request
-	caller   config.Caller
-	env      []string // with the env files
-	known    []string
-	ready    []string
+	offer  Offer
+	caller config.Caller
+	env    []string // with the env files
+	known  []string
+	ready  []string
 
-	rechecked atomic.Pointer[verdict] // the latest
+	mu       sync.Mutex
+	verdicts map[string]verdict // by route
 }
-
-const verdictLife = time.Minute
 
 // A verdict says why a route could not run at some time, or that it could.
 type verdict struct {
-	route string
-	at    time.Time
-	err   error
+	at  time.Time
+	err error
 }
 
-// FindAgents checks every agent of this machine, and fails if none is ready. defaults fills in
-// what a job leaves out, and names the variables that agents get.
-func FindAgents(ctx context.Context, defaults config.Request, caller config.Caller) (*Agents, error) {
+// FindAgents checks every agent of this machine, and fails if none is ready.
+func FindAgents(ctx context.Context, offer Offer, caller config.Caller) (*Agents, error) {
 	if config.RefuseNested(caller.Env) != nil {
 		return nil, errors.New("this is inside a run, and a worker would spend outside its budget; start it from a shell of your own")
 	}
 	caller.IgnoreProject = true
-	all, err := config.Inventory(ctx, defaults, caller)
+	all, err := config.Inventory(ctx, offer.Defaults, caller)
 	if err != nil {
 		return nil, err
 	}
-	a := &Agents{defaults: defaults, caller: caller, env: all.Tools.Env}
+	a := &Agents{offer: offer, caller: caller, env: all.Tools.Env, verdicts: map[string]verdict{}}
 	for _, candidate := range all.Launch.Options.Route {
 		a.known = append(a.known, candidate.Agent)
 	}
-	if a.ready, a.NotReady = check(ctx, all); len(a.ready) == 0 {
+	if a.ready, a.NotReady = a.check(ctx, all); len(a.ready) == 0 {
 		return nil, cmp.Or(context.Cause(ctx), fmt.Errorf("no agent is ready, so this worker takes no jobs; "+
 			"mend one of these, or name your own with --executors:\n  %s", strings.Join(a.NotReady, "\n  ")))
 	}
@@ -63,7 +63,7 @@ func FindAgents(ctx context.Context, defaults config.Request, caller config.Call
 }
 
 // check sorts a route into the agents that are ready, and the reasons of the rest.
-func check(ctx context.Context, resolved config.Resolved) (ready, reasons []string) {
+func (a *Agents) check(ctx context.Context, resolved config.Resolved) (ready, reasons []string) {
 	options := resolved.Launch.Options
 	checker := preflight.Checker{Registry: resolved.Tools.Registry, Env: resolved.Tools.Env, PassEnv: options.PassEnv}
 	gaps := make([]error, len(options.Route))
@@ -71,9 +71,10 @@ func check(ctx context.Context, resolved config.Resolved) (ready, reasons []stri
 	for i, candidate := range options.Route {
 		checks.Go(func() {
 			report, err := checker.Check(ctx, candidate)
-			if gaps[i] = err; report.Gap != nil {
-				gaps[i] = report.Gap
+			if report.Gap != nil {
+				err = report.Gap
 			}
+			gaps[i] = cmp.Or(err, a.offer.checkPayer(report.Billing.Payer, resolved))
 		})
 	}
 	checks.Wait()
@@ -89,10 +90,15 @@ func check(ctx context.Context, resolved config.Resolved) (ready, reasons []stri
 
 // resolve turns a job's options into a run in dir, which need not exist yet. The error says what this worker lacks.
 func (a *Agents) resolve(ctx context.Context, request config.Request, dir string) (config.Launch, error) {
-	if name := strings.TrimSpace(request.Agent.Value); name != "" && name != "auto" && !slices.Contains(a.known, name) {
-		return config.Launch{}, fmt.Errorf("it has no agent %q, only %s", name, strings.Join(a.ready, ", "))
+	named := strings.TrimSpace(request.Agent.Value)
+	if named != "" && named != "auto" && !slices.Contains(a.known, named) {
+		return config.Launch{}, fmt.Errorf("it has no agent %q, only %s", named, strings.Join(a.ready, ", "))
 	}
-	resolved, err := config.Resolve(ctx, request.Over(a.defaults), a.caller)
+	request, err := a.offer.admit(request)
+	if err != nil {
+		return config.Launch{}, err
+	}
+	resolved, err := config.Resolve(ctx, request, a.caller)
 	if usage, ok := errors.AsType[*config.UsageError](err); ok {
 		return config.Launch{}, errors.New(usage.InJSON())
 	} else if err != nil {
@@ -100,25 +106,41 @@ func (a *Agents) resolve(ctx context.Context, request config.Request, dir string
 	}
 	launch := resolved.Launch
 	launch.Dir, launch.Isolation = dir, workspace.None // the clone is the job's own
-	if slices.ContainsFunc(launch.Options.Route, func(c protocol.Candidate) bool { return slices.Contains(a.ready, c.Agent) }) {
+	// Pi's key depends on the job's model, so the check at the start says nothing of it.
+	if named != pi && slices.ContainsFunc(launch.Options.Route, func(c protocol.Candidate) bool { return slices.Contains(a.ready, c.Agent) }) {
 		return launch, nil
 	}
 	return launch, a.recheck(ctx, resolved)
 }
 
-// recheck looks at a route on which no agent was ready at the start: the job may pay in another way
-// than the default, or someone may have logged in since. A batch's jobs are alike, so they share a verdict.
+// recheck looks at a route that the check at the start does not vouch for: the job may pay in
+// another way than the default, or someone may have logged in since.
 func (a *Agents) recheck(ctx context.Context, resolved config.Resolved) error {
 	route := fmt.Sprintf("%q", resolved.Launch.Options.Route)
-	if last := a.rechecked.Load(); last != nil && last.route == route && time.Since(last.at) < verdictLife {
+	a.mu.Lock()
+	maps.DeleteFunc(a.verdicts, func(_ string, v verdict) bool { return time.Since(v.at) > verdictLife })
+	last, known := a.verdicts[route]
+	a.mu.Unlock()
+	if known {
 		return last.err
 	}
 	var err error
-	if ready, reasons := check(ctx, resolved); len(ready) == 0 {
-		err = fmt.Errorf("it has %s, and none of the job's agents is ready (%s)", strings.Join(a.ready, ", "), strings.Join(reasons, "; "))
+	if ready, reasons := a.check(ctx, resolved); len(ready) == 0 {
+		err = fmt.Errorf("it has %s, and none of the job's agents is ready (%s)", a.describe(), strings.Join(reasons, "; "))
 	}
 	if ctx.Err() == nil {
-		a.rechecked.Store(&verdict{route, time.Now(), err})
+		a.mu.Lock()
+		a.verdicts[route] = verdict{time.Now(), err}
+		a.mu.Unlock()
 	}
 	return err
+}
+
+// describe lists the agents that were ready at the start.
+func (a *Agents) describe() string {
+	names := slices.Clone(a.ready)
+	if i := slices.Index(names, pi); i >= 0 && !a.offer.paid() {
+		names[i] += " (without --allow-paid, only for jobs that name it)"
+	}
+	return strings.Join(names, ", ")
 }

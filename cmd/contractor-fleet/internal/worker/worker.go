@@ -87,8 +87,8 @@ func Run(drain, hurry context.Context, cfg Config) error {
 		}
 		defer poller.Stop()
 	}
-	w.Log.Info("taking jobs", "worker", cfg.Name, "queue", cfg.TaskQueue, "agents", strings.Join(cfg.Agents.ready, ","),
-		"concurrency", cfg.Concurrency, "store", cfg.Store.String())
+	w.Log.Info("taking jobs", "worker", cfg.Name, "queue", cfg.TaskQueue, "agents", cfg.Agents.describe(),
+		"allowPaid", cfg.Agents.offer.paid(), "concurrency", cfg.Concurrency, "store", cfg.Store.String())
 
 	<-drain.Done()
 	w.mu.Lock()

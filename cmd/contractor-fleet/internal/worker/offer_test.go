@@ -1,0 +1,86 @@
+//go:build unix
+
+package worker
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"example.com/runhost/cmd/internal/config"
+	"example.com/runhost/harness/harnesstest"
+	"example.com/runhost/harness/proc"
+)
+
+func TestMain(m *testing.M) {
+	proc.Main()
+	os.Exit(m.Run())
+}
+
+// routeOn returns the agents that a job with the given options may use, or why the worker declines it.
+func routeOn(t *testing.T, agents *Agents, options string) string {
+	var request config.Request
+	if err := request.Decode([]byte(`{"task": "Mend it.", "budget": 1, `+options+`}`), nil); err != nil {
+		t.Fatal(err)
+	}
+	launch, err := agents.resolve(harnesstest.Context(t), request, t.TempDir())
+	if err != nil {
+		return err.Error()
+	}
+	var route []string
+	for _, candidate := range launch.Options.Route {
+		route = append(route, candidate.Agent)
+	}
+	return fmt.Sprint(route)
+}
+
+func TestAJobIsBilledOnlyInTheWaysThatTheWorkerOffers(t *testing.T) {
+	t.Parallel()
+	const (
+		auto, byKey, extra = `"agent": "auto"`, `"agent": "codex", "auth": "api"`, `"allow_extra_usage": true`
+		plans, all         = "[codex claude cursor]", "[codex claude cursor pi]"
+	)
+	for name, c := range map[string]struct {
+		offer Offer
+		want  map[string]string
+	}{
+		"no flag": {Offer{}, map[string]string{
+			auto: plans, `"no_paid_fallback": false`: plans, `"auth": "api"`: "--allow-paid", byKey: "--allow-paid", extra: "--allow-paid",
+		}},
+		"--allow-paid": {Offer{AllowPaid: true}, map[string]string{auto: all, `"no_paid_fallback": true`: plans, byKey: all, extra: all}},
+		"--auth api":   {Offer{Defaults: config.Request{Auth: config.Some("api")}}, map[string]string{auto: all, byKey: all}},
+	} {
+		agents := &Agents{offer: c.offer, caller: config.Caller{Dir: t.TempDir(), IgnoreProject: true}, known: []string{"codex"}, ready: []string{"codex"}}
+		for options, want := range c.want {
+			if got := routeOn(t, agents, options); !strings.Contains(got, want) {
+				t.Errorf("%s, and a job with %s: got %s, want %s", name, options, got, want)
+			}
+		}
+	}
+}
+
+func TestPiPaysWithAKeyFromTheEnvironmentOnlyIfThatIsOffered(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		offer Offer
+		want  string
+	}{
+		"no flag": {Offer{}, "it would bill ANTHROPIC_API_KEY"},
+		"--env":   {Offer{Defaults: config.Request{Env: config.Some([]string{"ANTHROPIC_API_KEY"})}}, "[pi]"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			m := harnesstest.NewMachine(t)
+			m.Pi(harnesstest.Replies())
+			m.Setenv("ANTHROPIC_API_KEY", "sk-ant-made-up")
+			agents, err := FindAgents(harnesstest.Context(t), c.offer, config.Caller{Dir: m.Home, Env: m.Env()})
+			if err != nil {
+				t.Fatal(err)
+			}
+			if got := routeOn(t, agents, `"agent": "pi", "model": "anthropic/claude-haiku-4-5"`); !strings.Contains(got, c.want) {
+				t.Errorf("got %s, want %s", got, c.want)
+			}
+		})
+	}
+}
