@@ -12,15 +12,15 @@ const answersKept = 5
 
 // A stint is what one parent did with one cycle's prompt.
 type stint struct {
-	parent *parent
-	answer string
-	err    error
-	worked bool // a model answered, so something was spent
-	cutOff bool // the host ended it, through no fault of the agent
+	parent       *parent
+	conversation *protocol.AgentSession // nil if the agent cannot resume it
+	answer       string
+	err          error
+	worked       bool // a model answered, so something was spent
+	cutOff       bool // the host ended it, through no fault of the agent
 }
 
-// tryCycle gives the next cycle to a candidate. If the candidate is refused before any
-// work, the cycle stays open for the next one and nothing is charged.
+// tryCycle gives the next cycle to a candidate.
 func (c *cycles) tryCycle(ctx context.Context, step route.Step) {
 	if err := c.launch(ctx, step); err != nil {
 		if ctx.Err() == nil {
@@ -28,27 +28,39 @@ func (c *cycles) tryCycle(ctx context.Context, step route.Step) {
 		}
 		return
 	}
-	s := c.work(ctx)
-	switch {
-	case !c.announced:
-		return // the Attempt ended before the cycle began
-	case s.worked || errors.Is(s.err, errHardLimit) || ctx.Err() != nil:
-	case isRefusal(s.err):
-		c.giveWay(step, s.err)
-		c.a.do(func() { c.a.enter(c.a.parent, idle) })
-		return
-	case s.parent.resumed && !s.parent.proven && c.forgetConversation(s.err):
-		c.a.do(func() { c.a.enter(c.a.parent, idle) })
-		return
+	switch s := c.work(ctx); {
+	case !c.announced: // the Attempt ended before the cycle began
+	case s.worked || errors.Is(s.err, errHardLimit):
+		c.finishCycle(ctx, s, c.checkpoint(c.number))
+	default:
+		c.falseStart(ctx, s)
 	}
-	checkpoint := c.checkpoint(c.number)
-	if last := c.history.last; !s.worked && checkpoint != nil && last != nil && checkpoint.Tree != last.Tree {
-		s.worked = true // a silent command worked after all
-		c.a.do(func() { c.a.chargeTurn(s.parent.session, true) })
+}
+
+// falseStart follows a stint that failed before any sign of work. Unless the files show that
+// there was some, nothing is charged, and the cycle stays open for the route's next step.
+func (c *cycles) falseStart(ctx context.Context, s stint) {
+	switch goesOn := ctx.Err() == nil; {
+	case goesOn && isRefusal(s.err):
+		c.giveWay(s.parent.step, s.err)
+	case goesOn && s.parent.resumed && !s.parent.proven:
+		c.forgetConversation(s.err)
+	default:
+		if now, last := c.checkpoint(c.number), c.history.last; now != nil && last != nil && now.Tree != last.Tree {
+			s.worked = true // a command can work in silence
+			c.a.do(func() { c.a.chargeTurn(s.parent.session, true) })
+			c.finishCycle(ctx, s, now)
+			return
+		}
+		if goesOn {
+			c.giveWay(s.parent.step, s.err)
+		}
 	}
-	if !s.worked && ctx.Err() != nil {
-		return
-	}
+	c.a.do(func() { c.a.enter(c.a.parent, idle) })
+}
+
+// finishCycle settles the open cycle and verifies its tree, if one could be recorded.
+func (c *cycles) finishCycle(ctx context.Context, s stint, checkpoint *protocol.Checkpoint) {
 	c.settle(s, checkpoint)
 	c.history.verdict = nil // it was about an earlier tree
 	if checkpoint != nil && ctx.Err() == nil {
@@ -76,8 +88,9 @@ func (c *cycles) work(ctx context.Context) stint {
 		s.worked, goesOn = s.parent.cycleWorked, a.anotherCycleFollows()
 		if !s.worked {
 			a.parent.guidance.putBack(brief.newGuidance)
-		} else if id := s.parent.identity.ID; id != "" {
-			c.stored = &protocol.AgentSession{
+		}
+		if id := s.parent.identity.ID; id != "" {
+			s.conversation = &protocol.AgentSession{
 				Agent: s.parent.step.Candidate.Agent, HarnessSession: protocol.HarnessSession{ID: id, Cwd: a.cfg.Dir},
 			}
 		}
@@ -140,7 +153,7 @@ func (c *cycles) settle(s stint, checkpoint *protocol.Checkpoint) {
 		c.giveWay(s.parent.step, s.err)
 	}
 	if s.worked {
-		s.parent.proven = true
+		s.parent.proven, c.stored = true, s.conversation // an older one knows nothing of this work
 		c.route.Worked()
 	}
 	a.do(c.decide)

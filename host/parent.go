@@ -34,7 +34,8 @@ func (c *cycles) launch(ctx context.Context, step route.Step) error {
 	}
 	s, err := a.open(ctx, a.parent, a.parentLabel(candidate, c.launches+1), req)
 	if err != nil {
-		if req.Resume != "" && ctx.Err() == nil && c.forgetConversation(err) {
+		if req.Resume != "" && ctx.Err() == nil && !isRefusal(err) {
+			c.forgetConversation(err)
 			return c.launch(ctx, step)
 		}
 		return err
@@ -64,18 +65,15 @@ func launchMessage(billing harness.Billing) string {
 	return message
 }
 
-// forgetConversation drops the stored conversation if it could be the cause of err, so that
+// forgetConversation drops the stored conversation, which could be the cause of err, so that
 // the next launch starts afresh. A session that cannot resume would otherwise fail for ever.
-func (c *cycles) forgetConversation(err error) bool {
-	if isRefusal(err) {
-		return false
-	}
+func (c *cycles) forgetConversation(err error) {
 	c.notice("%s could not resume its session, so a new one starts with a hand-over note: %v", c.stored.Agent, err)
 	c.stored = nil
-	return true
 }
 
-// isRefusal tells the failures of a route from those of a session.
+// isRefusal reports whether err is about the candidate (its CLI, login, model, limit or
+// provider), so that a fresh session would fail in the same way.
 func isRefusal(err error) bool {
 	class := harness.Classify(err).Class
 	return class != harness.Agent && class != harness.Crash

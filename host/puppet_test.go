@@ -14,9 +14,10 @@ import (
 
 // A troupe is a harness whose sessions are puppets.
 type troupe struct {
-	rig    *rig
-	name   string
-	billed bool
+	rig         *rig
+	name        string
+	billed      bool
+	sessionless bool // it keeps no conversation that could be resumed
 
 	open  func(context.Context, harness.Request) error            // if set, it can refuse or delay a launch
 	play  func(context.Context, *puppet) (harness.Outcome, error) // if set, it plays each turn; else the test does
@@ -39,6 +40,9 @@ func (tr *troupe) Open(ctx context.Context, req harness.Request, sink harness.Si
 	tr.rig.puppets = append(tr.rig.puppets, p)
 	id := cmp.Or(req.Resume, fmt.Sprint(tr.name, "-", len(tr.rig.puppets)))
 	tr.rig.mu.Unlock()
+	if tr.sessionless {
+		id = ""
+	}
 	sink.Identify(harness.Identity{
 		Model: cmp.Or(req.Model, "chosen/model"), ID: id, Private: tr.name == "pi", Billing: harness.Billing{Billed: tr.billed},
 	})

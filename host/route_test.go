@@ -173,3 +173,30 @@ func TestASessionIsResumedOnlyByItsOwnAgentInItsOwnFolder(t *testing.T) {
 		}
 	})
 }
+
+func TestATurnThatCrashesBeforeAnyWorkIsNoCycle(t *testing.T) {
+	inRig(t, func(r *rig) {
+		r.extend(protocol.Options{Budget: &protocol.Budget{USD: protocol.Dollar, MaxCycles: 1}}, "codex", "claude")
+		r.agents["codex"].play = func(context.Context, *puppet) (harness.Outcome, error) {
+			return harness.Outcome{}, harness.Errorf(harness.Crash, "exit status 9")
+		}
+		r.agents["claude"].play = r.works(7)
+		r.launch()
+		r.wantEffort(protocol.StatusMaxIterations, 1, 7)
+		r.wantRoute("codex launched", "codex crash", "codex launched", "codex crash", "codex launched", "codex crash", "claude launched")
+		r.wantNone(r.latest().lastPrompt(), "Hand-over", "no progress")
+	})
+}
+
+func TestAnAgentThatComesBackIsToldOfAStandInThatKeepsNoSession(t *testing.T) {
+	inRig(t, func(r *rig) {
+		r.extend(protocol.Options{Budget: cents(100)}, "codex", "claude")
+		r.agents["claude"].sessionless = true
+		codex := r.launch()
+		codex.answer("Wrote the parser.")
+		codex.end(harness.Outcome{}, limitFor(time.Hour))
+		r.pass(2 * time.Hour)
+		r.latest().answer("Added tests.")
+		r.wantInOrder(r.latest().lastPrompt(), "Hand-over", "Added tests.")
+	})
+}

@@ -27,7 +27,7 @@ type RouteAttempted struct {
 const Launched = "launched"
 
 // CycleStarted opens a cycle. Cycles count from 1 over the whole run. If every candidate
-// is refused before any work, the cycle never finishes and does not count.
+// fails before any work, the cycle never finishes and does not count.
 type CycleStarted struct {
 	Cycle int    `json:"cycle"`
 	Agent string `json:"agent"`
