@@ -35,6 +35,7 @@ type attempt struct {
 	operator   operator
 	delegation delegation
 	spending   *spending // nil in a plain Attempt
+	liveBudget liveBudget
 	stopWork   context.CancelFunc
 	ending     *ending // set once
 }
@@ -106,6 +107,8 @@ func (a *attempt) serve(done <-chan struct{}) {
 			call()
 		case <-heartbeat:
 			a.report(protocol.Heartbeat{})
+		case <-a.liveBudget.windowEnds:
+			a.closeBudgetWindow()
 		case <-a.operator.impatient:
 			a.endAsAsked()
 		case <-outputFailed:
@@ -135,6 +138,7 @@ func (a *attempt) cleanUp() {
 	a.serve(deadline.Done())
 	close(a.over)
 	a.rejectWaiting("the Attempt is ending")
+	a.closeBudgetWindow()
 	a.rawLogs.close()
 }
 

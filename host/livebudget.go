@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"time"
 
 	"example.com/runhost/host/workspace"
 )
@@ -13,16 +14,52 @@ import (
 // liveBudgetFile is where, in the checkout, an agent can read what is left.
 const liveBudgetFile = ".contractor/live-budget.json"
 
-// publishBudget rewrites the live budget file. It does so before the agent goes on, so that
-// the agent's next tool call reads what its last response cost. Owner.
+// A rewrite can take milliseconds, and a command may report usage for every token. So only
+// the first few reports of a window are written at once, and the rest together at its end.
+const (
+	liveWindow      = 250 * time.Millisecond
+	writesPerWindow = 8
+)
+
+// liveBudget is the owner's record of that file. All methods in this file are the owner's.
+type liveBudget struct {
+	windowEnds <-chan time.Time // nil while no window is open
+	reports    int              // in the open window
+	stale      bool             // the file lacks the latest report
+	failed     bool             // it could not be written, and that was said
+}
+
+// refreshBudget follows a report of usage. Short of a flood, the agent's next tool call
+// reads what its last response cost.
+func (a *attempt) refreshBudget() {
+	live := &a.liveBudget
+	if live.windowEnds == nil {
+		live.windowEnds, live.reports = time.After(liveWindow), 0
+	}
+	live.stale = true
+	if live.reports++; live.reports <= writesPerWindow {
+		a.publishBudget()
+	}
+}
+
+// closeBudgetWindow writes what a flood left unwritten.
+func (a *attempt) closeBudgetWindow() {
+	a.liveBudget.windowEnds = nil
+	if a.liveBudget.stale {
+		a.publishBudget()
+	}
+}
+
+// publishBudget rewrites the file now.
 func (a *attempt) publishBudget() {
-	sp := a.spending
+	sp, live := a.spending, &a.liveBudget
+	live.stale = false
 	content, err := json.MarshalIndent(sp.plan.Live(sp.meter.Spend(), sp.cycle), "", "  ")
 	if err == nil {
 		err = replaceLiveBudget(a.cfg.Dir, append(content, '\n'))
 	}
-	if err != nil && !sp.liveFailed {
-		sp.liveFailed = true
+	if err != nil && !live.failed {
+		live.failed = true
 		a.notice("the agent cannot see its budget, which still holds: %v", err)
 	}
 }

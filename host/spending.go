@@ -19,7 +19,6 @@ type spending struct {
 	idleCycles int
 	summary    protocol.Summary        // its cycles and checkpoints are kept current
 	cutOff     context.CancelCauseFunc // ends the open cycle; nil between cycles
-	liveFailed bool                    // the live budget file could not be written, and that was said
 }
 
 // The reasons for which the budget ends a turn.
@@ -80,7 +79,7 @@ func (a *attempt) spendChanged(lines []protocol.LedgerLine) {
 	sp := a.spending
 	spend := sp.meter.Spend()
 	a.report(protocol.SpendUpdated{Cycle: sp.cycle, Spend: spend, Lines: lines})
-	a.publishBudget()
+	a.refreshBudget()
 	if sp.plan.Level(spend) == budget.Within && !sp.plan.PaidCapReached(spend) {
 		return
 	}
