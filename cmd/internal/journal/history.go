@@ -13,9 +13,9 @@ const (
 	maxCurve  = 1000
 )
 
-// CycleUnfinished is the outcome of a cycle that had spent something when its Attempt ended
+// cycleUnfinished is the outcome of a cycle that had spent something when its Attempt ended
 // or died. The next Attempt runs a cycle of the same number, which carries the cost of both.
-const CycleUnfinished protocol.CycleOutcome = "unfinished"
+const cycleUnfinished protocol.CycleOutcome = "unfinished"
 
 // Run is a run's state, and everything about it that grows with its length.
 type Run struct {
@@ -185,7 +185,7 @@ func (r *Run) abandonCycle(at time.Time) {
 	case len(r.Log[last].Rungs) == 0:
 		r.Log = r.Log[:last]
 	default:
-		r.Log[last].Outcome, r.Log[last].EndedAt = CycleUnfinished, at
+		r.Log[last].Outcome, r.Log[last].EndedAt = cycleUnfinished, at
 	}
 }
 
