@@ -23,8 +23,8 @@ type Entry struct {
 	// Settled holds the ledger lines that became final with this entry. No line is settled twice.
 	Settled []protocol.LedgerLine
 
-	tag       string // of the innermost of frame, payload and event
-	line      string // shares memory with a whole block of the file
+	tag       string // of the event, or else of the frame or record
+	event     string // for the bulk, the line from its event on; shares memory with a whole block of the file
 	attemptID string // not read for the bulk
 	sessionID string
 	session   *protocol.Session // not read for the bulk
@@ -43,11 +43,14 @@ const (
 
 // parse fills e from a line, and reports whether the line is one that this release knows.
 func (e *Entry) parse(line string) bool {
-	*e = Entry{line: line, tag: gjson.Get(line, "_tag").Str}
+	if e.parseBulk(line) {
+		return true
+	}
+	*e = Entry{tag: gjson.Get(line, "_tag").Str}
 	var err error
 	switch e.tag {
 	case "OutboundEnvelope":
-		return e.parseOutbound()
+		return e.parseOutbound(line)
 	case "Start":
 		e.Value, err = decodeAs[protocol.Start]([]byte(line))
 	case "InboundEnvelope":
@@ -64,27 +67,40 @@ func (e *Entry) parse(line string) bool {
 	return err == nil
 }
 
-func (e *Entry) parseOutbound() bool {
-	e.fromHost = true
-	// These paths end before the event's body, so its size costs nothing.
-	switch e.tag = e.field("_tag").Str; e.tag {
-	case "Heartbeat":
+func isBulk(tag string) bool {
+	return tag == tagText || tag == tagDelta || tag == tagToolStarted || tag == tagToolFinished || tag == tagTokens
+}
+
+// parseBulk is a short cut for the bulk as [protocol.Writer] lays it out. It stops before the
+// event's body, so the size of that costs nothing.
+func (e *Entry) parseBulk(line string) bool {
+	envelope, payload, _ := strings.Cut(line, `","payload":`)
+	event, isEvent := strings.CutPrefix(payload, `{"_tag":"SessionEvent","event":`)
+	tag, rest, _ := strings.Cut(strings.TrimPrefix(event, `{"_tag":"`), `"`)
+	session, hasSession := strings.CutPrefix(rest, `,"session":`)
+	if !isEvent || !isBulk(tag) || !hasSession || !strings.HasPrefix(envelope, `{"_tag":"OutboundEnvelope",`) {
 		return false
-	case tagText, tagDelta, tagToolStarted, tagToolFinished, tagTokens:
-		e.At, e.sessionID = parseTime(e.line, "sentAt"), e.field("session.id").Str
-		return true
 	}
-	out, err := protocol.ParseOutbound([]byte(e.line))
+	at, err := time.Parse(time.RFC3339, envelope[strings.LastIndexByte(envelope, '"')+1:])
+	*e = Entry{At: at, tag: tag, event: event, sessionID: gjson.Get(session, "id").Str, fromHost: true}
+	return err == nil
+}
+
+func (e *Entry) parseOutbound(line string) bool {
+	out, err := protocol.ParseOutbound([]byte(line))
 	if err != nil {
 		return false
 	}
-	e.At, e.attemptID, e.Value = out.SentAt.Time, out.AttemptID, out.Payload
+	e.At, e.attemptID, e.Value, e.fromHost = out.SentAt.Time, out.AttemptID, out.Payload, true
 	if event, ok := out.Payload.(protocol.SessionEvent); ok {
-		if e.Value, e.session = event.Event, event.Session; e.session != nil {
+		if e.tag, e.Value, e.session = protocol.Tag(event.Event), event.Event, event.Session; e.session != nil {
 			e.sessionID = e.session.ID
 		}
 	}
-	return true
+	if isBulk(e.tag) { // in another layout
+		e.Value, e.event = nil, gjson.Get(line, "payload.event").Raw
+	}
+	return e.tag != "Heartbeat"
 }
 
 // Receipt returns the entry as the answer to an operator's action, if it is one.
@@ -103,7 +119,7 @@ func (e *Entry) Receipt() (Receipt, bool) {
 }
 
 // field reads part of an event without decoding the rest.
-func (e *Entry) field(path string) gjson.Result { return gjson.Get(e.line, "payload.event."+path) }
+func (e *Entry) field(path string) gjson.Result { return gjson.Get(e.event, path) }
 
 func parseTime(line, key string) time.Time {
 	at, _ := time.Parse(time.RFC3339, gjson.Get(line, key).Str)

@@ -1,6 +1,7 @@
 package journal_test
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"os"
@@ -293,4 +294,35 @@ func TestAVisitorsErrorLosesNoEntry(t *testing.T) {
 	}
 	equal(t, "advances", []bool{must(fold.Advance(nil)), must(fold.Advance(nil))}, []bool{true, false})
 	equal(t, "spend", fold.State(true).SpentUSD, 2*cent)
+}
+
+func TestTheOrderOfAFramesKeysDoesNotMatter(t *testing.T) {
+	t.Parallel()
+	s := started(t)
+	s.Begin(1)
+	s.Tool("Bash", object{"command": "make"}, "no rule", true)
+	s.Event(s.Child(1), protocol.TextOutput{Text: "Looking."}, protocol.ToolStarted{Tool: "read"}, protocol.SessionTokensUpdated{TotalTokens: 42})
+	want := asJSON(stateOf(s, true))
+
+	path := filepath.Join(s.Dir(), journal.File)
+	var sorted []byte
+	for line := range bytes.Lines(must(os.ReadFile(path))) {
+		var frame object
+		if err := json.Unmarshal(line, &frame); err != nil {
+			t.Fatal(err)
+		}
+		sorted = append(append(sorted, must(json.Marshal(frame))...), '\n')
+	}
+	writeFile(t, path, sorted)
+	equal(t, "state", asJSON(stateOf(s, true)), want)
+}
+
+func TestAFrameInsideAnotherIsOnlyData(t *testing.T) {
+	t.Parallel()
+	s := started(t)
+	inner := must(json.Marshal(protocol.Outbound{
+		SentAt: protocol.Now(), Payload: protocol.SessionEvent{Session: s.Parent, Event: protocol.TextOutput{Text: "Hello."}},
+	}))
+	s.Send(protocol.Failed{Failure: protocol.InfraFailure{Message: "bad frame", Cause: inner}})
+	equal(t, "status", stateOf(s, false).Status, protocol.StatusFailed)
 }
