@@ -41,7 +41,7 @@ func (h Host) Start(ctx context.Context, start protocol.Start) (*Attempt, error)
 		stop()
 		return nil, fmt.Errorf("spawn the host: %w", err)
 	}
-	a.stream = NewStream(a.stdout, start)
+	a.stream = NewStream(hostOutput{a.stdout, a.exited}, start)
 	err = a.writer.Write(start)
 	a.sending.Unlock()
 	if err != nil {

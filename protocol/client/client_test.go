@@ -102,6 +102,16 @@ func TestAHostThatIgnoresCancelIsKilled(t *testing.T) {
 	}
 }
 
+func TestFramesEndEvenIfAStrayProcessKeepsTheHostsStdoutOpen(t *testing.T) {
+	t.Parallel()
+	hold := filepath.Join(t.TempDir(), "hold")
+	host := shellHost("read start; touch " + hold + "; while [ -e " + hold + " ]; do sleep 0.2; done 2>/dev/null & printf %s '" + frames(started, final) + "'")
+	count := 0
+	if err := lastError(t, host, func(*client.Attempt) { count++ }); err != nil || count != 2 {
+		t.Errorf("got %d frames, %v", count, err)
+	}
+}
+
 func TestProbesAreCheckedAndCanCrossARemoteShell(t *testing.T) {
 	if err := shellHost("echo 7").CheckVersion(t.Context()); err == nil {
 		t.Error("version 7 was accepted")
