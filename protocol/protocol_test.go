@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -153,6 +154,17 @@ func TestAFrameThatCannotBeEncodedWritesNothing(t *testing.T) {
 	for _, payload := range []protocol.Payload{nil, broken, protocol.Failed{}} {
 		if err := protocol.NewWriter(&out).Write(protocol.Outbound{Payload: payload}); err == nil || out.Len() > 0 {
 			t.Errorf("%#v: error %v, output %q", payload, err, &out)
+		}
+	}
+}
+
+func TestATimeBeyondFourDigitYearsIsStillWrittenAsATime(t *testing.T) {
+	for want, seconds := range map[string]int64{
+		`"9999-12-31T23:59:59.999Z"`: 1_800_000_000_000, // a provider's reset, in milliseconds by mistake
+		`"0001-01-01T00:00:00.000Z"`: -1_800_000_000_000,
+	} {
+		if got, err := json.Marshal(protocol.Time{Time: time.Unix(seconds, 0)}); err != nil || string(got) != want {
+			t.Errorf("got %s, %v; want %s", got, err, want)
 		}
 	}
 }

@@ -13,8 +13,17 @@ const timeLayout = "2006-01-02T15:04:05.000Z"
 // Now returns the present.
 func Now() Time { return Time{time.Now()} }
 
-// MarshalJSON writes YYYY-MM-DDTHH:MM:SS.mmmZ.
+var lastTime = time.Date(9999, time.December, 31, 23, 59, 59, 999_000_000, time.UTC)
+
+// MarshalJSON writes YYYY-MM-DDTHH:MM:SS.mmmZ. A time that this cannot hold becomes the
+// nearest that it can, since a provider's wild reset time must not make a frame invalid.
 func (t Time) MarshalJSON() ([]byte, error) {
+	switch {
+	case t.After(lastTime):
+		t.Time = lastTime
+	case t.Before(time.Time{}):
+		t.Time = time.Time{}
+	}
 	return append(t.UTC().AppendFormat([]byte(`"`), timeLayout), '"'), nil
 }
 
