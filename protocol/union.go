@@ -8,8 +8,9 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// ErrUnknownTag marks a well-formed value of a kind that this release does not know.
-// It does not name the tag, which could be anything that the sender let slip.
+// ErrUnknownTag marks a well-formed value of a kind that this release does not know, which
+// a reader may skip to stay compatible with a later host. It does not name the tag, which
+// could hold a secret.
 var ErrUnknownTag = errors.New("unknown _tag")
 
 // A union lists the types that implement the sealed interface T. Each type's Go name is

@@ -11,10 +11,11 @@ import (
 
 // The defaults of a budget's options.
 const (
-	DefaultOveragePercent = 0.1
 	DefaultEffortModel    = "gpt-5.4"
 	DefaultFallbackCost   = 10 * protocol.Cent
 	DefaultFallbackTokens = 10_000
+
+	defaultOveragePercent = 0.1
 )
 
 // Plan is a checked budget with its defaults filled in. It is immutable.
@@ -42,7 +43,7 @@ func NewPlan(b *protocol.Budget, prices Prices) (Plan, error) {
 	p.target = p.inUnit(b.USD, b.Tokens)
 	overage := p.inUnit(b.OverageUSD, b.OverageTokens)
 	if overage == 0 {
-		overage = share(p.target, valueOr(b.OveragePercent, DefaultOveragePercent))
+		overage = share(p.target, valueOr(b.OveragePercent, defaultOveragePercent))
 	}
 	p.hardLimit = min(p.target+overage, p.inUnit(protocol.MaxMoney, MaxTokens))
 	p.threshold = max(p.inUnit(b.CompletionThresholdUSD, b.CompletionThresholdTokens),

@@ -13,9 +13,6 @@ import (
 	"example.com/runhost/protocol"
 )
 
-// BuiltIn is the [Price.Source] of the embedded table.
-const BuiltIn = "built-in"
-
 const million = 1_000_000
 
 // Price is what a million tokens of a model cost.
@@ -25,7 +22,7 @@ type Price struct {
 	Output     protocol.Money `json:"output"`
 	CacheRead  protocol.Money `json:"cacheRead"`  // zero: not listed, so Input applies
 	CacheWrite protocol.Money `json:"cacheWrite"` // likewise
-	Source     string         `json:"source"`
+	Source     string         `json:"source"`     // "built-in", or the catalog that listed it
 }
 
 // usable reports whether p is a signal. A free model would never spend a budget.
@@ -55,7 +52,7 @@ var table = sync.OnceValue(func() map[string]Price {
 		if len(fields) == 0 || strings.HasPrefix(fields[0], "#") {
 			continue
 		}
-		price := Price{Model: fields[0], Source: BuiltIn}
+		price := Price{Model: fields[0], Source: "built-in"}
 		for i, column := range []*protocol.Money{&price.Input, &price.Output, &price.CacheRead, &price.CacheWrite} {
 			var err error
 			if *column, err = protocol.ParseMoney(fields[1+i]); err != nil {

@@ -27,7 +27,7 @@ func TestTheTablePricesEveryModelThatItLists(t *testing.T) {
 			t.Errorf("%s: got %+v, %v", listed.Model, got, ok)
 		}
 	}
-	want := budget.Price{Model: "gpt-5.4", Input: 250 * cent, Output: 15 * dollar, CacheRead: 25 * cent, Source: budget.BuiltIn}
+	want := budget.Price{Model: "gpt-5.4", Input: 250 * cent, Output: 15 * dollar, CacheRead: 25 * cent, Source: "built-in"}
 	if got, _ := prices.Lookup(budget.DefaultEffortModel); got != want {
 		t.Errorf("the default effort model is %+v", got)
 	}
@@ -65,7 +65,7 @@ func TestACatalogAddsPricesAndNeverMakesAModelFree(t *testing.T) {
 	if got, _ := prices.Lookup("qwen/qwen3.7-max"); got.Input != dollar {
 		t.Errorf("the catalog's price lost to %+v", got)
 	}
-	if got, _ := table.Lookup("qwen/qwen3.7-max"); got.Source != budget.BuiltIn {
+	if got, _ := table.Lookup("qwen/qwen3.7-max"); got.Source != "built-in" {
 		t.Errorf("the table changed to %+v", got)
 	}
 	if _, ok := prices.Lookup("gpt-5.4"); !ok {

@@ -105,7 +105,7 @@ func TestACacheThatIsBrokenOrCameWithACloneIsIgnored(t *testing.T) {
 		"replaces it":   newProject(t, catalogFile, cheap[:40]),
 	} {
 		res := p.resolve(``)
-		if price, _ := res.Tools.Prices.Lookup("gpt-5.4"); price.Source != budget.BuiltIn || len(res.Notices) != 1 || !strings.Contains(res.Notices[0], want) {
+		if price, _ := res.Tools.Prices.Lookup("gpt-5.4"); price.Source != "built-in" || len(res.Notices) != 1 || !strings.Contains(res.Notices[0], want) {
 			t.Errorf("got %+v and %q, want a notice with %q", price, res.Notices, want)
 		}
 	}

@@ -15,9 +15,6 @@ const (
 	blockSize   = 64 << 10 // what gathers for one write to the file
 )
 
-// ErrFull says that the reader is too far behind.
-var ErrFull = errors.New("the reader is too far behind")
-
 // Spool is an [io.Writer] that never waits for its destination. What the destination has
 // not taken yet is held in memory, and beyond 128 KiB in an unlinked file. A Write is
 // taken whole or not at all.
@@ -61,7 +58,7 @@ func (s *Spool) Write(p []byte) (int, error) {
 	case s.closing:
 		return 0, os.ErrClosed
 	case s.backlog+int64(len(p)) > s.limit:
-		return 0, fmt.Errorf("%w: %d MiB are unread", ErrFull, s.backlog>>20)
+		return 0, fmt.Errorf("the reader is too far behind: %d MiB are unread", s.backlog>>20)
 	case len(s.next.tail) == 0 && len(s.next.head)+len(p) <= memoryLimit:
 		s.next.head = append(s.next.head, p...)
 	default:

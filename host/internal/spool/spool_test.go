@@ -7,6 +7,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"os"
+	"strings"
 	"testing"
 
 	"example.com/runhost/host/internal/spool"
@@ -46,7 +47,7 @@ func TestAFullSpoolRefusesWholeWritesButTakesTheLastWords(t *testing.T) {
 	if _, err := s.Write([]byte("12345678")); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := s.Write([]byte("abc")); !errors.Is(err, spool.ErrFull) {
+	if _, err := s.Write([]byte("abc")); err == nil || !strings.Contains(err.Error(), "too far behind") {
 		t.Errorf("got %v", err)
 	}
 	go func() { w.CloseWithError(s.Close(t.Context(), []byte(" failed"))) }()
