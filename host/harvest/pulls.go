@@ -38,13 +38,13 @@ func PullRequests(ctx context.Context, repo *workspace.Repo, q Query) ([]protoco
 		return nil, nil
 	}
 	if !isRepository(q.Repository) {
-		return nil, fmt.Errorf("look up pull requests: %q is not a repository's owner/name", q.Repository)
+		return nil, fmt.Errorf("%q is not a repository's owner/name", q.Repository)
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, lookupLimit, errors.New("no answer in time"))
 	defer cancel()
 	pulls, err := q.lookUp(ctx, repo)
 	if err != nil {
-		return nil, fmt.Errorf("look up pull requests of %s: %w", q.Repository, cmp.Or(context.Cause(ctx), err))
+		return nil, fmt.Errorf("%s: %w", q.Repository, cmp.Or(context.Cause(ctx), err))
 	}
 	return pulls, nil
 }
