@@ -23,13 +23,18 @@ type CloneConfig struct {
 // ErrUnknownRevision means that a repository could be cloned, but lacks the revision.
 var ErrUnknownRevision = errors.New("the repository has no such revision")
 
+// IsRevision reports whether [Clone] takes name as a revision: git must not read it as an option or a refspec.
+func IsRevision(name string) bool {
+	return strings.IndexAny(name, "-+^") != 0 && !strings.ContainsAny(name, ":* ") && !strings.ContainsFunc(name, unicode.IsControl)
+}
+
 // Clone checks out a revision in a new clone, without submodules. It never
 // prompts: credentials come from a credential helper or an SSH key. If it fails, Dir is gone.
 func Clone(ctx context.Context, cfg CloneConfig) (*Repo, error) {
 	if cfg.URL == "" || strings.HasPrefix(cfg.URL, "-") || strings.ContainsFunc(cfg.URL, unicode.IsControl) {
 		return nil, errors.New("the repository's URL is empty, starts with a dash or holds a control character")
 	}
-	if strings.IndexAny(cfg.Revision, "-+^") == 0 || strings.ContainsAny(cfg.Revision, ":* ") || strings.ContainsFunc(cfg.Revision, unicode.IsControl) {
+	if !IsRevision(cfg.Revision) {
 		return nil, fmt.Errorf("%q is not a revision: name a branch, a tag or a commit", cfg.Revision)
 	}
 	dir, err := createRoot(cfg.Dir)
@@ -38,7 +43,7 @@ func Clone(ctx context.Context, cfg CloneConfig) (*Repo, error) {
 	}
 	repo, err := clone(ctx, dir, cfg)
 	if err != nil {
-		return nil, errors.Join(err, removeTree(dir))
+		return nil, errors.Join(err, RemoveTree(dir))
 	}
 	return repo, nil
 }

@@ -119,8 +119,8 @@ func removeIfPresent(file string) error {
 	return nil
 }
 
-// removeTree is os.RemoveAll that also copes with read-only folders, such as a Go module cache.
-func removeTree(dir string) error {
+// RemoveTree is os.RemoveAll that also copes with read-only folders, such as a Go module cache.
+func RemoveTree(dir string) error {
 	if os.RemoveAll(dir) == nil {
 		return nil
 	}

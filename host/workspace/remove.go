@@ -75,15 +75,15 @@ func (w Workspace) Remove(ctx context.Context, env []string) error {
 // discard removes the git directory last, so that an interrupted removal can be repeated.
 func (w Workspace) discard(ctx context.Context, source *Repo) error {
 	if w.Isolation != None {
-		entries, _ := os.ReadDir(w.Root) // removeTree reports what stays in the way
+		entries, _ := os.ReadDir(w.Root) // RemoveTree reports what stays in the way
 		for _, entry := range entries {
 			if entry.Name() != ".git" {
-				if err := removeTree(filepath.Join(w.Root, entry.Name())); err != nil {
+				if err := RemoveTree(filepath.Join(w.Root, entry.Name())); err != nil {
 					return err
 				}
 			}
 		}
-		if err := errors.Join(removeTree(w.Root), removeTree(w.GitDir)); err != nil {
+		if err := errors.Join(RemoveTree(w.Root), RemoveTree(w.GitDir)); err != nil {
 			return err
 		}
 	}
@@ -92,7 +92,7 @@ func (w Workspace) discard(ctx context.Context, source *Repo) error {
 			return err
 		}
 	}
-	return removeTree(filepath.Join(w.StateDir, shadowName))
+	return RemoveTree(filepath.Join(w.StateDir, shadowName))
 }
 
 func (r *Repo) deleteRefs(ctx context.Context, prefix string) error {

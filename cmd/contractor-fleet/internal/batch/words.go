@@ -130,6 +130,9 @@ func (r Row) note() string {
 	for _, warning := range r.Warnings {
 		notes = append(notes, "warning: "+strings.ReplaceAll(string(warning), "_", " "))
 	}
+	if r.Kept != "" {
+		notes = append(notes, "warning: work that could not be stored is in "+r.Kept)
+	}
 	if r.Message != "" {
 		notes = append(notes, strings.Join(strings.Fields(r.Message), " "))
 	}

@@ -15,7 +15,7 @@ func sample() Status {
 		ID: "b", Phase: Running, Spend: spend, TotalBudget: 20 * protocol.Dollar,
 		Counts: map[protocol.Status]int{"completed": 1, "failed": 1, "running": 1},
 		Jobs: []Row{
-			{Progress: job.Progress{Name: "1", Status: "completed", Attempt: 1, Winner: 1, Files: 3}, Repo: "/a", Target: dollars},
+			{Progress: job.Progress{Name: "1", Status: "completed", Attempt: 1, Winner: 1, Files: 3, Kept: "w:/kept"}, Repo: "/a", Target: dollars},
 			{Progress: job.Progress{Name: "2", Status: "failed", Attempt: 1, Message: "\x1b[2Jno\t| <b>\nway"}, Repo: "/b", Target: dollars},
 			{Progress: job.Progress{Name: "3", Status: "running", Attempt: 2, Cycles: 1, Spend: spend, Agent: "pi", Worker: "w"}, Repo: "/c", Target: dollars},
 		},
@@ -40,6 +40,13 @@ Batch b is running: 1 completed, 1 failed, 1 running.
 func TestAnAgentsWordsStayTextInTheSummary(t *testing.T) {
 	var got strings.Builder
 	if err := sample().Markdown(&got); err != nil || !strings.Contains(got.String(), `no \| \<b`) || strings.Contains(got.String(), "\x1b") {
+		t.Errorf("got %v and:\n%s", err, &got)
+	}
+}
+
+func TestAJobThatLeftWorkOnAWorkerSaysWhere(t *testing.T) {
+	var got strings.Builder
+	if err := sample().Table(&got, 0); err != nil || !strings.Contains(got.String(), "could not be stored is in w:/kept") {
 		t.Errorf("got %v and:\n%s", err, &got)
 	}
 }

@@ -16,6 +16,7 @@ import (
 
 	"example.com/runhost/cmd/internal/config"
 	"example.com/runhost/host/budget"
+	"example.com/runhost/host/workspace"
 )
 
 const (
@@ -103,7 +104,7 @@ func (j Job) Plan() (budget.Plan, error) {
 	if err := checkRepo(j.Repo); err != nil {
 		return budget.Plan{}, fmt.Errorf("repo: %w", err)
 	}
-	if r := j.Revision; len(r) > maxRevision || strings.IndexAny(r, "-+^") == 0 || strings.ContainsAny(r, ":* ") || hasControl(r) {
+	if len(j.Revision) > maxRevision || !workspace.IsRevision(j.Revision) {
 		return budget.Plan{}, errors.New("revision: name a branch, a tag or a commit")
 	}
 	if strings.TrimSpace(j.Task.Value) == "" {
@@ -146,7 +147,7 @@ func checkRepo(repo string) error {
 	switch {
 	case repo == "":
 		return errors.New("it is missing; give a git URL")
-	case len(repo) > maxRepo || hasControl(repo):
+	case len(repo) > maxRepo || strings.ContainsFunc(repo, unicode.IsControl):
 		return errors.New("the URL is too long, or holds a control character")
 	case parts != nil:
 		scheme, user := strings.ToLower(parts[1]), parts[2]
@@ -165,5 +166,3 @@ func mayHoldSecret(scheme, user, rest string) bool {
 	return strings.Contains(user, ":") || strings.Contains(strings.ToLower(user), "%3a") || strings.HasPrefix(scheme, "http") && user != "" ||
 		strings.Contains(rest, "?") || slashedPassword.MatchString(rest)
 }
-
-func hasControl(text string) bool { return strings.ContainsFunc(text, unicode.IsControl) }

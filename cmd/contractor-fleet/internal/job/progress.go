@@ -61,6 +61,8 @@ type Progress struct {
 
 	Attempt int    `json:"attempt"`
 	Worker  string `json:"worker,omitempty"`
+	// Kept is the worker and the folder that hold work which was charged, but could not be stored.
+	Kept string `json:"kept,omitempty"`
 	// Winner is the attempt whose report and patch are the job's, or 0 if there are none.
 	Winner   int                   `json:"winner,omitempty"`
 	Files    int                   `json:"changedFiles"`

@@ -18,6 +18,7 @@ import (
 	"example.com/runhost/cmd/contractor-fleet/internal/store"
 	"example.com/runhost/cmd/internal/journal"
 	"example.com/runhost/cmd/internal/runs"
+	"example.com/runhost/host/workspace"
 	"example.com/runhost/protocol"
 )
 
@@ -50,7 +51,8 @@ func (w *worker) attempt(ctx context.Context, assignment flow.Assignment) (job.P
 		log:  w.Log.With("batch", assignment.Batch.ID, "job", name, "attempt", n),
 		live: assignment.Progress.With(journal.StatusRunning, ""),
 	}
-	a.live.Worker, a.saver.folder = w.Name, w.Store.Attempt(a.Batch, name, n)
+	a.live.Worker = w.Name
+	a.saver = saver{folder: w.Store.Attempt(a.Batch, name, n), env: w.Agents.caller.Env, report: a.reportSave}
 	key := attemptKey{flow.JobID(a.Batch, name), n}
 	w.mu.Lock()
 	w.attempts[key] = a
@@ -204,7 +206,7 @@ func ending(s journal.State) (protocol.Status, string) {
 
 // supervise runs the agent, and saves each cycle. It returns nil if the job has come to its end.
 func (a *attempt) supervise(ctx context.Context, next *runs.Attempt) error {
-	stopSaving := a.saver.follow(ctx, a.log)
+	stopSaving := a.saver.follow(ctx)
 	var broken error
 	state, err := next.Supervise(ctx, runs.Observer{
 		State: a.observe,
@@ -247,20 +249,33 @@ func (a *attempt) observe(s journal.State) {
 	})
 }
 
+// reportSave shows in the job's status, and once in the log, that its work is not being stored.
+func (a *attempt) reportSave(err error) {
+	var problem string
+	if err != nil {
+		problem = "its work is not stored yet: " + a.w.mask.Text(err.Error())
+	}
+	if problem != "" && a.progress().Message == "" {
+		a.log.Warn("a save failed; trying again", "problem", problem)
+	}
+	a.update(func(p *job.Progress) { *p = p.With(p.Status, problem) })
+}
+
 // deliver stores the patch and the reports of a run that has ended, and then the result.
 func (a *attempt) deliver(ctx context.Context, j job.Job, run *runs.Run, how func(journal.State) (protocol.Status, string)) (job.Progress, error) {
 	var result job.Progress
 	err := a.saver.insist(ctx, func(ctx context.Context) error {
-		folder := fmt.Sprintf("%s at %s", j.Repo, cmp.Or(a.saver.saved.Commit, "no commit"))
-		state, err := run.Export(ctx, folder, a.saver.folder.String())
-		if err != nil {
-			return err
-		}
-		a.observe(state)
-		result = a.progress().With(how(state))
-		result.Winner, result.Files = result.Attempt, state.Patch.FileCount
-		for _, warning := range state.Warnings {
-			result.Warnings = append(result.Warnings, warning.Kind)
+		if result.Winner == 0 { // once is enough, however long the store is down
+			state, err := run.Export(ctx, fmt.Sprintf("%s at %s", j.Repo, a.saver.saved.Commit), a.saver.folder.String())
+			if err != nil {
+				return err
+			}
+			a.observe(state)
+			result = a.progress().With(how(state))
+			result.Winner, result.Files = result.Attempt, state.Patch.FileCount
+			for _, warning := range state.Warnings {
+				result.Warnings = append(result.Warnings, warning.Kind)
+			}
 		}
 		return a.saver.finish(ctx, run, result)
 	})
@@ -270,8 +285,10 @@ func (a *attempt) deliver(ctx context.Context, j job.Job, run *runs.Run, how fun
 // clear removes the attempt's folder, unless it has the only copy of some work.
 func (a *attempt) clear() {
 	if a.saver.failed {
-		a.log.Error("the work could not be stored, and is kept on this machine", "folder", a.w.desk.keep(a.dir))
-	} else if err := removeAll(a.dir); err != nil {
+		kept := a.w.desk.keep(a.dir)
+		a.log.Error("the work could not be stored, and is kept on this machine", "folder", kept)
+		a.update(func(p *job.Progress) { p.Kept = a.w.Name + ":" + kept })
+	} else if err := workspace.RemoveTree(a.dir); err != nil {
 		a.log.Warn("the clone could not be removed", "error", err)
 	}
 }

@@ -2,12 +2,13 @@ package worker
 
 import (
 	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/gofrs/flock"
+
+	"example.com/runhost/host/workspace"
 )
 
 const deskPrefix = "worker-"
@@ -46,7 +47,7 @@ func openDesk(parent, name string) (*desk, error) {
 }
 
 func (d *desk) close() {
-	err := removeAll(d.dir)
+	err := workspace.RemoveTree(d.dir)
 	if err = errors.Join(err, d.lock.Close()); err == nil {
 		_ = os.Remove(d.lock.Path()) // while it stays, the next worker tries again
 	}
@@ -59,18 +60,4 @@ func (d *desk) keep(dir string) string {
 		return dir
 	}
 	return kept
-}
-
-// removeAll also removes read-only folders, which package managers leave.
-func removeAll(dir string) error {
-	if os.RemoveAll(dir) == nil {
-		return nil
-	}
-	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, _ error) error { // the second try tells what stays
-		if entry != nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700)
-		}
-		return nil
-	})
-	return os.RemoveAll(dir)
 }

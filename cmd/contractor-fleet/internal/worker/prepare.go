@@ -118,7 +118,7 @@ func (a *attempt) begin(ctx context.Context, launch config.Launch, restored *run
 	if err != nil {
 		return nil, err
 	}
-	a.saver.attempt, a.saver.env = next, a.w.Agents.caller.Env
+	a.saver.attempt = next
 	if err := a.saver.save(ctx); err != nil {
 		next.Abandon(err)
 		return nil, err

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"log/slog"
 	"os"
 	"path"
 	"sync"
@@ -20,7 +19,7 @@ import (
 )
 
 const (
-	saveLimit = 10 * time.Minute // for an attempt's last save, with its retries
+	saveLimit = 10 * time.Minute // for one try, and for all that follow the end of the work
 	savePause = 2 * time.Second
 )
 
@@ -30,6 +29,7 @@ type saver struct {
 	attempt *runs.Attempt // nil in a salvage, which adds no work
 	env     []string
 	asked   chan struct{}
+	report  func(error) // hears how each try has gone
 
 	tracker *workspace.Tracker
 	saved   store.Checkpoint // what the folder holds
@@ -39,7 +39,7 @@ type saver struct {
 
 // follow saves in the background whenever it is asked to, so that no agent waits for an upload.
 // A store that is down costs nothing unless the worker dies too, so it only tries again.
-func (s *saver) follow(ctx context.Context, log *slog.Logger) (stop func()) {
+func (s *saver) follow(ctx context.Context) (stop func()) {
 	s.asked = make(chan struct{}, 1)
 	ctx, cancel := context.WithCancel(ctx)
 	var saving sync.WaitGroup
@@ -50,20 +50,24 @@ func (s *saver) follow(ctx context.Context, log *slog.Logger) (stop func()) {
 				return
 			case <-s.asked:
 			}
-			warn := sync.OnceFunc(func() { log.Warn("a checkpoint could not be stored; trying again", "store", s.folder.String()) })
-			_ = persist(ctx, savePause, func() error { // the attempt's last save makes up for it
-				err := s.save(ctx)
-				if err != nil && ctx.Err() == nil {
-					warn()
-				}
-				return err
-			})
+			_ = persist(ctx, savePause, func() error { return s.try(ctx, s.save) }) // the last save makes up for it
 		}
 	})
 	return func() {
 		cancel()
 		saving.Wait()
 	}
+}
+
+// try gives up on a store that has gone silent, so that the next try can reconnect.
+func (s *saver) try(ctx context.Context, save func(context.Context) error) error {
+	limited, cancel := context.WithTimeout(ctx, saveLimit)
+	defer cancel()
+	err := save(limited)
+	if ctx.Err() == nil {
+		s.report(err)
+	}
+	return err
 }
 
 func (s *saver) ask() {
@@ -73,15 +77,17 @@ func (s *saver) ask() {
 	}
 }
 
-// insist makes an attempt's last save, however the attempt has ended. The work is paid for, so it
-// waits out a store that is down, unless work has ended and someone waits for the job or the worker.
+// insist makes an attempt's last save, however the attempt has ended. The next attempt would be
+// charged for work that it does not get, so this outlasts any outage of the store. It gives up only
+// on other errors, or once work has ended, since then someone waits for the job or the worker.
 func (s *saver) insist(work context.Context, save func(context.Context) error) error {
 	const tries = 15
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(work), saveLimit)
+	ctx, cancel := context.WithCancel(context.WithoutCancel(work))
 	defer cancel()
+	defer context.AfterFunc(work, func() { time.AfterFunc(saveLimit, cancel) })()
 	tried := 0
 	err := persist(ctx, savePause, func() error {
-		err := save(ctx)
+		err := s.try(ctx, save)
 		if work.Err() != nil || !store.IsOutage(err) {
 			tried++
 		}
