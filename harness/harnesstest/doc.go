@@ -12,5 +12,4 @@
 //
 // The CLIs come from the pinned install that .ci/install-agents makes (see [Program]), and every
 // credential is made up. [Suite] holds the behaviours that all adapters share.
-// A test binary that launches agents must call proc.Main first in its TestMain.
 package harnesstest

@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/signal"
 	"strconv"
-	"sync/atomic"
 	"syscall"
 	"time"
 )
@@ -16,17 +15,18 @@ import (
 // killInterval paces the rounds of KILL when no child's death prompts one.
 const killInterval = 5 * time.Millisecond
 
-// mainCalled guards against running a program again that would not turn into a keeper.
-var mainCalled atomic.Bool
-
-// Main must be called first in main and TestMain. If this process was started as a keeper, Main does
-// that work and never returns. If it is PID 1, Main also sets it to reap orphans.
-func Main() {
+// A keeper does all its work in init. It thus skips the set-up of the packages that come later,
+// which is most of a program's start, and no program that imports this package can forget to be one.
+func init() {
 	if len(os.Args) == 1 && os.Args[0] == keeperName {
 		// os.Exit would sleep for a second in a build with the race detector.
 		syscall.Exit(keep())
 	}
-	if !mainCalled.Swap(true) && os.Getpid() == 1 {
+}
+
+// Main makes this process reap orphans from now on, if it is PID 1. Nothing else in a container would.
+func Main() {
+	if os.Getpid() == 1 {
 		orphans.open()
 	}
 }

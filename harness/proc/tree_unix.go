@@ -26,9 +26,6 @@ type tree struct {
 }
 
 func startTree(s spec, files stdio, lock *os.File) (*tree, error) {
-	if !mainCalled.Load() {
-		return nil, errors.New("this program cannot run a keeper: its main or TestMain must call proc.Main first")
-	}
 	t, err := startKeeper(files, lock)
 	if err != nil {
 		// Not wrapped: callers would take the cause for one of the command's.
