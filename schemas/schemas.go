@@ -38,16 +38,25 @@ var (
 
 func load(name string) Schema {
 	return Schema{sync.OnceValue(func() *jsonschema.Schema {
-		schema := compile(name)
+		schema := compile(name, openAsDraft7)
 		chooseByTag(schema)
 		return schema
 	})}
 }
 
-func compile(name string) *jsonschema.Schema {
+func compile(name string, open func(url string) (io.ReadCloser, error)) *jsonschema.Schema {
 	compiler := jsonschema.NewCompiler()
-	compiler.LoadURL = func(url string) (io.ReadCloser, error) { return files.Open(path.Base(url)) }
+	compiler.LoadURL = open
+	compiler.Formats["date-time"] = func(any) bool { return true } // in 2020-12 a format is only a note
 	return compiler.MustCompile("embed:///" + name + ".schema.json")
+}
+
+// openAsDraft7 relabels a schema, all of whose keywords mean the same in both drafts. The library
+// first checks a schema against its draft, and for 2020-12 that more than doubles the compile.
+func openAsDraft7(url string) (io.ReadCloser, error) {
+	content, err := files.ReadFile(path.Base(url))
+	content = bytes.Replace(content, []byte("/draft/2020-12/"), []byte("/draft-07/"), 1)
+	return io.NopCloser(bytes.NewReader(content)), err
 }
 
 // Validate checks a value that encoding/json decoded. Its error names each wrong field and

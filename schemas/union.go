@@ -24,7 +24,8 @@ func chooseByTag(s *jsonschema.Schema) {
 	for _, property := range s.Properties {
 		chooseByTag(property)
 	}
-	for _, inner := range slices.Concat([]*jsonschema.Schema{s.Ref, s.Items2020}, s.AnyOf, s.OneOf) {
+	items, _ := s.Items.(*jsonschema.Schema)
+	for _, inner := range slices.Concat([]*jsonschema.Schema{s.Ref, items}, s.AnyOf, s.OneOf) {
 		chooseByTag(inner)
 	}
 	if s.OneOf == nil {

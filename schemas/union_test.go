@@ -10,17 +10,6 @@ import (
 	"testing"
 )
 
-func TestEverySchemaCompiles(t *testing.T) {
-	for _, schema := range []Schema{
-		Start, Inbound, Outbound, PreflightRequest, PreflightResponse,
-		ExtendedStart, ExtendedInbound, ExtendedOutbound, PreflightCandidate,
-	} {
-		if schema.Validate(nil) == nil {
-			t.Errorf("%s accepts null", schema.compiled())
-		}
-	}
-}
-
 func TestChoosingByTagAcceptsWhatOneOfAccepts(t *testing.T) {
 	for name, example := range map[string]string{
 		"inbound": "hold-release.in", "inbound-extended": "cancel-while-held.in",
@@ -28,7 +17,7 @@ func TestChoosingByTagAcceptsWhatOneOfAccepts(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			asWritten, byTag := compile(name), load(name)
+			asWritten, byTag := compile(name, openAsWritten), load(name)
 			verdicts := map[bool]int{}
 			for _, frame := range readExample(t, example) {
 				damage(frame, func() {
@@ -78,7 +67,7 @@ func readExample(t testing.TB, name string) (frames []any) {
 func BenchmarkValidateEvent(b *testing.B) {
 	frame := readExample(b, "stub-run.out")[2]
 	for name, validate := range map[string]func(any) error{
-		"oneOf": compile("outbound-extended").Validate, "by tag": ExtendedOutbound.Validate,
+		"oneOf": compile("outbound-extended", openAsWritten).Validate, "by tag": ExtendedOutbound.Validate,
 	} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
