@@ -21,7 +21,7 @@ func (c *cycles) prepare(ctx context.Context) error {
 	if err := c.openCheckout(ctx); err != nil {
 		return err
 	}
-	start := c.checkpoint(earlier.Cycles)
+	start := c.firstCheckpoint(ctx)
 	if start != nil && c.history.base == nil {
 		c.history.base = start
 		a.do(func() {
@@ -69,15 +69,32 @@ func (c *cycles) openCheckout(ctx context.Context) (err error) {
 	return nil
 }
 
+// firstCheckpoint overlaps with the first candidate's launch, unless something has to come between them.
+func (c *cycles) firstCheckpoint(ctx context.Context) *protocol.Checkpoint {
+	if o := c.a.options; o.Resume != nil || o.Setup != "" || o.Verify != "" {
+		return c.checkpoint(c.number - 1)
+	}
+	return c.checkpointBefore(0, func() {
+		if ctx.Err() == nil {
+			c.tryLaunch(ctx, c.route.Next(wallClock()))
+		}
+	})
+}
+
 // checkpoint records the tree, also while the Attempt is ending. A failure is only a
 // notice and nil, since the work itself is still in the checkout.
 func (c *cycles) checkpoint(cycle int) *protocol.Checkpoint {
+	return c.checkpointBefore(cycle, func() {})
+}
+
+// checkpointBefore calls next as soon as the checkpoint has read the files, if it gets that far.
+func (c *cycles) checkpointBefore(cycle int, next func()) *protocol.Checkpoint {
 	if c.tracker == nil {
 		return nil
 	}
 	ctx, stop := c.a.urgency.limit(checkpointLimit)
 	defer stop()
-	taken, err := c.tracker.Checkpoint(ctx, fmt.Sprint("After cycle ", cycle))
+	taken, err := c.tracker.CheckpointBefore(ctx, fmt.Sprint("After cycle ", cycle), next)
 	if err != nil {
 		c.notice("no checkpoint was taken after cycle %d: %v", cycle, err)
 		return nil

@@ -22,10 +22,7 @@ type stint struct {
 
 // tryCycle gives the next cycle to a candidate.
 func (c *cycles) tryCycle(ctx context.Context, step route.Step) {
-	if err := c.launch(ctx, step); err != nil {
-		if ctx.Err() == nil {
-			c.giveWay(step, err)
-		}
+	if !c.tryLaunch(ctx, step) {
 		return
 	}
 	switch s := c.work(ctx); {

@@ -78,7 +78,7 @@ func TestCyclesContinueOneSessionUntilTheBudgetIsSpent(t *testing.T) {
 		r.agents["codex"].play = r.works(50)
 		agent := r.launch()
 		summary := r.wantEffort(protocol.StatusCompleted, 2, 100)
-		r.want("Started codex/default", "BaseRecorded", "RouteAttempted", "CycleStarted", "parent:a SessionStarted", "SpendUpdated", "CycleFinished",
+		r.want("Started codex/default", "RouteAttempted", "BaseRecorded", "CycleStarted", "parent:a SessionStarted", "SpendUpdated", "CycleFinished",
 			"CycleStarted", "SpendUpdated", "parent:a SessionFinished", "CycleFinished", "Final pass 2")
 		r.wantEqual("billed", summary.PaidUSD, protocol.Money(0))
 		r.wantInOrder(agent.prompts[0], "Fix the rounding.", "Do the task.", "$1.00 of $1.00 remains", "Do not push", protocol.BlockerMarker)
@@ -87,6 +87,21 @@ func TestCyclesContinueOneSessionUntilTheBudgetIsSpent(t *testing.T) {
 		first := eventsOf[protocol.CycleFinished](r)[0]
 		r.wantEqual("the first checkpoint", r.machine.Sh(r.cfg.Dir, "git show "+first.Tree+":work.txt"), "codex1")
 		r.wantEqual("the agent's own view", r.machine.Sh(r.cfg.Dir, "git status --porcelain; git rev-list --count HEAD"), "?? work.txt\n1")
+	})
+}
+
+func TestWhatAnAgentWritesAsItStartsIsNoPartOfTheBase(t *testing.T) {
+	inRig(t, func(r *rig) {
+		r.extend(protocol.Options{}, "codex")
+		r.agents["codex"].play = r.works(1)
+		r.agents["codex"].open = func(context.Context, harness.Request) error {
+			r.writeFile("early.txt", "x")
+			return nil
+		}
+		r.launch()
+		summary := r.wantEffort(protocol.StatusCompleted, 1, 1)
+		changed := r.machine.Sh(r.cfg.Dir, "git diff --name-only "+summary.Base.Tree+" "+summary.Last.Tree)
+		r.wantEqual("the run's changes", changed, "early.txt\nwork.txt")
 	})
 }
 

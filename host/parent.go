@@ -21,6 +21,15 @@ type parent struct {
 // knowsTheRun reports whether the agent remembers earlier cycles.
 func (p *parent) knowsTheRun() bool { return !p.forgetful && (p.resumed || p.proven) }
 
+// tryLaunch reports whether a candidate has the seat. One that cannot take it gives way.
+func (c *cycles) tryLaunch(ctx context.Context, step route.Step) bool {
+	err := c.launch(ctx, step)
+	if err != nil && ctx.Err() == nil {
+		c.giveWay(step, err)
+	}
+	return err == nil
+}
+
 // launch seats a candidate, unless it has the seat already.
 func (c *cycles) launch(ctx context.Context, step route.Step) error {
 	if c.parent != nil && c.parent.step.Index == step.Index {

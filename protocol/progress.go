@@ -2,7 +2,8 @@ package protocol
 
 // The events in this file belong to the extended stream and have no session.
 
-// BaseRecorded gives the tree from which the run's changes count. It precedes the setup command.
+// BaseRecorded gives the tree from which the run's changes count: as it was before the setup
+// command or any agent started. The event itself may follow the launch, but precedes the first cycle.
 type BaseRecorded struct {
 	Checkpoint Checkpoint `json:"checkpoint"`
 }

@@ -123,11 +123,13 @@ func (b *builder) build(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	treeOf := tracker.scan
-	if b.baseTree != "" {
-		treeOf = func(context.Context) (string, error) { return b.baseTree, nil }
+	if b.baseTree == "" {
+		b.w.Base, err = tracker.Checkpoint(ctx, "Base")
+		return err
 	}
-	b.w.Base, err = tracker.record(ctx, "Base", treeOf)
+	b.w.Base, err = tracker.record(ctx, "Base",
+		func(context.Context) error { return nil },
+		func(context.Context) (string, error) { return b.baseTree, nil })
 	return err
 }
 

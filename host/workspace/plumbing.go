@@ -24,6 +24,11 @@ func initRaw(ctx context.Context, g git, gitDir, objectFormat string) error {
 	if err != nil {
 		return err
 	}
+	return convertNothing(gitDir)
+}
+
+// convertNothing gives a repository the rawAttributes.
+func convertNothing(gitDir string) error {
 	if err := os.MkdirAll(filepath.Join(gitDir, "info"), 0o777); err != nil {
 		return err
 	}

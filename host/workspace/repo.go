@@ -30,6 +30,9 @@ func Open(ctx context.Context, dir string, env []string) (*Repo, error) {
 	if err != nil {
 		return nil, err
 	}
+	if !belowDotGit(g.dir) {
+		return nil, fmt.Errorf("%s: %w", dir, ErrNotRepository)
+	}
 	out, err := g.text(ctx, "rev-parse", "--show-object-format", "--path-format=absolute",
 		"--show-toplevel", "--git-dir", "--git-common-dir")
 	if complains(err, "not a git repository (or any") || complains(err, "must be run in a work tree") {
@@ -50,6 +53,12 @@ func Open(ctx context.Context, dir string, env []string) (*Repo, error) {
 	}
 	r.git = g.withEnv("GIT_DIR=" + r.GitDir).withWorkTree(r.Root)
 	return r, nil
+}
+
+// belowDotGit reports whether dir or a folder above it has a .git. If none does, git need not be asked.
+func belowDotGit(dir string) bool {
+	parent := filepath.Dir(dir)
+	return exists(filepath.Join(dir, ".git")) || parent != dir && belowDotGit(parent)
 }
 
 // openOwner returns the checkout that dir is part of, or nil for a plain

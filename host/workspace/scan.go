@@ -13,16 +13,19 @@ import (
 )
 
 // scan brings the private index up to date with the folder, and returns its tree.
-// The file that names the first tree also says that the index is complete.
 func (t *Tracker) scan(ctx context.Context) (string, error) {
-	base, err := os.ReadFile(t.baseFile())
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := t.readFiles(ctx); err != nil {
 		return "", err
 	}
-	first := len(base) == 0
+	return t.indexTree(ctx)
+}
+
+// readFiles is the part of a scan that looks at the folder.
+func (t *Tracker) readFiles(ctx context.Context) error {
+	first := !t.hasBase()
 	if first {
 		if err := t.seed(ctx); err != nil {
-			return "", err
+			return err
 		}
 	}
 	touched, err := t.update(ctx)
@@ -31,19 +34,25 @@ func (t *Tracker) scan(ctx context.Context) (string, error) {
 			touched, err = t.update(ctx)
 		}
 	}
-	if err != nil {
-		return "", err
+	if err == nil && !first && slices.ContainsFunc(touched, isIgnoreFile) {
+		err = t.dropIgnored(ctx)
 	}
-	if !first && slices.ContainsFunc(touched, isIgnoreFile) {
-		if err := t.dropIgnored(ctx); err != nil {
-			return "", err
-		}
-	}
+	return err
+}
+
+// indexTree returns the tree of the private index, and notes the first one as the base.
+func (t *Tracker) indexTree(ctx context.Context) (string, error) {
 	tree, err := t.raw.writeTree(ctx)
-	if err == nil && first {
+	if err == nil && !t.hasBase() {
 		err = os.WriteFile(t.baseFile(), []byte(tree), 0o666)
 	}
 	return tree, err
+}
+
+// hasBase reports whether a scan has ended, and so whether the index is complete.
+func (t *Tracker) hasBase() bool {
+	info, err := os.Stat(t.baseFile())
+	return err == nil && info.Size() > 0
 }
 
 // seed starts the private index as a copy of the checkout's, whose timestamps
@@ -107,7 +116,9 @@ func (t *Tracker) update(ctx context.Context) ([]string, error) {
 	var untracked, forced []string
 	var group errgroup.Group
 	group.Go(func() (err error) {
-		stale, err = t.raw.rawDiff(ctx, "diff-files", "-z", "--no-renames", "--ignore-submodules=none")
+		if exists(t.index()) {
+			stale, err = t.raw.rawDiff(ctx, "diff-files", "-z", "--no-renames", "--ignore-submodules=none")
+		}
 		return err
 	})
 	group.Go(func() (err error) {

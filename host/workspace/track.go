@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -15,8 +16,6 @@ import (
 )
 
 const (
-	// shadowName is the git directory that a tracker keeps in its state directory.
-	shadowName = "checkpoints.git"
 	// includesFile, in a workspace's git directory, lists the paths that were
 	// copied in on request and stay out of checkpoints.
 	includesFile = "contractor-includes"
@@ -95,10 +94,6 @@ func Track(ctx context.Context, cfg TrackConfig) (*Tracker, error) {
 	return t, nil
 }
 
-func (t *Tracker) plainMarker() string { return filepath.Join(t.shadow, "plain") }
-func (t *Tracker) index() string       { return filepath.Join(t.shadow, "index") }
-func (t *Tracker) baseFile() string    { return filepath.Join(t.shadow, "base") }
-
 // commonDir is the git directory that holds the checkpoints' objects and ref.
 func (t *Tracker) commonDir() string {
 	if t.repo == nil {
@@ -131,31 +126,6 @@ func (t *Tracker) connect(ctx context.Context, g git) error {
 	return err
 }
 
-// createShadow builds the shadow git directory aside and renames it, so it is whole or absent.
-func (t *Tracker) createShadow(ctx context.Context, g git) error {
-	if exists(t.shadow) {
-		return nil
-	}
-	dir, err := os.MkdirTemp(filepath.Dir(t.shadow), "new-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	format := "sha1"
-	if t.repo != nil {
-		format = t.repo.objectFormat
-	} else if err := os.WriteFile(filepath.Join(dir, filepath.Base(t.plainMarker())), nil, 0o666); err != nil {
-		return err
-	}
-	if err := initRaw(ctx, g, dir, format); err != nil {
-		return err
-	}
-	if err := os.Rename(dir, t.shadow); err != nil && !exists(t.shadow) {
-		return err
-	}
-	return nil
-}
-
 // locked runs f as the only writer of the private index and ref.
 func (t *Tracker) locked(ctx context.Context, f func() error) error {
 	lock := flock.New(filepath.Join(t.shadow, "writer"))
@@ -171,25 +141,44 @@ func (t *Tracker) locked(ctx context.Context, f func() error) error {
 
 // Checkpoint records every file that is tracked or not ignored. The label becomes the commit's message.
 func (t *Tracker) Checkpoint(ctx context.Context, label string) (Checkpoint, error) {
-	return t.record(ctx, label, t.scan)
+	return t.record(ctx, label, t.readFiles, t.indexTree)
 }
 
-// record commits the tree that treeOf returns as the next checkpoint.
-func (t *Tracker) record(ctx context.Context, label string, treeOf func(context.Context) (string, error)) (Checkpoint, error) {
+// CheckpointBefore is Checkpoint, but calls next as soon as the files are read, and finishes the
+// checkpoint meanwhile. What next writes is not part of it. If the files cannot be read, next is not called.
+func (t *Tracker) CheckpointBefore(ctx context.Context, label string, next func()) (cp Checkpoint, err error) {
+	filesRead := make(chan bool, 1)
+	var recording sync.WaitGroup
+	recording.Go(func() {
+		defer close(filesRead)
+		cp, err = t.record(ctx, label, t.readFiles, func(ctx context.Context) (string, error) {
+			filesRead <- true
+			return t.indexTree(ctx)
+		})
+	})
+	if <-filesRead {
+		next()
+	}
+	recording.Wait()
+	return cp, err
+}
+
+// record calls read, and then commits the tree that treeOf returns as the next checkpoint.
+func (t *Tracker) record(ctx context.Context, label string, read func(context.Context) error, treeOf func(context.Context) (string, error)) (Checkpoint, error) {
 	var cp Checkpoint
 	err := t.locked(ctx, func() error {
 		var previous string
 		var group errgroup.Group
-		group.Go(func() (err error) {
-			cp.Tree, err = treeOf(ctx)
-			return err
-		})
+		group.Go(func() error { return read(ctx) })
 		group.Go(func() (err error) {
 			previous, cp.Head, err = t.tips(ctx)
 			return err
 		})
 		err := group.Wait()
 		if err != nil {
+			return err
+		}
+		if cp.Tree, err = treeOf(ctx); err != nil {
 			return err
 		}
 		// One ref to a chain of commits: git slows down with every ref that it has to read.

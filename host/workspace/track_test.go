@@ -32,6 +32,20 @@ func TestACheckpointHoldsAllWorkAndTouchesNeitherIndexNorBranch(t *testing.T) {
 	equal(t, "tree without a change", checkpoint(t, tracker).Tree, cp.Tree)
 }
 
+func TestWhatFollowsTheReadingIsNoPartOfACheckpoint(t *testing.T) {
+	t.Parallel()
+	dir := repository(t, files{"kept": "x"})
+	tracker := track(t, dir)
+	cp, err := tracker.CheckpointBefore(t.Context(), "Test", func() { files{"kept": "y", "late": "x"}.write(t, dir) })
+	check(t, err)
+	equal(t, "tree", cp.Tree, gittest.Git(t, dir, "rev-parse", "HEAD^{tree}"))
+	equal(t, "files of the next", treeNames(t, dir, checkpoint(t, tracker).Tree), []string{"kept", "late"})
+
+	check(t, os.RemoveAll(dir))
+	_, err = tracker.CheckpointBefore(t.Context(), "Test", func() { t.Error("next ran though nothing was read") })
+	wantError(t, err, "take a checkpoint")
+}
+
 func TestOneRefKeepsEveryCheckpointAndAbandonedCommit(t *testing.T) {
 	t.Parallel()
 	dir := gittest.New(t)
