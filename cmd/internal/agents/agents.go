@@ -1,12 +1,13 @@
-// Package agents says which agents there are: the built-in ones, the rows of an executors file, and
-// shell templates.
+// Package agents says which agents there are: the built-in ones, and the rows of an executors file.
 package agents
 
 import (
+	"regexp"
+	"strings"
+
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/claude"
 	"example.com/runhost/harness/codex"
-	"example.com/runhost/harness/command"
 	"example.com/runhost/harness/cursor"
 	"example.com/runhost/harness/pi"
 )
@@ -21,5 +22,19 @@ func Builtin() harness.Registry {
 	}
 }
 
-// Shell returns the agent of a shell template, as [command.Shell] describes it.
-func Shell(template, model string) harness.Harness { return command.Shell(template, model) }
+// With returns a new registry of the built-in agents and rows. A row that is named like a built-in agent replaces it.
+func With(rows []Row) harness.Registry {
+	registry := Builtin()
+	for _, row := range rows {
+		registry[row.ID] = row.Agent
+	}
+	return registry
+}
+
+var namePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
+
+// IsName reports whether an agent may have this name, which becomes part of paths.
+func IsName(name string) bool {
+	const longest = 128
+	return len(name) <= longest && namePattern.MatchString(name) && !strings.Contains(name, "..")
+}

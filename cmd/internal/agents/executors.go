@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -18,18 +17,29 @@ import (
 // maxExecutorsFile has room for hundreds of rows. The parser is quadratic in the keys of a mapping.
 const maxExecutorsFile = 64 << 10
 
-// LoadExecutors returns the built-in agents and the rows of an executors file. A row that is named
-// like a built-in agent replaces it. An error names the file, the line and the field.
+// A Row is an agent that an executors file defines.
+type Row struct {
+	ID      string
+	Program command.Program // what it runs
+	Agent   harness.Harness
+}
+
+// LoadExecutors returns the built-in agents and the rows of an executors file, as [With] does.
 func LoadExecutors(path string) (harness.Registry, error) {
 	text, err := textfile.Read(path, maxExecutorsFile)
 	if err != nil {
 		return nil, err
 	}
-	return ParseExecutors(path, text)
+	rows, err := ParseExecutors(path, text)
+	if err != nil {
+		return nil, err
+	}
+	return With(rows), nil
 }
 
-// ParseExecutors is [LoadExecutors] for the content of the file that has the given name.
-func ParseExecutors(name string, content []byte) (harness.Registry, error) {
+// ParseExecutors returns the rows of the file that has the given name and content, in their order.
+// An error names the file, the line and the field.
+func ParseExecutors(name string, content []byte) ([]Row, error) {
 	if len(content) > maxExecutorsFile {
 		return nil, fmt.Errorf("%s: the file is larger than the limit of %d KiB", name, maxExecutorsFile>>10)
 	}
@@ -38,7 +48,8 @@ func ParseExecutors(name string, content []byte) (harness.Registry, error) {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	doc, root := parseYAML(name, string(text))
-	registry, lines := Builtin(), map[string]int{}
+	var rows []Row
+	lines := map[string]int{}
 	for _, row := range root.items("a list of rows, each like `- {id: my-agent, config: {command: my-agent}}`") {
 		row.path = ""
 		fields := row.fields("id", "name", "config")
@@ -47,23 +58,23 @@ func ParseExecutors(name string, content []byte) (harness.Registry, error) {
 			fields.get("id").fail("%q is also the id of the row on line %d; rename one of them", id, first)
 		}
 		lines[id] = row.line
-		registry[id] = readRow(id, fields.need("config"))
+		rows = append(rows, readRow(id, fields.need("config")))
 	}
 	if doc.err != nil {
 		return nil, doc.err
 	}
-	return registry, nil
+	return rows, nil
 }
 
 func readID(v value) string {
 	id := v.text()
-	if !regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`).MatchString(id) || len(id) > 128 || strings.Contains(id, "..") {
+	if !IsName(id) {
 		v.fail(`must be 1 to 128 letters, digits, dots, hyphens or underscores, start with a letter or digit, and hold no ".."`)
 	}
 	return id
 }
 
-func readRow(id string, config value) harness.Harness {
+func readRow(id string, config value) Row {
 	common := []string{"command", "args", "env", "passEnv", "graceMs", "model", "protocol", "sandbox"}
 	oneShot := []string{
 		"continueArgs", "exportArgs", "promptVia", "outputField", "maxOutputBytes", "dir",
@@ -81,7 +92,7 @@ func readRow(id string, config value) harness.Harness {
 				field.fail("does not apply to a row with protocol: acp; remove it")
 			}
 		}
-		return acp.Harness{Program: program}
+		return Row{id, program, acp.Harness{Program: program}}
 	default:
 		protocol.fail("must be acp, or be left out for a plain command")
 	}
@@ -95,7 +106,7 @@ func readRow(id string, config value) harness.Harness {
 		}
 		culprit.fail("%s", bad.Problem)
 	}
-	return agent
+	return Row{id, program, agent}
 }
 
 // refuseSandbox keeps a row that asks to be confined from running unconfined.

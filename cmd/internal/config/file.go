@@ -10,10 +10,10 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
+	"example.com/runhost/cmd/internal/agents"
 	"example.com/runhost/host/budget"
 	"example.com/runhost/host/workspace"
 )
@@ -33,8 +33,10 @@ type settings struct {
 	paidProvider Opt[string]
 	paidModel    Opt[string]
 	envFiles     []EnvFile
-	agents       map[string]ShellAgent
+	shellAgents  map[string]ShellAgent
 }
+
+func newSettings() settings { return settings{shellAgents: make(map[string]ShellAgent)} }
 
 //go:embed template.json
 var template []byte
@@ -57,7 +59,7 @@ func Init(dir string) (string, error) {
 
 // parseSettings reads the text of the config file at path.
 func parseSettings(path string, text []byte) (settings, error) {
-	s := settings{agents: make(map[string]ShellAgent)}
+	s := newSettings()
 	if len(bytes.TrimSpace(text)) == 0 { // a failed save must not turn the paid fallback back on
 		return settings{}, usagef("%s is empty; restore it, or delete it to use the defaults", path)
 	}
@@ -118,11 +120,9 @@ func (s *settings) readEnvFile(n node) error {
 	return nil
 }
 
-var agentName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$`)
-
 func (s *settings) readAgent(name string, n node) error {
 	switch {
-	case !agentName.MatchString(name) || strings.Contains(name, ".."):
+	case !agents.IsName(name):
 		return fmt.Errorf("%s cannot name an agent; use letters, digits, _, - and single dots", quote(name))
 	case name == auto || slices.Contains(builtinAgents, name):
 		return fmt.Errorf("%q is built in; give the agent another name", name)
@@ -134,7 +134,7 @@ func (s *settings) readAgent(name string, n node) error {
 	if strings.TrimSpace(command.Value) == "" {
 		return fmt.Errorf(`%s needs a command, such as "my-agent --prompt {{prompt}}"`, name)
 	}
-	s.agents[name] = ShellAgent{command.Value, model.Value}
+	s.shellAgents[name] = ShellAgent{command.Value, model.Value}
 	return nil
 }
 
@@ -148,8 +148,8 @@ func (s *settings) powers() []string {
 			}
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(s.agents)) {
-		add("agent "+name+" runs", s.agents[name].Command)
+	for _, name := range slices.Sorted(maps.Keys(s.shellAgents)) {
+		add("agent "+name+" runs", s.shellAgents[name].Command)
 	}
 	add("setup runs", s.defaults.Setup.Value)
 	add("verify runs", s.defaults.Verify.Value)

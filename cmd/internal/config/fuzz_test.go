@@ -38,7 +38,7 @@ func FuzzSettings(f *testing.F) {
 		if _, usage := errors.AsType[*UsageError](err); err != nil && !usage {
 			t.Errorf("got %v", err)
 		}
-		if len(s.powers()) < len(s.agents)+len(s.envFiles) {
+		if len(s.powers()) < len(s.shellAgents)+len(s.envFiles) {
 			t.Errorf("%+v has the powers %q", s, s.powers())
 		}
 	})

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"example.com/runhost/harness"
+	"example.com/runhost/cmd/internal/agents"
 )
 
 // project is a folder and what its .contractor files say.
@@ -16,7 +16,7 @@ type project struct {
 	settings
 	dir    string
 	caller Caller
-	rows   harness.Registry
+	rows   []agents.Row
 
 	configFile, executorsFile Trusted // with no Path if there is no such file
 }
@@ -26,15 +26,15 @@ func openProject(dir string, caller Caller) (*project, error) {
 	if err := checkFolder(dir); err != nil {
 		return nil, err
 	}
-	p := &project{dir: dir, caller: caller}
+	p := &project{settings: newSettings(), dir: dir, caller: caller}
 	if err := p.readConfig(); err != nil {
 		return nil, err
 	}
 	if err := p.readRows(); err != nil {
 		return nil, err
 	}
-	for name := range p.agents {
-		if p.rows[name] != nil {
+	for name := range p.shellAgents {
+		if p.hasRow(name) {
 			return nil, usagef("the agent %q is defined in both %s and %s; rename one", name, p.configFile.Path, p.executorsFile.Path)
 		}
 	}
@@ -101,5 +101,13 @@ func (p *project) executors(ctx context.Context) (*Executors, error) {
 
 // agentNames lists the agents that need nothing more to run: the built-in ones first.
 func (p *project) agentNames() []string {
-	return names(slices.Concat(builtinAgents, slices.Sorted(maps.Keys(p.agents)), slices.Sorted(maps.Keys(p.rows))))
+	all := slices.Concat(builtinAgents, slices.Sorted(maps.Keys(p.shellAgents)))
+	for _, row := range p.rows {
+		all = append(all, row.ID)
+	}
+	return names(all)
+}
+
+func (p *project) hasRow(id string) bool {
+	return slices.ContainsFunc(p.rows, func(row agents.Row) bool { return row.ID == id })
 }

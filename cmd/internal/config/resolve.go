@@ -116,8 +116,7 @@ func configure(ctx context.Context, r Request, caller Caller) (*project, Request
 	}
 	r = r.Over(p.defaults)
 	if r.Command.IsSet {
-		p.agents = maps.Collect(maps.All(p.agents))
-		p.agents[generic] = ShellAgent{Command: r.Command.Value}
+		p.shellAgents[generic] = ShellAgent{Command: r.Command.Value}
 	}
 	return p, r, nil
 }
@@ -210,12 +209,12 @@ func (r Request) launch(dir string, route []protocol.Candidate) Launch {
 // defineAgents gives l the commands and the rows that its route uses, and no others.
 func (p *project) defineAgents(ctx context.Context, l *Launch) (err error) {
 	for _, c := range l.Options.Route {
-		if agent, ok := p.agents[c.Agent]; ok {
+		if agent, ok := p.shellAgents[c.Agent]; ok {
 			if l.ShellAgents == nil {
 				l.ShellAgents = make(map[string]ShellAgent)
 			}
 			l.ShellAgents[c.Agent] = ShellAgent{agent.Command, c.Model}
-		} else if p.rows[c.Agent] != nil && l.Executors == nil {
+		} else if p.hasRow(c.Agent) && l.Executors == nil {
 			if l.Executors, err = p.executors(ctx); err != nil {
 				return err
 			}

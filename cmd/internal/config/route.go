@@ -69,7 +69,7 @@ func (s *settings) candidate(r Request, agent string) protocol.Candidate {
 		c.Auth = protocol.Auth(r.Auth.Value)
 	}
 	if agent != pi {
-		c.Model = cmp.Or(c.Model, strings.TrimSpace(s.agents[agent].Model))
+		c.Model = cmp.Or(c.Model, strings.TrimSpace(s.shellAgents[agent].Model))
 		return c
 	}
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,6 +11,7 @@ import (
 
 	"example.com/runhost/cmd/internal/agents"
 	"example.com/runhost/harness"
+	"example.com/runhost/harness/command"
 	"example.com/runhost/harness/proc"
 	"example.com/runhost/host/budget"
 )
@@ -87,27 +87,25 @@ func looksLikeKey(value string) bool {
 }
 
 func (l Launch) registry(env []string) (harness.Registry, error) {
-	registry := agents.Builtin()
+	var rows []agents.Row
 	if l.Executors != nil {
-		file, rows, err := readExecutors(l.Executors.Path)
+		file, read, err := readExecutors(l.Executors.Path)
+		if err == nil && l.Executors.TrustedHash != "" && l.Executors.TrustedHash != file.Hash {
+			err = file.demand(env)
+		}
 		if err != nil {
 			return nil, err
 		}
-		if l.Executors.TrustedHash != "" && l.Executors.TrustedHash != file.Hash {
-			if err := file.demand(env); err != nil {
-				return nil, err
-			}
-		}
-		maps.Copy(registry, rows)
+		rows = read
 	}
+	registry := agents.With(rows)
 	for name, agent := range l.ShellAgents {
-		registry[name] = agents.Shell(agent.Command, agent.Model)
+		registry[name] = command.Shell(agent.Command, agent.Model)
 	}
 	return registry, nil
 }
 
-// readExecutors returns the rows of a file, without the built-in agents.
-func readExecutors(path string) (Trusted, harness.Registry, error) {
+func readExecutors(path string) (Trusted, []agents.Row, error) {
 	text, err := readText(path, maxFileSize)
 	if err != nil {
 		return Trusted{}, nil, err
@@ -116,14 +114,10 @@ func readExecutors(path string) (Trusted, harness.Registry, error) {
 	if err != nil {
 		return Trusted{}, nil, &UsageError{err}
 	}
-	for id, builtin := range agents.Builtin() {
-		if reflect.TypeOf(rows[id]) == reflect.TypeOf(builtin) { // no row has replaced it
-			delete(rows, id)
-		}
-	}
 	file := Trusted{Path: path, Hash: hashOf(text)}
-	for _, id := range slices.Sorted(maps.Keys(rows)) {
-		file.Powers = append(file.Powers, fmt.Sprintf("row %s runs a command", id))
+	for _, row := range rows {
+		argv := append([]string{row.Program.Command}, row.Program.Args...)
+		file.Powers = append(file.Powers, fmt.Sprintf("row %s runs %q", row.ID, strings.Join(argv, " ")))
 	}
 	return file, rows, nil
 }
