@@ -50,13 +50,13 @@ func (w *window) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// page returns what was kept, made safe to show. It ends with a line if it can.
+// page returns what was kept, safe to show and with nothing dropped. It ends with a line if it can.
 func (w *window) page(runID, path string) page {
 	kept := cut(w.kept, pageSize)
-	for len(view.Sanitize(string(kept))) > pageSize { // control characters are spelt out
+	for len(view.Reveal(string(kept))) > pageSize { // control characters are spelt out
 		kept = cut(kept, len(kept)/2)
 	}
-	p := page{RunID: runID, Text: view.Sanitize(string(kept)), TotalBytes: w.total, Path: path}
+	p := page{RunID: runID, Text: view.Reveal(string(kept)), TotalBytes: w.total, Path: path}
 	if p.Truncated = len(kept) < len(w.kept); p.Truncated {
 		p.NextOffset = w.offset + len(kept)
 	}

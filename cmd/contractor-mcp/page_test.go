@@ -36,6 +36,15 @@ func FuzzPagesCoverATextInBoundedParts(f *testing.F) {
 	})
 }
 
+func TestAPageHidesNothingOfAPatch(t *testing.T) {
+	t.Parallel()
+	var w window
+	_, _ = w.Write([]byte("+a\x1b]; hidden\a\n+b\r-c\n"))
+	if got, want := w.page("", "").Text, "+a<U+001B>]; hidden<U+0007>\n+b␍-c\n"; got != want {
+		t.Errorf("the page is %q, want %q", got, want)
+	}
+}
+
 func FuzzDecodeLeavesNoRequiredArgumentEmpty(f *testing.F) {
 	for _, seed := range []string{`{"run_id":"1","cycle":2}`, `{"run_id":null}`, `{"Run_ID":"1"}`, `[]`, `null`, ``} {
 		f.Add([]byte(seed))

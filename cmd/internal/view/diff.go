@@ -113,8 +113,7 @@ func (p *diffParser) add(line diffLine) {
 		file.More++
 		return
 	}
-	// In a diff, a control character is part of the change, so none is dropped.
-	line.Text = spellOut(strings.ReplaceAll(journal.Clip(line.Text, maxDiffLineBytes), "\r", "␍"))
+	line.Text = Reveal(journal.Clip(line.Text, maxDiffLineBytes))
 	file.Lines, p.size = append(file.Lines, line), p.size+diffLineWeight+len(line.Text)
 }
 

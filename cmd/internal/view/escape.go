@@ -49,11 +49,14 @@ func Sanitize(text string) string {
 	if text = strings.ToValidUTF8(text, "\ufffd"); isPlain(text) {
 		return text
 	}
-	return spellOut(lineEndings.Replace(escapeSequence().ReplaceAllString(text, "")))
+	return Reveal(lineEndings.Replace(escapeSequence().ReplaceAllString(text, "")))
 }
 
-// spellOut shows every control character and drops none.
-func spellOut(text string) string { return replaceControls(text, "<%U>") }
+// Reveal is [Sanitize] for a patch, in which a control character is part of the change: it shows
+// every one, a carriage return as ␍, and drops none.
+func Reveal(text string) string {
+	return replaceControls(strings.ReplaceAll(text, "\r", "␍"), "<%U>")
+}
 
 func replaceControls(text, format string) string {
 	var b strings.Builder
