@@ -191,6 +191,29 @@ func TestBurnRateIsRecent(t *testing.T) {
 	})
 }
 
+func TestBurnRateLeavesOutPausesAndWaits(t *testing.T) {
+	t.Parallel()
+	for name, hold := range map[string]struct{ begin, end protocol.Payload }{
+		"pause": {protocol.InterventionApplied{State: protocol.SessionState{Paused: true}}, protocol.InterventionApplied{}},
+		"wait":  {protocol.SessionEvent{Event: protocol.WaitStarted{Until: protocol.Now()}}, protocol.SessionEvent{Event: protocol.WaitFinished{}}},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			s := started(t)
+			spend(s, s.Line(1, dollar))
+			s.Send(hold.begin)
+			time.Sleep(5 * time.Hour)
+			if _, known := stateOf(s, true).BurnRate(time.Now()); known {
+				t.Errorf("a rate during a %s", name)
+			}
+			s.Send(hold.end)
+			time.Sleep(time.Minute)
+			spend(s, s.Line(1, 2*dollar))
+			rate, _ := stateOf(s, true).BurnRate(time.Now())
+			equal(t, "the rate after a "+name, rate.SpentUSD.String(), "$60.00")
+		})
+	}
+}
+
 func TestStateDoesNotGrowWithTheRun(t *testing.T) {
 	t.Parallel()
 	s := started(t)

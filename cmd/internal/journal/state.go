@@ -56,7 +56,7 @@ type State struct {
 	Settled        protocol.Spend `json:"settled"` // the sum of the ledger; all of Spend once no cycle is open
 	Budget         *Budget        `json:"budget,omitempty"`
 	Plan           budget.Plan    `json:"-"`                 // Budget, for arithmetic
-	Samples        []Sample       `json:"samples,omitempty"` // of the latest Attempt, for the burn rate
+	Samples        []Sample       `json:"samples,omitempty"` // for the burn rate, since the latest start, pause or wait
 
 	Attempts   int    `json:"attempts"`
 	AttemptID  string `json:"attemptId,omitempty"`
@@ -102,9 +102,23 @@ func (s State) CutShort() bool {
 	return slices.Contains([]protocol.Status{StatusLost, protocol.StatusStopped, protocol.StatusBlocked, protocol.StatusFailed}, s.Status)
 }
 
-// BurnRate returns the recent spend per hour, or false if there is too little to go on.
+// HasChanges reports whether the run has a patch that is not empty, or work that is not in a patch yet.
+func (s State) HasChanges() bool {
+	return s.Patch != nil && s.Patch.FileCount > 0 || s.PatchDue && s.Last != nil
+}
+
+// InFolder reports whether the user's folder has all of the run's patch.
+func (s State) InFolder() bool {
+	if s.Isolation == workspace.None {
+		return true
+	}
+	n := len(s.Applied)
+	return n > 0 && s.Patch != nil && !s.PatchDue && s.Applied[n-1].ToTree == s.Patch.ToTree
+}
+
+// BurnRate returns the recent spend per hour, or false if the run is not working or there is too little to go on.
 func (s State) BurnRate(now time.Time) (protocol.Spend, bool) {
-	if len(s.Samples) == 0 || !s.Live() {
+	if len(s.Samples) == 0 || s.Status != StatusRunning {
 		return protocol.Spend{}, false
 	}
 	from := s.Samples[0]

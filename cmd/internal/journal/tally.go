@@ -108,7 +108,7 @@ func (t *tally) applyPayload(e *Entry, payload protocol.Payload) {
 		t.sample()
 	case protocol.InterventionApplied:
 		if t.Sessions.steer(p.Intervention.Target, p.State); p.Intervention.Target.Child == "" {
-			s.Paused = p.State.Paused
+			t.setPaused(p.State.Paused)
 		}
 	case protocol.Final, protocol.Failed, protocol.Interrupted:
 		t.finish(e, p)
@@ -117,6 +117,13 @@ func (t *tally) applyPayload(e *Entry, payload protocol.Payload) {
 		receipt.Action.Message = Clip(receipt.Action.Message, maxLabel)
 		s.Receipts = latest(append(s.Receipts, receipt), maxReceipts)
 	}
+}
+
+func (t *tally) setPaused(paused bool) {
+	if t.State.Paused && !paused {
+		t.restartSamples()
+	}
+	t.State.Paused = paused
 }
 
 func (t *tally) applyEvent(e *Entry, event protocol.Event) {
@@ -150,6 +157,7 @@ func (t *tally) applyEvent(e *Entry, event protocol.Event) {
 		s.WaitingUntil, s.WaitReason = v.Until, Clip(v.Reason, maxLabel)
 	case protocol.WaitFinished:
 		s.WaitingUntil, s.WaitReason = protocol.Time{}, ""
+		t.restartSamples()
 	case protocol.Notice:
 		if message := Clip(v.Message, maxLabel); !slices.Contains(s.Notices, message) {
 			s.Notices = latest(append(s.Notices, message), maxNotices)
@@ -183,6 +191,9 @@ func (t *tally) sample() {
 		s.Samples = latest(append(s.Samples, Sample{t.LastAt, t.spend()}), maxSamples)
 	}
 }
+
+// restartSamples keeps the time that the run stood still out of its burn rate.
+func (t *tally) restartSamples() { t.State.Samples = []Sample{{t.LastAt, t.spend()}} }
 
 func (t *tally) spend() protocol.Spend { return t.Provisional.addTo(t.State.Settled) }
 

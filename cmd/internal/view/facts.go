@@ -234,11 +234,7 @@ func nextSteps(s journal.State) []Fact {
 		add(true, "Stop it", "stop")
 		return steps
 	}
-	changed := s.Patch != nil && s.Patch.FileCount > 0 || s.PatchDue && s.Last != nil
-	inFolder := s.Isolation == workspace.None
-	if n := len(s.Applied); n > 0 && s.Patch != nil && !s.PatchDue {
-		inFolder = inFolder || s.Applied[n-1].ToTree == s.Patch.ToTree
-	}
+	changed, inFolder := s.HasChanges(), s.InFolder()
 	add(changed && !inFolder, "Apply the changes", "apply")
 	add(changed, "Read the diff", "diff")
 	add(changed && inFolder || len(s.Applied) > 0, "Undo the changes", "apply", "--reverse")
