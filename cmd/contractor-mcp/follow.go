@@ -100,20 +100,19 @@ func standingOf(run *runs.Run, s journal.State) standing {
 }
 
 func next(s journal.State) string {
-	switch s.Status {
-	case journal.StatusRunning:
+	switch {
+	case s.Status == journal.StatusRunning:
 		return "Wait with contractor_status and wait_seconds, or look on with contractor_watch."
-	case journal.StatusPaused:
+	case s.Status == journal.StatusPaused:
 		return "Go on with contractor_continue or contractor_steer, or end it with contractor_stop."
-	case journal.StatusWaiting:
+	case s.Status == journal.StatusWaiting:
 		return "It goes on by itself; contractor_continue tries again now."
-	case journal.StatusLost, protocol.StatusStopped, protocol.StatusBlocked, protocol.StatusFailed:
+	case s.CutShort() && !s.WorkspaceRemoved:
 		return "Read contractor_report. contractor_resume goes on, and contractor_apply brings any work so far into the folder."
+	case s.HasChanges() && !s.InFolder():
+		return "Read contractor_report or contractor_diff; contractor_apply then brings the changes into the folder."
 	}
-	if s.Patch == nil || s.Patch.FileCount == 0 || s.Isolation == workspace.None || len(s.Applied) > 0 {
-		return "Read contractor_report."
-	}
-	return "Read contractor_report or contractor_diff; contractor_apply then brings the changes into the folder."
+	return "Read contractor_report."
 }
 
 type statusInput struct {

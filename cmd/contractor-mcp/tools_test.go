@@ -166,6 +166,15 @@ func TestARunCanBePausedSteeredStoppedAndResumed(t *testing.T) {
 	c.call("resume", args{"run_id": id, "background": false, "max_iterations": 0, "add_budget": 1}, "budget.targetUsd", 3, "budget.remainingUsd", 0)
 }
 
+func TestWorkAfterAnApplyIsOfferedAgain(t *testing.T) {
+	c := newDesk(t).connect()
+	run := args{"run_id": c.finish("worker", nil)}
+	c.call("apply", run)
+	c.call("status", run, "next", "Read contractor_report.")
+	resumed := c.call("resume", args{"run_id": run["run_id"], "add_budget": 1, "background": false})
+	wantText(t, resumed.Get("next"), "contractor_apply")
+}
+
 func TestARunUsesTheProjectsConfigAndEnvFiles(t *testing.T) {
 	d := newDesk(t)
 	folder := d.Dir()
