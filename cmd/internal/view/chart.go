@@ -54,7 +54,10 @@ func newAxis(highest budget.Amount) axis {
 	for value := 0.0; value <= a.top; value += step {
 		label := budget.Amount{Unit: highest.Unit, Value: int64(value)}.String()
 		number, _, _ := strings.Cut(label, " ")
-		a.Ticks = append(a.Ticks, tick{a.y(int64(value)), strings.TrimSuffix(number, ".00")})
+		if value == 0 || step >= float64(protocol.Dollar) {
+			number = strings.TrimSuffix(number, ".00")
+		}
+		a.Ticks = append(a.Ticks, tick{a.y(int64(value)), number})
 	}
 	return a
 }
@@ -84,6 +87,14 @@ var markClasses = map[journal.Kind]string{
 	journal.KindResumed:  "operator",
 	journal.KindApplied:  "operator",
 	journal.KindReversed: "operator",
+}
+
+// Legend names the classes of mark that the chart has.
+func (c spendChart) Legend() []mark {
+	all := []mark{{Class: "route", Text: "launch"}, {Class: "wait", Text: "wait"}, {Class: "operator", Text: "operator"}, {Class: "bad", Text: "failure"}}
+	return slices.DeleteFunc(all, func(key mark) bool {
+		return !slices.ContainsFunc(c.Pins, func(pin mark) bool { return pin.Class == key.Class })
+	})
 }
 
 func newSpendChart(run journal.Run) spendChart {

@@ -78,7 +78,7 @@ func (r Report) cycles(limit int) []cycleRow {
 		switch {
 		case c.Checkpoint == nil || c.FromTree == "":
 		case c.FromTree == c.Checkpoint.Tree:
-			row.Changed = "nothing"
+			row.Changed = "no change"
 		case r.Changes != nil && len(log)-i <= maxComparedCycles:
 			if files, err := r.Changes(c.FromTree, c.Checkpoint.Tree); err == nil {
 				row.Files, row.FileCount = first(files, maxCycleFiles), len(files)

@@ -229,6 +229,18 @@ func TestReportsOfAHugeRunAreBoundedAndSayWhatIsLeftOut(t *testing.T) {
 	wantAll(t, views["transcript.md"], "Answer 300.")
 }
 
+func TestTheSpendChartExplainsOnlyWhatItShows(t *testing.T) {
+	t.Parallel()
+	page := render(t, true, "", func(t *testing.T) *journaltest.Script {
+		return started(t, protocol.Options{Budget: &protocol.Budget{USD: protocol.Dollar}})
+	})["report.html"]
+	wantAll(t, page, ">launch<", ">$0.80<", ">$1.00<")
+	if strings.Contains(page, ">failure<") {
+		t.Error("the legend has a mark that the chart has not")
+	}
+	wantAll(t, render(t, false, "", finishedRun)["report.html"], ">wait<", ">operator<", ">failure<", ">$5<")
+}
+
 func TestReportsNameFilesExactlyAndNoUnknownModel(t *testing.T) {
 	t.Parallel()
 	views := render(t, false, "", func(t *testing.T) *journaltest.Script {
