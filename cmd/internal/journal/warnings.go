@@ -16,12 +16,12 @@ type WarningKind string
 
 // The kinds of warning, gravest first.
 const (
-	WarnSecret       WarningKind = "secret_in_patch"
-	WarnNeverGreen   WarningKind = "never_green"
-	WarnUnproven     WarningKind = "patch_unproven"
-	WarnSupervisor   WarningKind = "supervisor_error"
-	WarnEarlierGreen WarningKind = "green_checkpoint"
-	WarnIdle         WarningKind = "idle_cycles"
+	warnSecret       WarningKind = "secret_in_patch"
+	warnNeverGreen   WarningKind = "never_green"
+	warnUnproven     WarningKind = "patch_unproven"
+	warnSupervisor   WarningKind = "supervisor_error"
+	warnEarlierGreen WarningKind = "green_checkpoint"
+	warnIdle         WarningKind = "idle_cycles"
 )
 
 // One cycle without a change is ordinary: a review that found nothing.
@@ -33,18 +33,18 @@ func (s State) warnings() []Warning {
 		warnings = append(warnings, Warning{kind, fmt.Sprintf(format, args...)})
 	}
 	if s.Patch != nil && len(s.Patch.Secrets) > 0 {
-		add(WarnSecret, "The patch contains the value of %s. Take it out before you commit or share the patch.",
+		add(warnSecret, "The patch contains the value of %s. Take it out before you commit or share the patch.",
 			strings.Join(s.Patch.Secrets, ", "))
 	}
 	if s.Verify != "" && s.Green == nil && s.Cycles > 0 && !s.Live() {
-		add(WarnNeverGreen, "NO CYCLE PASSED THE CHECK. The patch is the final tree, and is not known to work.")
+		add(warnNeverGreen, "NO CYCLE PASSED THE CHECK. The patch is the final tree, and is not known to work.")
 	}
 	if s.Patch != nil && s.Patch.Unproven != "" {
-		add(WarnUnproven, "The patch is not proved to rebuild the workspace, so keep the workspace: %s", s.Patch.Unproven)
+		add(warnUnproven, "The patch is not proved to rebuild the workspace, so keep the workspace: %s", s.Patch.Unproven)
 	}
 	for _, message := range s.Errors {
 		if message != s.Message {
-			add(WarnSupervisor, "%s", message)
+			add(warnSupervisor, "%s", message)
 		}
 	}
 	if s.Patch != nil && s.Patch.AllPath != "" && !s.PatchDue {
@@ -52,10 +52,10 @@ func (s State) warnings() []Warning {
 		if s.Verifying != nil || s.Verdict != nil && s.Verdict.Passed {
 			format = "The run ended before its final tree was checked. changes.patch holds cycle %d, the last that passed; "
 		}
-		add(WarnEarlierGreen, format+"all.patch holds the final tree.", s.Patch.Cycle)
+		add(warnEarlierGreen, format+"all.patch holds the final tree.", s.Patch.Cycle)
 	}
 	if s.Write && s.IdleCycles >= idleWarningAt {
-		add(WarnIdle, "The last %d cycles produced nothing new. --max-idle-cycles ends such a run early.", s.IdleCycles)
+		add(warnIdle, "The last %d cycles produced nothing new. --max-idle-cycles ends such a run early.", s.IdleCycles)
 	}
 	return warnings
 }
