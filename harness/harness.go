@@ -151,8 +151,9 @@ type Usage struct {
 	Tokens protocol.Tokens
 	Cost   protocol.Money // exact; zero is no signal
 
-	// WholeTurn says that Cost is the price of the entire turn. It replaces what the
-	// turn's other increments would have cost; their tokens still count.
+	// WholeTurn says that Cost is the price of the entire turn, or a part of that price.
+	// The parts add up, and replace what the turn's other increments would have cost;
+	// their tokens still count.
 	WholeTurn bool
 	// Estimated says that Tokens is guessed from the size of plain text. Any real signal
 	// in the same turn replaces it.

@@ -46,6 +46,12 @@ func (h Harness) Open(ctx context.Context, req harness.Request, sink harness.Sin
 	if err != nil {
 		return nil, err
 	}
+	charged, err := s.openTally(req)
+	if err != nil {
+		s.abandon(ctx)
+		return nil, err
+	}
+	s.feed.follow(s.id, charged)
 	s.link.StartLog()
 	identity := harness.Identity{Model: ready.Model, Billing: ready.Billing}
 	if s.agent.resumeMethod != "" {
@@ -103,7 +109,6 @@ func (s *session) handshake(ctx context.Context, req harness.Request) (model str
 	if s.id = cmp.Or(req.Resume, state.Get("sessionId").Str); s.id == "" {
 		return "", harness.Errorf(harness.Crash, "%s answered %s without a sessionId", s.name, method)
 	}
-	s.feed.follow(s.id, openTally(req, s.name, s.id))
 	return s.configure(ctx, req, state)
 }
 

@@ -121,7 +121,7 @@ func TestARunningTotalIsChargedOnceEvenAcrossAResume(t *testing.T) {
 		`"result":{"usage":{"inputTokens":100,"cachedReadTokens":60,"outputTokens":5,"totalTokens":105}}`)
 	session, sink := harnesstest.Open(t, h, first)
 	harnesstest.Answer(t, session, "Go.")
-	want := []harness.Usage{{Cost: 25 * cent}, {Cost: 3 * cent}, {Cost: 28 * cent, WholeTurn: true, Tokens: protocol.Tokens{Input: 40, CacheRead: 60, Output: 5}}}
+	want := []harness.Usage{{Cost: 25 * cent, WholeTurn: true}, {Cost: 3 * cent, WholeTurn: true}, {Tokens: protocol.Tokens{Input: 40, CacheRead: 60, Output: 5}}}
 	if diff := cmp.Diff(want, sink.Usages()); diff != "" {
 		t.Errorf("usage (-want +got):\n%s", diff)
 	}
@@ -313,7 +313,7 @@ func TestOpenCodeWorksIsCancelledFailsAndResumes(t *testing.T) {
 
 func wantTurnCost(t *testing.T, sink *harnesstest.Sink, want protocol.Money) {
 	t.Helper()
-	if all := sink.Usages(); len(all) == 0 || all[len(all)-1].Cost != want || !all[len(all)-1].WholeTurn {
-		t.Errorf("the usage is %+v, want a whole turn of %d", all, want)
+	if sink.Cost() != want || sink.Tokens().Total() == 0 {
+		t.Errorf("the usage is %+v, want tokens and a cost of %d", sink.Usages(), want)
 	}
 }

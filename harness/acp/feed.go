@@ -25,8 +25,7 @@ type feed struct {
 	text      *prose.Relay
 	messageID string
 	calls     []*toolCall // open, oldest first
-	charged   tally.Tally
-	turnCost  protocol.Money
+	meter     meter
 	turn      *turn // nil between turns
 }
 
@@ -60,14 +59,15 @@ func newFeed(name string, req harness.Request, sink harness.Sink, cancel func())
 func (f *feed) follow(sessionID string, charged tally.Tally) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.sessionID, f.charged = sessionID, charged
+	f.sessionID, f.meter.charged = sessionID, charged
 }
 
 func (f *feed) begin(ctx context.Context) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.text.Answer() // what was said between turns does not answer this one
-	f.live, f.turn, f.turnCost = true, &turn{done: ctx.Done()}, 0
+	f.live, f.turn = true, &turn{done: ctx.Done()}
+	f.meter.beginTurn()
 }
 
 // end closes the turn, which was cut short or else reached its answer.
@@ -76,10 +76,7 @@ func (f *feed) end(tokens protocol.Tokens, cutShort bool) harness.Outcome {
 	defer f.mu.Unlock()
 	t := f.turn
 	f.turn, t.cutShort = nil, cutShort
-	if tokens.Total() > 0 {
-		// A cost that the agent reported covers these tokens, which must not be priced again.
-		f.sink.Usage(harness.Usage{Tokens: tokens, Cost: f.turnCost, WholeTurn: f.turnCost > 0})
-	}
+	f.chargeTokens(tokens)
 	outcome := harness.Outcome{Answer: f.text.Answer()}
 	f.abortCalls()
 	if cutShort {

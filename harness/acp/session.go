@@ -48,8 +48,9 @@ func (s *session) Turn(ctx context.Context, prompt string) (harness.Outcome, err
 	defer s.inTurn.Unlock()
 	s.feed.begin(ctx)
 	answer, err := s.prompt(ctx, prompt)
-	reason := answer.Get("stopReason").Str
-	outcome := s.feed.end(tokensIn(answer.Get("usage")), err != nil || reason == "cancelled")
+	reason, tokens := answer.Get("stopReason").Str, tokensIn(answer.Get("usage"))
+	s.feed.awaitCost(ctx, tokens, s.link.Done())
+	outcome := s.feed.end(tokens, err != nil || reason == "cancelled")
 	switch {
 	case ctx.Err() != nil:
 		return outcome, ctx.Err()

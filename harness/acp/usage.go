@@ -1,10 +1,12 @@
 package acp
 
 import (
+	"context"
 	"crypto/sha256"
 	"fmt"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -14,14 +16,53 @@ import (
 	"example.com/runhost/protocol"
 )
 
-// openTally returns what a session has been charged. Its id is the agent's choice, and no safe name for a file.
-func openTally(req harness.Request, program, sessionID string) tally.Tally {
+// costPatience is how long a turn waits for a cost that did not precede the agent's answer.
+const costPatience = 500 * time.Millisecond
+
+// A meter sees that each turn is charged once. An agent reports a running cost and a turn's tokens in
+// separate messages, in either order, and may leave out either. The feed's mutex guards it.
+type meter struct {
+	charged tally.Tally
+	arrived chan struct{} // closed at the latest turn's first cost
+
+	expected bool // the agent has reported a cost before
+	futile   bool // it has not, and a turn has waited for one in vain
+	byTokens bool // the latest turn has ended with tokens and no cost, so the host has priced those
+}
+
+// tallyFile hashes the session's id, which is the agent's choice and no safe name for a file.
+func tallyFile(req harness.Request, program, sessionID string) string {
 	name := sha256.Sum256([]byte(program + "\n" + sessionID))
-	file := filepath.Join(req.StateDir, fmt.Sprintf("acp-%x.cost", name[:12]))
+	return filepath.Join(req.StateDir, fmt.Sprintf("acp-%x.cost", name[:12]))
+}
+
+// openTally returns what the session has been charged. One for which that is unknown cannot go on,
+// since its first total would charge its whole past again.
+func (s *session) openTally(req harness.Request) (tally.Tally, error) {
+	file := tallyFile(req, s.name, s.id)
 	if req.Resume == "" {
-		return tally.New(file)
+		charged, err := tally.Start(file)
+		if err != nil {
+			s.sink.Notice(err.Error())
+		}
+		return charged, nil
 	}
-	return tally.Resume(file)
+	charged, err := tally.Resume(file)
+	if err != nil {
+		err = harness.Errorf(harness.Agent, "%s's session can be resumed only with the state directory that records its cost: %w", s.name, err)
+	}
+	return charged, err
+}
+
+func (m *meter) beginTurn() { m.arrived, m.byTokens = make(chan struct{}), false }
+
+func (m *meter) hasCost() bool {
+	select {
+	case <-m.arrived:
+		return true
+	default:
+		return false
+	}
 }
 
 // charge takes the cost in a usage_update. One in another currency is no signal.
@@ -30,13 +71,46 @@ func (f *feed) charge(cost []byte) {
 	if err != nil || !strings.EqualFold(gjson.GetBytes(cost, "currency").Str, "USD") {
 		return
 	}
-	increment, err := f.charged.Advance(total)
-	if increment > 0 {
-		f.turnCost = min(f.turnCost+increment, protocol.MaxMoney)
-		f.sink.Usage(harness.Usage{Cost: increment})
-	}
+	m := &f.meter
+	increment, err := m.charged.Advance(total)
 	if err != nil {
 		f.sink.Notice(err.Error())
+	}
+	if increment == 0 {
+		return
+	}
+	if m.expected, m.futile = true, false; !m.hasCost() {
+		close(m.arrived)
+	}
+	if !m.byTokens {
+		f.sink.Usage(harness.Usage{Cost: increment, WholeTurn: true})
+	}
+}
+
+// awaitCost gives the agent a moment to say what the turn has cost, unless it has or is not likely to.
+func (f *feed) awaitCost(ctx context.Context, tokens protocol.Tokens, gone <-chan struct{}) {
+	f.mu.Lock()
+	m := f.meter
+	f.mu.Unlock()
+	if m.futile || !m.expected && tokens.Total() == 0 {
+		return
+	}
+	select {
+	case <-m.arrived:
+	case <-ctx.Done():
+	case <-gone:
+	case <-time.After(costPatience):
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		f.meter.futile = !f.meter.expected
+	}
+}
+
+// chargeTokens ends a turn's account. The host prices the tokens only if the turn has no cost.
+func (f *feed) chargeTokens(tokens protocol.Tokens) {
+	if tokens.Total() > 0 {
+		f.meter.byTokens = !f.meter.hasCost()
+		f.sink.Usage(harness.Usage{Tokens: tokens})
 	}
 }
 

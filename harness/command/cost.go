@@ -32,7 +32,7 @@ func (r *runner) cost(files turnFiles, stdout, stderr string) (cost protocol.Mon
 		return 0, fmt.Errorf("the turn's cost is unknown: %w", err)
 	}
 	if r.costScope == PerSession {
-		charged := tally.Resume(filepath.Join(files.runDir, "charged.cost"))
+		charged, _ := tally.Resume(filepath.Join(files.runDir, "charged.cost")) // there is none before the first amount
 		cost, err = charged.Advance(cost)
 	}
 	unit := protocol.Dollar / protocol.Money(r.costScale)

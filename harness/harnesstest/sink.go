@@ -2,6 +2,7 @@ package harnesstest
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"slices"
 	"sync"
@@ -123,14 +124,16 @@ func (s *Sink) Cost() (sum protocol.Money) {
 	return sum + turnCost(rest)
 }
 
-func turnCost(increments []harness.Usage) (sum protocol.Money) {
+func turnCost(increments []harness.Usage) protocol.Money {
+	var whole, others protocol.Money
 	for _, usage := range increments {
 		if usage.WholeTurn {
-			return usage.Cost
+			whole += usage.Cost
+		} else {
+			others += usage.Cost
 		}
-		sum += usage.Cost
 	}
-	return sum
+	return cmp.Or(whole, others)
 }
 
 // EventsOf returns the sink's events of type E so far.

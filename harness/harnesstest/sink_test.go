@@ -12,7 +12,7 @@ func TestTheCostOfAWholeTurnReplacesOnlyThatTurnsIncrements(t *testing.T) {
 	var sink harnesstest.Sink
 	for _, turn := range [][]harness.Usage{
 		{{Cost: 1}, {Cost: 2}},
-		{{Cost: 4}, {Cost: 10, WholeTurn: true}, {Cost: 5}},
+		{{Cost: 4}, {Cost: 7, WholeTurn: true}, {Cost: 5}, {Cost: 3, WholeTurn: true}},
 		{{Cost: 100}},
 	} {
 		sink.Working()

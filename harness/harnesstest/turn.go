@@ -2,6 +2,7 @@ package harnesstest
 
 import (
 	"context"
+	"strings"
 	"testing"
 	"time"
 
@@ -106,4 +107,15 @@ func WantClass(t testing.TB, err error, class harness.Class) *harness.Error {
 		t.Errorf("got an error of class %s, want %s: %v", failure.Class, class, err)
 	}
 	return failure
+}
+
+// WantFailure fails the test unless err is a failure of the given class whose message has each phrase.
+func WantFailure(t testing.TB, err error, class harness.Class, phrases ...string) {
+	t.Helper()
+	message := WantClass(t, err, class).Error()
+	for _, phrase := range phrases {
+		if !strings.Contains(message, phrase) {
+			t.Errorf("the error is %q, want it to say %q", message, phrase)
+		}
+	}
 }

@@ -15,14 +15,20 @@ type Tally struct {
 	total protocol.Money
 }
 
-// New returns a tally at zero that is kept in file.
-func New(file string) Tally { return Tally{file: file} }
+// Start returns a tally at zero that is kept in file. It is valid beside an error.
+func Start(file string) (Tally, error) {
+	t := Tally{file: file}
+	return t, t.save()
+}
 
-// Resume returns the tally that file holds. If it is unreadable, nothing has been charged.
-func Resume(file string) Tally {
-	text, _ := os.ReadFile(file)
-	total, _ := protocol.ParseMoney(string(text))
-	return Tally{file, total}
+// Resume returns the tally that file holds, or else one at zero and an error.
+func Resume(file string) (Tally, error) {
+	t := Tally{file: file}
+	text, err := os.ReadFile(file)
+	if err == nil {
+		t.total, err = protocol.ParseMoney(string(text))
+	}
+	return t, err
 }
 
 // Advance takes a new total and returns the increment, which is valid beside an error. Zero is no
@@ -36,8 +42,18 @@ func (t *Tally) Advance(total protocol.Money) (protocol.Money, error) {
 		increment -= t.total
 	}
 	t.total = total
-	if err := os.WriteFile(t.file, []byte(total.Decimal()), 0o600); err != nil {
-		return increment, fmt.Errorf("the session's cost so far may be charged again: %w", err)
+	return increment, t.save()
+}
+
+// save replaces the file in one step, so that a full disk or a kill leaves the earlier total.
+func (t *Tally) save() error {
+	draft := t.file + ".new"
+	err := os.WriteFile(draft, []byte(t.total.Decimal()), 0o600)
+	if err == nil {
+		err = os.Rename(draft, t.file)
 	}
-	return increment, nil
+	if err != nil {
+		return fmt.Errorf("cannot record what the session has been charged, which a resume needs: %w", err)
+	}
+	return nil
 }
