@@ -16,6 +16,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"example.com/runhost/harness/harnesstest"
 	"example.com/runhost/harness/proc"
 	"example.com/runhost/host/harvest/ghtest"
 	"example.com/runhost/host/workspace/gittest"
@@ -96,10 +97,10 @@ func TestAFailedLookupSaysWhy(t *testing.T) {
 
 func TestAHungWrapperIsEndedWithItsChildren(t *testing.T) {
 	t.Parallel()
-	tools := t.TempDir()
-	started := filepath.Join(tools, "started")
-	script := "#!/bin/sh\nsleep 600 &\necho $! >" + started + "\nwait\n"
-	if err := errors.Join(syscall.Mkfifo(started, 0o600), os.WriteFile(filepath.Join(tools, "gh"), []byte(script), 0o700)); err != nil {
+	machine := harnesstest.NewMachine(t)
+	started := filepath.Join(machine.Home, "started")
+	machine.Script("gh", "sleep 600 &\necho $! >"+started+"\nwait")
+	if err := syscall.Mkfifo(started, 0o600); err != nil {
 		t.Fatal(err)
 	}
 	ctx, cancel := context.WithCancel(t.Context())
@@ -110,7 +111,7 @@ func TestAHungWrapperIsEndedWithItsChildren(t *testing.T) {
 		pid, _ := strconv.Atoi(strings.TrimSpace(string(line)))
 		child <- pid
 	}()
-	_, err := PullRequests(ctx, open(t, gittest.New(t)), Query{Repository: "o/r", Env: []string{"PATH=" + tools + ":/usr/bin:/bin"}})
+	_, err := PullRequests(ctx, open(t, gittest.New(t)), Query{Repository: "o/r", Env: machine.Env()})
 	if !errors.Is(err, context.Canceled) {
 		t.Fatalf("got %v, want the cancellation", err)
 	}
