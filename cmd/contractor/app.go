@@ -21,6 +21,7 @@ type app struct {
 	stdin          io.Reader
 	stdout, stderr io.Writer
 	env            []string
+	dir            string // where relative paths start; empty is the working directory
 
 	cwd  string // --cwd, as it was given
 	json bool
@@ -28,7 +29,11 @@ type app struct {
 
 // folder returns the absolute path of the folder that the command is about.
 func (a *app) folder() (string, error) {
-	dir, err := filepath.Abs(a.cwd)
+	dir := a.cwd
+	if !filepath.IsAbs(dir) {
+		dir = filepath.Join(a.dir, dir)
+	}
+	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return "", fmt.Errorf("find the current folder: %w", err)
 	}
@@ -45,7 +50,7 @@ func (a *app) caller(request *config.Request) (config.Caller, error) {
 		return config.Caller{}, err
 	}
 	request.Cwd = config.Some(folder)
-	dir, err := os.Getwd()
+	dir, err := filepath.Abs(a.dir)
 	return config.Caller{Dir: dir, Env: a.env, Stdin: a.stdin}, err
 }
 

@@ -34,8 +34,7 @@ func BenchmarkEvents(b *testing.B) {
 {"type":"tool_call","subtype":"completed","call_id":"c%[1]d","tool_call":{"shellToolCall":{"result":{"success":{"stdout":"ok"}}}}}
 `, n)
 	}
-	m := harnesstest.NewMachine(b)
-	m.Fake("contractor")
+	m, _ := newMachine(b)
 	recording := m.WriteFile("stream", stream.String()+`{"type":"result","result":"Done."}`+"\n")
 	m.Script("agent", `[ "$1" = status ] && exec echo '{"isAuthenticated":true}'; exec cat `+harnesstest.Quote(recording))
 	var cpu time.Duration
@@ -49,8 +48,7 @@ func BenchmarkEvents(b *testing.B) {
 func BenchmarkCycles(b *testing.B) {
 	for _, cycles := range []int{50, 500} {
 		b.Run(fmt.Sprint(cycles), func(b *testing.B) {
-			m := harnesstest.NewMachine(b)
-			m.Fake("contractor")
+			m, _ := newMachine(b)
 			var cpu time.Duration
 			for b.Loop() {
 				cpu += cpuOf(b, m, m.Repo(), "run", "task", "--write", "--command", "echo $$ >file", "--fallback-cost", "1", "--budget", fmt.Sprint(cycles))

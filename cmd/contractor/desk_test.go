@@ -1,6 +1,6 @@
 //go:build linux
 
-package main_test
+package main
 
 import (
 	"bytes"
@@ -28,8 +28,8 @@ type desk struct {
 }
 
 func newDesk(t testing.TB) *desk {
-	m := harnesstest.NewMachine(t)
-	return &desk{Machine: m, t: t, program: m.Fake("contractor"), folder: m.Repo()}
+	m, program := newMachine(t)
+	return &desk{Machine: m, t: t, program: program, folder: m.Repo()}
 }
 
 func (d *desk) command(args ...string) *exec.Cmd {
@@ -38,17 +38,21 @@ func (d *desk) command(args ...string) *exec.Cmd {
 	return cmd
 }
 
-// do runs a command that must succeed, and returns its standard output.
+// do calls a command that must succeed, and returns its standard output.
 func (d *desk) do(args ...string) string {
 	d.t.Helper()
-	var stderr strings.Builder
-	cmd := d.command(args...)
-	cmd.Stderr = &stderr
-	out, err := cmd.Output()
-	if err != nil {
-		d.t.Fatalf("contractor %q: %v\n%s%s", args, err, out, &stderr)
+	stdout, _ := d.exits(0, args...)
+	return stdout
+}
+
+// exits calls a command that must end with the given status.
+func (d *desk) exits(want int, args ...string) (stdout, stderr string) {
+	d.t.Helper()
+	var out, errs strings.Builder
+	if status := call(d.t, d.folder, d.Env(), &out, &errs, args...); status != want {
+		d.t.Fatalf("contractor %q exits with %d, want %d\n%s%s", args, status, want, &out, &errs)
 	}
-	return string(out)
+	return out.String(), errs.String()
 }
 
 // state is do for a command that prints state.json.

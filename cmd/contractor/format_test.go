@@ -1,6 +1,6 @@
 //go:build linux
 
-package main_test
+package main
 
 import (
 	"bytes"
@@ -75,7 +75,6 @@ func TestARunOfFormatVersion1IsAppliedAndReversed(t *testing.T) {
 			t.Errorf("after %q the files hold %q", step[1:], got)
 		}
 	}
-	refused := d.start(d.command("resume", "--add-budget", "1"))
-	refused.exitStatus()
-	wantText(t, refused.output.String(), "have been removed")
+	_, refusal := d.exits(1, "resume", "--add-budget", "1")
+	wantText(t, refusal, "have been removed")
 }

@@ -29,15 +29,19 @@ const (
 func main() {
 	proc.Main()
 	runs.Main()
-	os.Exit(execute(os.Args[1:]))
+	os.Exit(runProcess())
 }
 
-func execute(args []string) int {
-	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, env: os.Environ()}
+// runProcess executes the command line of this process, and returns its exit status.
+func runProcess() int {
 	// Later signals are swallowed too: a second Ctrl-C must not cost the patch.
 	ctx, stop := signal.NotifyContext(context.Background(), stopSignals()...)
 	defer stop()
+	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, env: os.Environ()}
+	return a.execute(ctx, os.Args[1:])
+}
 
+func (a *app) execute(ctx context.Context, args []string) int {
 	root := a.rootCommand()
 	root.SetArgs(args)
 	err := root.ExecuteContext(ctx)

@@ -1,7 +1,8 @@
 package main
 
 import (
-	"os"
+	"io"
+	"strings"
 	"testing"
 
 	"example.com/runhost/cmd/internal/runs"
@@ -13,6 +14,20 @@ import (
 func TestMain(m *testing.M) {
 	proc.Main()
 	runs.Main()
-	harnesstest.RunFakes(map[string]func() int{"contractor": func() int { return execute(os.Args[1:]) }})
+	harnesstest.RunFakes(map[string]func() int{"contractor": runProcess})
 	m.Run()
+}
+
+// newMachine returns a machine that has contractor on its PATH, and the program's path.
+func newMachine(t testing.TB) (*harnesstest.Machine, string) {
+	m := harnesstest.NewMachine(t)
+	m.Setenv("GORACE", "atexit_sleep_ms=0") // also for a background run that call starts
+	return m, m.Fake("contractor")
+}
+
+// call executes a command in this process, and returns its exit status. Under the race detector,
+// starting the program costs more than most commands do.
+func call(t testing.TB, dir string, env []string, stdout, stderr io.Writer, args ...string) int {
+	a := &app{stdin: strings.NewReader(""), stdout: stdout, stderr: stderr, env: env, dir: dir}
+	return a.execute(harnesstest.Context(t), args)
 }

@@ -1,6 +1,6 @@
 //go:build linux
 
-package main_test
+package main
 
 import (
 	"fmt"
@@ -19,16 +19,11 @@ import (
 func TestEachRealAgentResumesItsSessionAndIsChargedWhatWasServed(t *testing.T) {
 	t.Parallel()
 	const inFlight = 4 // the second request of the second cycle
-	agents := map[string]func(*desk, harnesstest.Script) *harnesstest.Server{
-		"pi":     func(d *desk, s harnesstest.Script) *harnesstest.Server { return d.Pi(s) },
-		"claude": func(d *desk, s harnesstest.Script) *harnesstest.Server { return d.Claude(harnesstest.Subscription, s) },
-		"codex":  func(d *desk, s harnesstest.Script) *harnesstest.Server { return d.Codex(harnesstest.Subscription, s) },
-	}
-	for agent, setUp := range agents {
+	for _, agent := range []string{"pi", "claude", "codex"} {
 		t.Run(agent, func(t *testing.T) {
 			t.Parallel()
 			d := newDesk(t)
-			server := setUp(d, func(req harnesstest.ModelRequest) harnesstest.Reply {
+			server := setUpAgent(d.Machine, agent, func(req harnesstest.ModelRequest) harnesstest.Reply {
 				reply := harnesstest.Reply{Usage: protocol.Tokens{Input: 600, CacheRead: 300, Output: 100}}
 				switch {
 				case req.N == inFlight:
@@ -133,11 +128,8 @@ func TestAWorkspaceNeverHasTwoWriters(t *testing.T) {
 		for pid in $(cat ~/writers 2>/dev/null); do ! kill -0 "$pid" 2>/dev/null || echo "$pid" >>~/overlaps; done
 		echo $$ >>~/writers
 		trap '' TERM`)
-	refused := d.start(d.command("resume"))
-	if status := refused.exitStatus(); status != 1 {
-		t.Errorf("resuming a live run exits with %d", status)
-	}
-	wantText(t, refused.output.String(), "still live")
+	_, refusal := d.exits(1, "resume")
+	wantText(t, refusal, "still live")
 
 	supervisor.kill()
 	var rivals []*process
@@ -170,9 +162,7 @@ func TestAPidInARunsFilesProvesNothingAndIsNeverSignalled(t *testing.T) {
 		t.Errorf("the run is %s", state.Status)
 	}
 	wantText(t, d.do("stop"), "lost")
-	if status := d.start(d.command("pause")).exitStatus(); status != 1 {
-		t.Errorf("pausing a lost run exits with %d", status)
-	}
+	d.exits(1, "pause")
 	d.do("resume")
 	d.do("clean")
 	select {

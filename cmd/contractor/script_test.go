@@ -3,7 +3,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -33,7 +32,8 @@ echo "Wrote line $n."; echo 'CONTRACTOR_USAGE {"total_cost_usd":1}'`,
 echo waiting >"$HOME/waiting"; until [ -e "$HOME/go" ]; do sleep 0.02; done`,
 }
 
-// TestScripts runs each file of testdata/script on a machine of its own.
+// TestScripts runs each file of testdata/script on a machine of its own. In a script, `contractor` is
+// called in this process, and `exec contractor` is the program.
 func TestScripts(t *testing.T) {
 	t.Parallel()
 	testscript.Run(t, testscript.Params{
@@ -41,31 +41,42 @@ func TestScripts(t *testing.T) {
 		Setup:     setUpMachine,
 		Condition: scriptCondition,
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"await":   cmdAwait,
-			"exits":   cmdExits,
-			"install": cmdInstall,
-			"json":    cmdJSON,
-			"latest":  cmdLatest,
-			"repo":    cmdRepo,
+			"await":      cmdAwait,
+			"contractor": cmdContractor,
+			"exits":      cmdExits,
+			"install":    cmdInstall,
+			"json":       cmdJSON,
+			"latest":     cmdLatest,
+			"openrouter": cmdOpenRouter,
+			"refusing":   cmdRefusing,
+			"repo":       cmdRepo,
 		},
 	})
 }
 
-type machineKey struct{}
+// A scene is what the commands of one script share.
+type scene struct {
+	*harnesstest.Machine
+	t testing.TB
+}
+
+type sceneKey struct{}
+
+func sceneOf(ts *testscript.TestScript) scene { return ts.Value(sceneKey{}).(scene) }
 
 func setUpMachine(env *testscript.Env) error {
 	t := env.T().(testing.TB)
-	m := harnesstest.NewMachine(t)
-	m.Fake("contractor")
+	m, _ := newMachine(t)
 	for name, body := range scriptAgents {
 		m.Script(name, body)
 	}
-	env.Vars = append(m.Env(), "WORK="+env.WorkDir, "BIN="+m.Bin, "GIT_CEILING_DIRECTORIES="+filepath.Dir(env.WorkDir))
-	env.Values[machineKey{}] = m
+	self, err := os.Executable()
+	env.Vars = append(m.Env(), "WORK="+env.WorkDir, "BIN="+m.Bin, "SELF="+self, "GIT_CEILING_DIRECTORIES="+filepath.Dir(env.WorkDir))
+	env.Values[sceneKey{}] = scene{m, t}
 	t.Cleanup(func() {
 		harnesstest.Eventually(t, "every process to end", func() bool { return len(m.Survivors()) == 0 })
 	})
-	return nil
+	return err
 }
 
 // canMount reports whether a script may make a small file system in a namespace of its own.
@@ -101,44 +112,20 @@ func cmdAwait(ts *testscript.TestScript, neg bool, args []string) {
 	}
 }
 
-// cmdExits runs a program that must end with the given status.
-func cmdExits(ts *testscript.TestScript, neg bool, args []string) {
-	wantArgs(ts, neg, len(args) >= 2, "exits STATUS PROGRAM [ARGUMENT...]")
-	err := ts.Exec(args[1], args[2:]...)
-	if exit, ok := errors.AsType[*exec.ExitError](err); !ok || strconv.Itoa(exit.ExitCode()) != args[0] {
-		ts.Fatalf("want exit status %s, got: %v", args[0], err)
-	}
+// cmdContractor calls a command that must succeed.
+func cmdContractor(ts *testscript.TestScript, neg bool, args []string) {
+	cmdExits(ts, neg, append([]string{"0", "contractor"}, args...))
 }
 
-// cmdInstall sets up a real agent whose model writes hello.txt, or borrows a tool of the system.
-func cmdInstall(ts *testscript.TestScript, neg bool, args []string) {
-	wantArgs(ts, neg, len(args) == 1, "install codex|claude|pi|mount")
-	m := ts.Value(machineKey{}).(*harnesstest.Machine)
-	writeHello := func(r harnesstest.ModelRequest) harnesstest.Reply {
-		if r.Has("wrote-2") {
-			return harnesstest.Reply{Text: "The greeting is written."}
-		}
-		return harnesstest.Reply{Shell: "echo hello >hello.txt && echo wrote-$((1+1))"}
-	}
-	switch args[0] {
-	case "codex":
-		m.Codex(harnesstest.Subscription, writeHello)
-	case "claude":
-		m.Claude(harnesstest.Subscription, writeHello)
-	case "pi":
-		m.Pi(writeHello)
-	case "mount":
-		for _, tool := range []string{"unshare", "mount"} {
-			path, err := exec.LookPath(tool)
-			ts.Check(err)
-			m.Link(tool, path)
-		}
-	default:
-		ts.Fatalf("cannot install %s", args[0])
-	}
-	for _, pair := range m.Env() {
-		name, value, _ := strings.Cut(pair, "=")
-		ts.Setenv(name, value)
+// cmdExits calls a command that must end with the given status.
+func cmdExits(ts *testscript.TestScript, neg bool, args []string) {
+	wantArgs(ts, neg, len(args) >= 2 && args[1] == "contractor", "exits STATUS contractor [ARGUMENT...]")
+	s := sceneOf(ts)
+	// A script shows its variables only to a program.
+	ts.Check(ts.Exec("sh", "-c", "env >~/variables"))
+	env := strings.Split(strings.TrimSpace(s.ReadFile("variables")), "\n")
+	if status := call(s.t, ts.MkAbs("."), env, ts.Stdout(), ts.Stderr(), args[2:]...); strconv.Itoa(status) != args[0] {
+		ts.Fatalf("want exit status %s, got %d", args[0], status)
 	}
 }
 
