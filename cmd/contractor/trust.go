@@ -20,7 +20,9 @@ func (a *app) trustCommand() *cobra.Command {
 
 A config or executors file that git tracks may have come with a clone. If it names commands,
 variables or files, changes who pays or turns isolation off, it is used only once you have read it
-and trusted it. Any change needs trust anew.`,
+and trusted it. Any change needs trust anew.
+
+One that git does not track is used as your own, and each launch lists what it brings until you trust it.`,
 		Example: `  cat .contractor/contractor.config.json .contractor/executors.yml
   contractor trust`,
 		Args:              atMost(0),

@@ -83,6 +83,26 @@ func (p *project) vet(ctx context.Context, file Trusted) (bool, error) {
 	return true, file.demand(p.caller.Env)
 }
 
+// disclose spells out the powers of the files that l uses and that nobody has trusted. vet lets those
+// pass if git does not track them, for nothing tells a file that the user wrote from one out of an archive.
+func (p *project) disclose(l Launch) (notices []string) {
+	used := []Trusted{p.configFile}
+	if l.Executors != nil && p.caller.Executors == "" {
+		used = append(used, p.executorsFile)
+	}
+	for _, file := range used {
+		if len(file.Powers) == 0 || file.isRecorded(p.caller.Env) {
+			continue
+		}
+		notices = append(notices, file.Path+" is used as your own; if it came with a download, stop and read it. "+
+			"`contractor trust` ends these notes")
+		for _, power := range file.Powers {
+			notices = append(notices, "in "+filepath.Base(file.Path)+", "+power)
+		}
+	}
+	return notices
+}
+
 // executors returns the reference to the rows, once they may be used.
 func (p *project) executors(ctx context.Context) (*Executors, error) {
 	executors := &Executors{Path: p.executorsFile.Path}

@@ -171,6 +171,7 @@ func (p *project) launch(ctx context.Context, r Request, route []protocol.Candid
 	if err := p.defineAgents(ctx, l); err != nil {
 		return Resolved{}, err
 	}
+	res.Notices = p.disclose(*l)
 	if !p.caller.IgnoreProject {
 		if cached, err := ownCatalog(ctx, p.dir, p.caller.Env); err != nil {
 			res.Notices = append(res.Notices, err.Error())

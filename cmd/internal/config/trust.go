@@ -17,7 +17,7 @@ import (
 // errUntrusted is in the chain of the [*UsageError] about a file that needs [Trust].
 var errUntrusted = errors.New("not trusted")
 
-// Trusted is a file that [Trust] has accepted.
+// Trusted is a config or executors file, as [Trust] accepts it.
 type Trusted struct {
 	Path   string   `json:"path"`
 	Hash   string   `json:"hash"`
@@ -62,12 +62,18 @@ func (f Trusted) record(env []string) (string, error) {
 	return filepath.Join(home, stateDir, "trusted", hashOf([]byte(identity))), nil
 }
 
+func (f Trusted) isRecorded(env []string) bool {
+	record, err := f.record(env)
+	if err == nil {
+		_, err = os.Stat(record)
+	}
+	return err == nil
+}
+
 // demand refuses f unless it is trusted.
 func (f Trusted) demand(env []string) error {
-	if record, err := f.record(env); err == nil {
-		if _, err := os.Stat(record); err == nil {
-			return nil
-		}
+	if f.isRecorded(env) {
+		return nil
 	}
 	const shown = 5
 	powers := strings.Join(f.Powers[:min(len(f.Powers), shown)], "; ")

@@ -58,8 +58,36 @@ func TestOnlyATrackedConfigWithPowersNeedsTrust(t *testing.T) {
 			t.Errorf("got %v", err)
 		}
 	}
+	p.write(configFile, verifies)
 	gittest.Git(t, p.Dir, "rm", "--cached", "--force", configFile)
 	p.resolve(``)
+}
+
+func TestWhatAnUntrackedFileBringsIsSpelledOutUntilItIsTrusted(t *testing.T) {
+	t.Parallel()
+	files := []string{
+		configFile, `{"setup": "make", "envFiles": [".env"], "agents": {"a": {"command": "x\u001b"}}}`,
+		executorsFile, "- {id: mine, config: {command: my-agent, args: [--fast]}}",
+	}
+	inRepository := clone(t, "file", "")
+	inRepository.write(files...)
+	for _, p := range []*project{newProject(t, files...), inRepository} {
+		notices := strings.Join(p.resolve(`"agent": "mine"`).Notices, "\n")
+		for _, want := range []string{
+			"contractor.config.json is used as your own", `setup runs "make"`, `envFiles loads ".env"`, `agent a runs "x\x1b"`,
+			"executors.yml is used as your own", `row mine runs "my-agent --fast"`,
+		} {
+			if strings.Count(notices, want) != 1 {
+				t.Errorf("want %q once in:\n%s", want, notices)
+			}
+		}
+		if notices := strings.Join(p.resolve(``).Notices, "\n"); strings.Contains(notices, "executors.yml") {
+			t.Errorf("a run that needs no row says:\n%s", notices)
+		}
+		if p.trust(); p.resolve(`"agent": "mine"`).Notices != nil {
+			t.Error("trust did not end the notices")
+		}
+	}
 }
 
 func TestTrustIsTiedToTheContentThePlaceAndTheUser(t *testing.T) {
@@ -141,5 +169,7 @@ func TestTheDefaultsNeedNoTrust(t *testing.T) {
 		t.Fatal(err)
 	}
 	gittest.Git(t, p.Dir, "add", "--force", configFile)
-	p.resolve(``)
+	if notices := p.resolve(``).Notices; notices != nil {
+		t.Errorf("got %q", notices)
+	}
 }
