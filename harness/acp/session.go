@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	// cancelPatience is how long an agent may take to end a turn that was cancelled, before it is stopped.
-	cancelPatience = 2 * time.Second
+	// interruptPatience is how long an agent may take to end a turn that was cancelled, before it is stopped.
+	interruptPatience = 2 * time.Second
 	// abandonGrace is the time from giving up on an agent to killing it.
 	abandonGrace = time.Second
 )
@@ -77,7 +77,7 @@ func (s *session) prompt(ctx context.Context, text string) (gjson.Result, error)
 	if err = pending.Wait(ctx, &answer); err != nil && ctx.Err() != nil {
 		s.cancel()
 		detached := context.WithoutCancel(ctx)
-		patience, stop := context.WithTimeout(detached, cancelPatience)
+		patience, stop := context.WithTimeout(detached, interruptPatience)
 		defer stop()
 		if err = pending.Wait(patience, &answer); err != nil && patience.Err() != nil {
 			s.abandon(detached) // it may still be spending
@@ -140,4 +140,13 @@ func (s *session) abandon(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, abandonGrace)
 	defer cancel()
 	s.link.Close(ctx)
+}
+
+// object is the parameters or the result of a call.
+type object = map[string]any
+
+func (s *session) call(ctx context.Context, method string, params object) (gjson.Result, error) {
+	var answer json.RawMessage
+	err := s.conn.Call(ctx, method, params, &answer)
+	return gjson.ParseBytes(answer), err
 }

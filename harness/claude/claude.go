@@ -11,14 +11,10 @@ package claude
 
 import (
 	"context"
-	"fmt"
 
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/internal/link"
 )
-
-// minVersion is a floor. What a later version lacks shows when the feature is first asked for.
-const minVersion = "2.1.0"
 
 // Harness launches the `claude` in the request's PATH. The zero value is ready to use.
 type Harness struct{}
@@ -47,66 +43,4 @@ func (Harness) Open(ctx context.Context, req harness.Request, sink harness.Sink)
 func (Harness) ImpliesWrite(args []string) bool {
 	req, err := absorbArgs(harness.Request{Args: args})
 	return err == nil && req.Access == harness.Write
-}
-
-func start(ctx context.Context, req harness.Request, sink harness.Sink, flags ...string) (*session, harness.Readiness, error) {
-	req, err := absorbArgs(req)
-	if err != nil {
-		return nil, harness.Readiness{}, err
-	}
-	env := environment(req, sink)
-	version, err := link.Version(ctx, req, command(env, "--version"), minVersion)
-	if err != nil {
-		return nil, harness.Readiness{}, err
-	}
-	id := sessionID(req)
-	l, err := link.Start(req, sink, command(env, append(flags, arguments(req, id)...)...))
-	if err != nil {
-		return nil, harness.Readiness{}, err
-	}
-	s := newSession(req, sink, l)
-	identity, err := s.handshake(ctx, id)
-	if err != nil {
-		s.shutDown(ctx)
-		if s.refusal != nil { // it says more than the exit that follows it
-			err = s.refusal
-		}
-		return nil, harness.Readiness{}, err
-	}
-	return s, harness.Readiness{Version: version, Model: identity.Model, Billing: identity.Billing}, nil
-}
-
-// handshake registers the gates and the host's tools, checks what the CLI reports, and identifies the session.
-func (s *session) handshake(ctx context.Context, id string) (harness.Identity, error) {
-	var hello struct {
-		Account account `json:"account"`
-		Models  catalog `json:"models"`
-	}
-	request := object{"subtype": "initialize", "hooks": gateHooks()}
-	if len(s.req.Tools) > 0 {
-		request["sdkMcpServers"] = []string{serverName}
-	}
-	if instructions := agentsFile(s.req.Dir, s.sink); instructions != "" {
-		request["appendSystemPrompt"] = instructions
-	}
-	if err := s.call(ctx, request, &hello); err != nil {
-		return harness.Identity{}, err
-	}
-	billing, err := hello.Account.billing(s.req.Auth)
-	if err != nil {
-		return harness.Identity{}, err
-	}
-	if err := hello.Models.check(s.req, s.sink); err != nil {
-		return harness.Identity{}, err
-	}
-
-	// A resumed session's counters go on from what was saved, which only the CLI knows.
-	var baseline reading
-	if err := s.call(ctx, usageRequest(), &baseline); err != nil {
-		return harness.Identity{}, fmt.Errorf("read the usage so far: %w", err)
-	}
-	identity := harness.Identity{Model: s.req.Model, ID: id, Billing: billing}
-	s.sink.Identify(identity)
-	s.relay.Store(newRelay(s, identity, baseline.Session.Models))
-	return identity, nil
 }

@@ -13,6 +13,9 @@ import (
 	"example.com/runhost/harness/internal/symptom"
 )
 
+// retryPatience is how long the retries of one request may wait in all, before another route is worth more.
+const retryPatience = 25 * time.Second
+
 // A result ends one of the CLI's turns.
 type result struct {
 	Subtype string   `json:"subtype"`
@@ -102,4 +105,15 @@ func classOf(code string, status int) harness.Class {
 		return harness.Server
 	}
 	return symptom.OfStatus(status, harness.Agent)
+}
+
+// retrying bounds the CLI's retries, each of which obeys the server's Retry-After.
+func (r *relay) retrying(retry gjson.Result) {
+	if retry.Get("attempt").Int() <= 1 {
+		r.backoff = 0
+	}
+	delay := time.Duration(retry.Get("retry_delay_ms").Int()) * time.Millisecond
+	if r.backoff += delay; r.backoff > retryPatience {
+		r.abort(slowRetry(retry.Get("error").Str, int(retry.Get("error_status").Int()), delay))
+	}
 }

@@ -2,23 +2,22 @@ package claude
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
-	"io"
-	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/google/uuid"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/internal/link"
 	"example.com/runhost/protocol"
 )
+
+// minVersion is a floor. What a later version lacks shows when the feature is first asked for.
+const minVersion = "2.1.0"
 
 const (
 	// The CLI's default set also schedules work and messages other sessions.
@@ -28,9 +27,6 @@ const (
 	// patienceSeconds is how long the CLI waits at a gate or for a host tool: 23 days, near the
 	// most that its timers can hold.
 	patienceSeconds = 2_000_000
-
-	// maxAgentsFile bounds the part of AGENTS.md that every request carries.
-	maxAgentsFile = 64 << 10
 )
 
 // The variables of each route.
@@ -40,13 +36,6 @@ var (
 	// Each of these silently overrides a subscription.
 	paidNames = []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY"}
 )
-
-// reservedFlags would change the protocol or the session behind the adapter's back, or turn off its gates.
-var reservedFlags = []string{
-	"--input-format", "--output-format", "--permission-prompt-tool", "--bare",
-	"--resume", "-r", "--continue", "-c", "--session-id", "--fork-session",
-	"--background", "--bg", "--cloud", "--worktree", "-w",
-}
 
 func command(env []string, args ...string) link.CLI {
 	return link.CLI{
@@ -137,74 +126,65 @@ func arguments(req harness.Request, id string) []string {
 	return append(args, req.Args...)
 }
 
-func effortLevel(effort protocol.Effort) string {
-	if effort == protocol.EffortMinimal {
-		return string(protocol.EffortLow)
-	}
-	return string(effort)
-}
-
-// absorbArgs moves the arguments that have a field of their own into that field, so that they are
-// checked and reported like it. A permission mode that allows edits implies write access.
-func absorbArgs(req harness.Request) (harness.Request, error) {
-	var kept []string
-	for rest := req.Args; len(rest) > 0; {
-		flag, value, joined := strings.Cut(rest[0], "=")
-		width := 1
-		if !joined && len(rest) > 1 && slices.Contains([]string{"--model", "--effort", "--permission-mode"}, flag) {
-			value, width = rest[1], 2
-		}
-		switch {
-		case slices.Contains(reservedFlags, flag):
-			return req, harness.Errorf(harness.Agent, "claude cannot be supervised with %s; remove it from the route's arguments", flag)
-		case flag == "--model" && value != "":
-			req.Model = value
-		case flag == "--effort" && value != "":
-			req.Effort = protocol.Effort(value)
-		case flag == "--dangerously-skip-permissions",
-			flag == "--permission-mode" && (value == "acceptEdits" || value == "bypassPermissions"):
-			if req.Access == harness.ReadOnly {
-				req.Access = harness.Write
-			}
-		default:
-			kept = append(kept, rest[:width]...)
-		}
-		rest = rest[width:]
-	}
-	req.Args = kept
-	return req, nil
-}
-
-// agentsFile returns the AGENTS.md of a checkout that has no CLAUDE.md. The CLI would read it only
-// together with the checkout's settings and hooks.
-func agentsFile(dir string, sink harness.Sink) string {
-	for _, name := range []string{"CLAUDE.md", ".claude/CLAUDE.md"} {
-		if _, err := os.Stat(filepath.Join(dir, name)); err == nil {
-			return ""
-		}
-	}
-	if info, err := os.Stat(filepath.Join(dir, "AGENTS.md")); err != nil || !info.Mode().IsRegular() {
-		return ""
-	}
-	text, err := readText(dir, "AGENTS.md", maxAgentsFile+1)
+// start launches the CLI and shakes hands. On an error, no process is left.
+func start(ctx context.Context, req harness.Request, sink harness.Sink, flags ...string) (*session, harness.Readiness, error) {
+	req, err := absorbArgs(req)
 	if err != nil {
-		sink.Notice(fmt.Sprintf("claude does not get the checkout's AGENTS.md: %v", err))
-		return ""
+		return nil, harness.Readiness{}, err
 	}
-	if len(text) > maxAgentsFile {
-		sink.Notice(fmt.Sprintf("claude gets only the first %d KiB of AGENTS.md", maxAgentsFile>>10))
-		text = strings.ToValidUTF8(text[:maxAgentsFile], "")
+	env := environment(req, sink)
+	version, err := link.Version(ctx, req, command(env, "--version"), minVersion)
+	if err != nil {
+		return nil, harness.Readiness{}, err
 	}
-	return "Instructions from this repository's AGENTS.md:\n\n" + text
+	id := sessionID(req)
+	l, err := link.Start(req, sink, command(env, append(flags, arguments(req, id)...)...))
+	if err != nil {
+		return nil, harness.Readiness{}, err
+	}
+	s := newSession(req, sink, l)
+	identity, err := s.handshake(ctx, id)
+	if err != nil {
+		s.shutDown(ctx)
+		if s.refusal != nil { // it says more than the exit that follows it
+			err = s.refusal
+		}
+		return nil, harness.Readiness{}, err
+	}
+	return s, harness.Readiness{Version: version, Model: identity.Model, Billing: identity.Billing}, nil
 }
 
-// readText reads up to limit bytes of a UTF-8 or UTF-16 file, following no link out of dir.
-func readText(dir, name string, limit int64) (string, error) {
-	file, err := os.OpenInRoot(dir, name)
-	if err != nil {
-		return "", err
+// handshake registers the gates and the host's tools, checks what the CLI reports, and identifies the session.
+func (s *session) handshake(ctx context.Context, id string) (harness.Identity, error) {
+	var hello struct {
+		Account account `json:"account"`
+		Models  catalog `json:"models"`
 	}
-	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(unicode.UTF8.NewDecoder())), limit))
-	return string(text), err
+	request := object{"subtype": "initialize", "hooks": gateHooks()}
+	if len(s.req.Tools) > 0 {
+		request["sdkMcpServers"] = []string{serverName}
+	}
+	if instructions := agentsFile(s.req.Dir, s.sink); instructions != "" {
+		request["appendSystemPrompt"] = instructions
+	}
+	if err := s.call(ctx, request, &hello); err != nil {
+		return harness.Identity{}, err
+	}
+	billing, err := hello.Account.billing(s.req.Auth)
+	if err != nil {
+		return harness.Identity{}, err
+	}
+	if err := hello.Models.check(s.req, s.sink); err != nil {
+		return harness.Identity{}, err
+	}
+
+	// A resumed session's counters go on from what was saved, which only the CLI knows.
+	var baseline reading
+	if err := s.call(ctx, usageRequest(), &baseline); err != nil {
+		return harness.Identity{}, fmt.Errorf("read the usage so far: %w", err)
+	}
+	identity := harness.Identity{Model: s.req.Model, ID: id, Billing: billing}
+	s.sink.Identify(identity)
+	s.relay.Store(newRelay(s, identity, baseline.Session.Models))
+	return identity, nil
 }

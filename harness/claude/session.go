@@ -10,8 +10,8 @@ import (
 	"example.com/runhost/harness/internal/link"
 )
 
-// interruptWait bounds the wait for an interrupted turn's end, which normally takes 50 ms.
-const interruptWait = 3 * time.Second
+// interruptPatience bounds the wait for an interrupted turn's end, which normally takes 50 ms.
+const interruptPatience = 3 * time.Second
 
 // A session is one running CLI.
 type session struct {
@@ -107,7 +107,7 @@ func (s *session) await(t *turn) error {
 // stop interrupts a turn and waits for its result, which holds the last usage. It also waits for the
 // receipt, so that the interrupt cannot hit the next turn. A CLI that does not comply is killed.
 func (s *session) stop(t *turn) {
-	ctx, cancel := context.WithTimeout(context.Background(), interruptWait)
+	ctx, cancel := context.WithTimeout(context.Background(), interruptPatience)
 	defer cancel()
 	if s.call(ctx, interruptRequest(), nil) == nil {
 		select {

@@ -3,6 +3,7 @@ package claude
 import (
 	"context"
 	"encoding/json"
+	"strings"
 
 	"example.com/runhost/harness/internal/jsonrpc"
 	"example.com/runhost/protocol"
@@ -121,4 +122,13 @@ func (r *relay) cancelTools() {
 		cancel()
 	}
 	clear(r.cancels)
+}
+
+// plainName returns a host tool's name without the prefix that the CLI gives it.
+func (r *relay) plainName(name string) string {
+	plain, prefixed := strings.CutPrefix(name, toolPrefix)
+	if _, own := r.s.req.Tool(plain); prefixed && own {
+		return plain
+	}
+	return name
 }

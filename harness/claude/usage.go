@@ -86,15 +86,3 @@ func (r *relay) report(now totals) {
 	}
 	r.flush()
 }
-
-// withdraw forgets a gate at which the CLI no longer waits.
-func (r *relay) withdraw(id string) {
-	for reading, g := range r.readings {
-		if g.id == id {
-			r.readings[reading] = gate{}
-		}
-	}
-	if t := r.s.turn.Load(); t != nil {
-		t.withdraw(id)
-	}
-}

@@ -18,7 +18,7 @@ type Harness struct{}
 
 // Check implements [harness.Harness]. It starts no thread.
 func (Harness) Check(ctx context.Context, req harness.Request) (harness.Readiness, error) {
-	srv, err := launch(ctx, req, link.Discard, jsonrpc.Handlers{})
+	srv, err := start(ctx, req, link.Discard, jsonrpc.Handlers{})
 	if err != nil {
 		return harness.Readiness{}, err
 	}
@@ -29,7 +29,7 @@ func (Harness) Check(ctx context.Context, req harness.Request) (harness.Readines
 // Open implements [harness.Harness]. The session is also a [harness.Adviser].
 func (Harness) Open(ctx context.Context, req harness.Request, sink harness.Sink) (harness.Session, error) {
 	s := newSession(req, sink)
-	srv, err := launch(ctx, req, sink, jsonrpc.Handlers{Notification: s.notified, Request: s.asked})
+	srv, err := start(ctx, req, sink, jsonrpc.Handlers{Notification: s.notified, Request: s.asked})
 	if err != nil {
 		return nil, err
 	}

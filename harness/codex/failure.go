@@ -3,10 +3,13 @@ package codex
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"strings"
 	"time"
 
 	"example.com/runhost/harness"
+	"example.com/runhost/harness/internal/jsonrpc"
 	"example.com/runhost/harness/internal/link"
 	"example.com/runhost/harness/internal/symptom"
 )
@@ -111,4 +114,18 @@ func (t *turn) progressed() {
 		t.retrying.Stop()
 		t.retrying = nil
 	}
+}
+
+// refused reports whether Codex answered a request with an error, as opposed to not answering.
+func refused(err error) bool {
+	_, ok := errors.AsType[*jsonrpc.Error](err)
+	return ok
+}
+
+// classifyRefusal gives a refusal its class and its context. Other errors pass unchanged.
+func classifyRefusal(err error, class harness.Class, what string) error {
+	if refused(err) {
+		return &harness.Error{Class: class, Err: fmt.Errorf("codex could not %s: %w", what, err)}
+	}
+	return err
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -42,8 +41,8 @@ type server struct {
 	ready harness.Readiness
 }
 
-// launch is all that Check and Open have in common. On an error, no process is left.
-func launch(ctx context.Context, req harness.Request, sink harness.Sink, handlers jsonrpc.Handlers) (*server, error) {
+// start is all that Check and Open have in common. On an error, no process is left.
+func start(ctx context.Context, req harness.Request, sink harness.Sink, handlers jsonrpc.Handlers) (*server, error) {
 	opts, err := resolveOptions(req)
 	if err != nil {
 		return nil, err
@@ -128,20 +127,6 @@ func (srv *server) connect(ctx context.Context, req harness.Request, sink harnes
 		return err
 	}
 	return srv.conn.Notify(ctx, "initialized", nil)
-}
-
-// refused reports whether Codex answered a request with an error, as opposed to not answering.
-func refused(err error) bool {
-	_, ok := errors.AsType[*jsonrpc.Error](err)
-	return ok
-}
-
-// classifyRefusal gives a refusal its class and its context. Other errors pass unchanged.
-func classifyRefusal(err error, class harness.Class, what string) error {
-	if refused(err) {
-		return &harness.Error{Class: class, Err: fmt.Errorf("codex could not %s: %w", what, err)}
-	}
-	return err
 }
 
 // userConfig is the part of the user's settings that a session depends on.

@@ -98,3 +98,12 @@ func (srv *server) lendKey(ctx context.Context, env proc.Environment, name strin
 	err := srv.conn.Call(ctx, "account/login/start", object{"type": "apiKey", "apiKey": variable(env, name)}, nil)
 	return harness.Billing{Billed: true, Payer: name}, classifyRefusal(err, harness.Auth, "use "+name)
 }
+
+// loginChanged ends a session on a plan once the plan no longer pays for it.
+func (s *session) loginChanged(mode string) {
+	if s.ready.Billing.Billed || mode == "chatgpt" || mode == "chatgptAuthTokens" {
+		return
+	}
+	s.failure = harness.Errorf(harness.Auth, "codex lost its ChatGPT login (it now has %s); run `codex login`", cmp.Or(mode, "none"))
+	s.halt(s.failure)
+}

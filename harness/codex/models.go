@@ -82,3 +82,9 @@ func (m model) checkEffort(effort string) error {
 	}
 	return harness.Errorf(harness.Model, "codex's model %s does not take the effort %q; choose one of %s", m.ID, effort, strings.Join(supported, ", "))
 }
+
+// rerouted notes that the provider serves a thread's turn with another model.
+func (s *session) rerouted(threadID, model string) {
+	s.thread(threadID).model = model
+	s.sink.Notice("codex's provider moved this turn to the model " + model)
+}

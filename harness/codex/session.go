@@ -3,13 +3,11 @@ package codex
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"sync"
 	"time"
 
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/internal/link"
-	"example.com/runhost/protocol"
 )
 
 // closePatience is how long Close lets an interrupted turn report its usage.
@@ -111,70 +109,10 @@ func (s *session) tell(method string, params object) {
 	_, _ = s.conn.Begin(context.Background(), method, params) // if the link has ended, the turn learns of that itself
 }
 
-// notified handles a notification. One that is unknown, or has an unknown shape, is skipped.
-func (s *session) notified(method string, params json.RawMessage) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	threadID := link.Text(params, "threadId")
-	if method == "thread/tokenUsage/updated" { // a resumed thread replays its last, perhaps before open has ended
-		s.usageUpdated(threadID, params)
-	}
-	if s.server == nil {
-		return
-	}
-	switch method {
-	case "turn/started":
-		s.turnStarted(threadID, link.Text(params, "turn.id"))
-	case "turn/completed":
-		s.turnCompleted(threadID, params)
-	case "thread/closed":
-		if threadID != s.threadID { // a sub-agent that is gone must not hold the turn
-			s.turnCompleted(threadID, nil)
-		}
-	case "item/started":
-		s.itemStarted(threadID, link.Field(params, "item"))
-	case "item/completed":
-		s.itemCompleted(threadID, link.Field(params, "item"))
-	case "item/agentMessage/delta":
-		if s.req.Deltas && s.turnOf(threadID) != nil {
-			s.sink.Event(protocol.TextDelta{Text: link.Text(params, "delta")})
-		}
-	case "rawResponseItem/completed":
-		s.rawItem(threadID, link.Text(params, "item.type"))
-	case "rawResponse/completed":
-		s.responseCompleted(threadID, params)
-	case "error":
-		s.errorReported(threadID, params)
-	case "warning":
-		s.sink.Notice(link.Text(params, "message"))
-	case "model/rerouted":
-		s.rerouted(threadID, link.Text(params, "toModel"))
-	case "account/rateLimits/updated":
-		s.limitsUpdated(link.Field(params, "rateLimits"))
-	case "account/updated":
-		s.loginChanged(link.Text(params, "authMode"))
-	}
-}
-
 // turnOf returns the running turn if threadID is the session's own thread.
 func (s *session) turnOf(threadID string) *turn {
 	if threadID != s.threadID {
 		return nil
 	}
 	return s.turn
-}
-
-// rerouted notes that the provider serves a thread's turn with another model.
-func (s *session) rerouted(threadID, model string) {
-	s.thread(threadID).model = model
-	s.sink.Notice("codex's provider moved this turn to the model " + model)
-}
-
-// loginChanged ends a session on a plan once the plan no longer pays for it.
-func (s *session) loginChanged(mode string) {
-	if s.ready.Billing.Billed || mode == "chatgpt" || mode == "chatgptAuthTokens" {
-		return
-	}
-	s.failure = harness.Errorf(harness.Auth, "codex lost its ChatGPT login (it now has %s); run `codex login`", cmp.Or(mode, "none"))
-	s.halt(s.failure)
 }

@@ -89,13 +89,13 @@ func (s *session) begin(ctx context.Context) (*turn, error) {
 func (s *session) run(t *turn, prompt string) error {
 	params := maps.Clone(s.settings)
 	params["input"] = textInput(prompt)
-	start, err := s.conn.Begin(t.ctx, "turn/start", params)
+	pending, err := s.conn.Begin(t.ctx, "turn/start", params)
 	if err != nil { // nothing was sent, so there is no end to wait for
 		return err
 	}
 	ctx, cancel := context.WithTimeout(t.ctx, startPatience)
 	defer cancel()
-	switch err := start.Wait(ctx, nil); {
+	switch err := pending.Wait(ctx, nil); {
 	case err == nil, t.ctx.Err() != nil && !refused(err): // a turn that was given up on may start all the same
 		return s.await(t)
 	case errors.Is(err, context.DeadlineExceeded):

@@ -3,7 +3,6 @@ package command
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	"example.com/runhost/harness"
@@ -41,42 +40,4 @@ func (p Program) Process(req harness.Request, args []string) proc.Command {
 		Env:   env.Only(names),
 		Grace: cmp.Or(p.Grace, defaultGrace),
 	}
-}
-
-// A row is the form of a [Config].
-type row struct{ Config }
-
-func (r row) invoke(req harness.Request, t turnFiles, prompt string) (proc.Command, string) {
-	args := r.Args
-	if t.number > 0 && r.ContinueArgs != nil {
-		args = r.ContinueArgs
-	}
-	args = append(t.expand(args, prompt), req.Args...)
-	switch r.PromptVia {
-	case ViaArgs:
-		return r.Process(req, append(args, prompt)), ""
-	case ViaFile:
-		return r.Process(req, args), ""
-	}
-	return r.Process(req, args), prompt
-}
-
-func (r row) export(req harness.Request, t turnFiles, prompt string) (proc.Command, bool) {
-	return r.Process(req, t.expand(r.ExportArgs, prompt)), len(r.ExportArgs) > 0
-}
-
-func (r row) readsPromptFile() bool {
-	return namesPromptFile(slices.Concat(r.Args, r.ContinueArgs, r.ExportArgs))
-}
-
-func (r row) remembers() bool {
-	return len(r.ContinueArgs) > 0 || slices.ContainsFunc(r.Args, func(arg string) bool {
-		return strings.Contains(arg, "{run}") || strings.Contains(arg, "{runDir}")
-	})
-}
-
-func namesPromptFile(args []string) bool {
-	return slices.ContainsFunc(args, func(arg string) bool {
-		return strings.Contains(arg, "{promptFile}") || strings.Contains(arg, "{artifactDir}/"+promptName)
-	})
 }

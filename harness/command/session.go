@@ -70,20 +70,6 @@ func (s *session) play(ctx context.Context, prompt string) (harness.Outcome, err
 	return harness.Outcome{Answer: answer}, err
 }
 
-// account reports what the turn's markers have not: the row's own reading of the cost, or else an estimate.
-func (s *session) account(files turnFiles, out *output, prompt, stderr string, succeeded bool) {
-	cost, err := s.runner.cost(files, out.text.String(), stderr)
-	if err != nil && succeeded {
-		s.sink.Notice(err.Error())
-	}
-	switch {
-	case cost > 0:
-		s.sink.Usage(harness.Usage{Cost: cost, WholeTurn: true})
-	case !out.metered && s.runner.outputField == "" && isPlainText(out.text.String()):
-		s.sink.Usage(oneshot.Estimate(len(prompt), out.text.Len()))
-	}
-}
-
 // export runs the row's second command. Its failure is recorded, and does not fail the turn.
 func (s *session) export(ctx context.Context, files turnFiles, prompt string) {
 	command, ok := s.runner.form.export(oneshot.Renew(s.req), files, prompt)

@@ -1,16 +1,12 @@
 package cursor
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"io"
-	"slices"
 	"time"
 
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/internal/oneshot"
-	"example.com/runhost/harness/internal/symptom"
 	"example.com/runhost/harness/proc"
 	"example.com/runhost/protocol"
 )
@@ -32,26 +28,6 @@ func newSession(req harness.Request, sink harness.Sink) *session {
 	return s
 }
 
-func (s *session) args() []string {
-	// Each workspace is new, and without --trust the CLI waits for a person.
-	args := []string{"-p", "--output-format", "stream-json", "--trust"}
-	if s.req.Access == harness.Write {
-		args = append(args, "--force")
-	} else {
-		args = append(args, "--mode", "ask") // --trust alone would allow edits
-	}
-	if s.req.Deltas {
-		args = append(args, "--stream-partial-output")
-	}
-	if s.req.Model != "" {
-		args = append(args, "--model", s.req.Model)
-	}
-	if s.identity.ID != "" {
-		args = append(args, "--resume", s.identity.ID)
-	}
-	return slices.Concat(args, s.req.Args)
-}
-
 func (s *session) play(ctx context.Context, prompt string) (harness.Outcome, error) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
@@ -71,26 +47,4 @@ func (s *session) play(ctx context.Context, prompt string) (harness.Outcome, err
 		return outcome, err
 	}
 	return outcome, verdict(t.result, ending)
-}
-
-// verdict lets the result decide, ahead of the exit status.
-func verdict(r *result, ending oneshot.Ending) error {
-	var failure *harness.Error
-	switch {
-	case r != nil && !r.failed:
-		return nil
-	case r != nil:
-		reason := cmp.Or(r.text, ending.Stderr, "it gave no reason")
-		failure = harness.Errorf(symptom.Class(reason, harness.Agent), "Cursor failed: %s", reason)
-	case ending.Exit.Success():
-		failure = harness.Errorf(harness.Crash, "%w, and gave no result", ending.Failure("Cursor").Err)
-	default:
-		if failure = ending.Failure("Cursor"); failure.Class == harness.Agent {
-			failure.Class = symptom.Class(ending.Stderr, harness.Crash)
-		}
-	}
-	if failure.Class == harness.Auth {
-		failure.Err = fmt.Errorf("%w; %s", failure.Err, loginMend)
-	}
-	return failure
 }

@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
-	"example.com/runhost/harness"
 	"example.com/runhost/harness/internal/link"
 	"example.com/runhost/protocol"
 )
@@ -65,33 +63,6 @@ func (s *session) response(response gjson.Result) {
 	}
 }
 
-func (s *session) uiRequest(line []byte) {
-	id, title := link.Text(line, "id"), link.Text(line, "title")
-	switch method := link.Text(line, "method"); {
-	case method == "setStatus":
-		s.status(link.Text(line, "statusKey"), link.Text(line, "statusText"))
-	case method == "input" && title == "runhost-gate":
-		s.reachGate(dialog{id, gate(link.Text(line, "placeholder"))})
-	case method == "input" && title == "runhost-tool":
-		s.callTool(id, []byte(link.Text(line, "placeholder")))
-	case method == "input", method == "select", method == "confirm", method == "editor":
-		s.sink.Notice(fmt.Sprintf("declined a question from one of Pi's extensions: %q", title))
-		s.send(object{"type": "extension_ui_response", "id": id, "cancelled": true})
-	}
-}
-
-// status takes what the extension reports without asking.
-func (s *session) status(key, text string) {
-	switch key {
-	case "runhost-catalog":
-		if found := new(catalog); json.Unmarshal([]byte(text), found) == nil {
-			s.catalog.Store(found)
-		}
-	case "runhost-status":
-		s.update(func(t *turn) { t.status, _ = strconv.Atoi(text) })
-	}
-}
-
 func (s *session) messageEnd(message []byte) {
 	s.meter(message)
 	switch link.Text(message, "role") {
@@ -141,23 +112,6 @@ func (s *session) toolEnd(line []byte) {
 	s.sink.Event(protocol.ToolFinished{
 		CallID: id, Tool: link.Text(line, "toolName"), Output: append(output, '}'), IsError: gjson.GetBytes(line, "isError").Bool(),
 	})
-}
-
-// meter reports the usage of a message, a compaction or a session entry, if it has any.
-func (s *session) meter(record []byte) {
-	usage := gjson.ParseBytes(link.Field(record, "usage"))
-	count := func(bucket string) int64 { return link.Tokens(usage, bucket) }
-	increment := harness.Usage{Tokens: protocol.Tokens{
-		Input: count("input"), Output: count("output"), CacheRead: count("cacheRead"), CacheWrite: count("cacheWrite"),
-	}}
-	increment.Cost, _ = protocol.ParseMoney(usage.Get("cost.total").Raw) // a missing or negative cost is no signal
-	if increment == (harness.Usage{}) {
-		return
-	}
-	if provider, model := link.Text(record, "provider"), link.Text(record, "model"); provider != "" && model != "" {
-		increment.Model = provider + "/" + model
-	}
-	s.sink.Usage(increment)
 }
 
 func orNull(value json.RawMessage) json.RawMessage {

@@ -18,8 +18,8 @@ import (
 
 // Pi's retries come from the user's settings, which are not the host's to change. These bound them.
 const (
-	maxRetries  = 3
-	retryWindow = 30 * time.Second
+	maxRetries    = 3
+	retryPatience = 30 * time.Second
 )
 
 // fail records a failed model request.
@@ -48,7 +48,7 @@ func (s *session) reviewRetry(retry gjson.Result) {
 			t.failure.Class = harness.Server
 		}
 		futile := t.failure.Class == harness.Auth || t.failure.Class == harness.Model
-		if futile || retry.Get("attempt").Int() > maxRetries || time.Since(t.failingSince)+delay > retryWindow {
+		if futile || retry.Get("attempt").Int() > maxRetries || time.Since(t.failingSince)+delay > retryPatience {
 			t.givenUp = true
 			s.send(object{"type": "abort"})
 			return

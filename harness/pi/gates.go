@@ -1,7 +1,6 @@
 package pi
 
 import (
-	"encoding/json"
 	"slices"
 	"strings"
 )
@@ -100,10 +99,4 @@ func (s *session) judge(t *turn, d dialog) {
 	} else {
 		t.held = append(t.held, d)
 	}
-}
-
-// reply answers a dialog of the extension.
-func (s *session) reply(id string, value any) {
-	text, _ := json.Marshal(value) // the adapter's own types, and JSON that it made
-	s.send(object{"type": "extension_ui_response", "id": id, "value": string(text)})
 }

@@ -1,6 +1,8 @@
 package pi
 
 import (
+	"cmp"
+	"context"
 	_ "embed"
 	"encoding/json"
 	"errors"
@@ -12,6 +14,12 @@ import (
 
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/internal/link"
+)
+
+const (
+	// minVersion is the oldest Pi that is known to have every event the extension relies on.
+	minVersion = "1.10.0"
+	install    = "install it with `npm install -g @earendil-works/pi-coding-agent`, on Node 22.19 or later"
 )
 
 //go:embed extension.mjs
@@ -92,29 +100,6 @@ func toolFlags(req harness.Request) []string {
 	return []string{"--tools", strings.Join(names, ",")}
 }
 
-// checkArgs refuses the flags that would undo the command line.
-func checkArgs(req harness.Request) error {
-	for _, arg := range req.Args {
-		var reason string
-		switch flag, _, _ := strings.Cut(arg, "="); flag {
-		case "--mode", "--print", "-p":
-			reason = "the host drives Pi over RPC"
-		case "--session", "--session-id", "--session-dir", "--no-session", "--continue", "-c", "--resume", "-r", "--fork":
-			reason = "the host keeps the session"
-		case "--approve", "-a":
-			reason = "it would run the checkout's own extensions"
-		case "--tools", "-t":
-			if req.Access != harness.Write {
-				reason = "it could let the agent write, which was not allowed"
-			}
-		}
-		if reason != "" {
-			return harness.Errorf(harness.Agent, "remove %s from Pi's arguments: %s", arg, reason)
-		}
-	}
-	return nil
-}
-
 func writeExtension(dir string, route route, tools []harness.Tool) error {
 	type declaration struct {
 		Name        string          `json:"name"`
@@ -133,4 +118,49 @@ func writeExtension(dir string, route route, tools []harness.Tool) error {
 		os.WriteFile(filepath.Join(dir, "setup.json"), setup, 0o600),
 		os.WriteFile(filepath.Join(dir, extensionFile), extension, 0o600),
 	)
+}
+
+// start launches Pi and settles its model, effort and payer. On an error nothing is left.
+func start(ctx context.Context, req harness.Request, sink harness.Sink, flags ...string) (s *session, ready harness.Readiness, err error) {
+	route, err := newRoute(req)
+	if err != nil {
+		return nil, ready, err
+	}
+	if s, err = launch(req, sink, route, flags); err != nil {
+		return nil, ready, err
+	}
+	var identity harness.Identity
+	if ready.Version, err = s.greet(ctx); err == nil {
+		identity, err = s.configure(ctx, route)
+	}
+	if err != nil {
+		s.abandon(ctx)
+		return nil, ready, err
+	}
+	sink.Identify(identity)
+	ready.Model, ready.Billing = identity.Model, identity.Billing
+	return s, ready, nil
+}
+
+// abandon ends a session that has had no turn, and removes its files.
+func (s *session) abandon(ctx context.Context) {
+	s.link.Close(ctx)
+	os.RemoveAll(s.dir)
+}
+
+// greet waits until Pi and the extension have started, and returns Pi's version.
+func (s *session) greet(ctx context.Context) (version string, err error) {
+	// Pi reads no command before its extensions have started, so the catalog precedes this answer.
+	_, err = s.call(ctx, "get_state", nil)
+	switch found := s.catalog.Load(); {
+	case err != nil && s.link.Err() == nil:
+		return "", err
+	case err == nil && found == nil:
+		err = harness.Errorf(harness.Crash, "Pi did not start the host's extension: %s", s.link.StderrTail())
+	case err == nil && link.CompareVersions(found.Version, minVersion) >= 0:
+		return found.Version, nil
+	}
+	// Asking costs as much as a launch. It is worth that now: a broken or old Pi explains any failure best.
+	version, unfit := link.Version(ctx, s.req, s.cli("--version"), minVersion)
+	return version, cmp.Or(unfit, err)
 }

@@ -7,16 +7,9 @@ package pi
 
 import (
 	"context"
-	"os"
 
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/internal/link"
-)
-
-const (
-	// minVersion is the oldest Pi that is known to have every event the extension relies on.
-	minVersion = "1.10.0"
-	install    = "install it with `npm install -g @earendil-works/pi-coding-agent`, on Node 22.19 or later"
 )
 
 // Harness launches Pi. The zero value is ready to use.
@@ -42,32 +35,4 @@ func (Harness) Open(ctx context.Context, req harness.Request, sink harness.Sink)
 	}
 	s.link.StartLog()
 	return s, nil
-}
-
-// start launches Pi and settles its model, effort and payer. On an error nothing is left.
-func start(ctx context.Context, req harness.Request, sink harness.Sink, flags ...string) (s *session, ready harness.Readiness, err error) {
-	route, err := newRoute(req)
-	if err != nil {
-		return nil, ready, err
-	}
-	if s, err = launch(req, sink, route, flags); err != nil {
-		return nil, ready, err
-	}
-	var identity harness.Identity
-	if ready.Version, err = s.greet(ctx); err == nil {
-		identity, err = s.configure(ctx, route)
-	}
-	if err != nil {
-		s.abandon(ctx)
-		return nil, ready, err
-	}
-	sink.Identify(identity)
-	ready.Model, ready.Billing = identity.Model, identity.Billing
-	return s, ready, nil
-}
-
-// abandon ends a session that has had no turn, and removes its files.
-func (s *session) abandon(ctx context.Context) {
-	s.link.Close(ctx)
-	os.RemoveAll(s.dir)
 }

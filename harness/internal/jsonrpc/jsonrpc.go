@@ -27,7 +27,7 @@ const (
 const (
 	CodeMethodNotFound = -32601
 	CodeInvalidParams  = -32602
-	CodeInternal       = -32603
+	codeInternal       = -32603
 )
 
 // An Error is the answer to a request that failed.
@@ -126,7 +126,7 @@ func answerIn(line []byte) answer {
 	}
 	failure := new(Error)
 	if json.Unmarshal(raw, failure) != nil { // a refusal in another shape is still one
-		failure = &Error{Code: CodeInternal, Message: string(raw)}
+		failure = &Error{Code: codeInternal, Message: string(raw)}
 	}
 	return answer{err: failure}
 }
@@ -201,7 +201,7 @@ type Request struct {
 func (r *Request) Reply(result any) {
 	raw, err := json.Marshal(result)
 	if err != nil {
-		r.Fail(CodeInternal, err.Error())
+		r.Fail(codeInternal, err.Error())
 		return
 	}
 	r.answer(message{Result: json.RawMessage(raw)})

@@ -124,7 +124,7 @@ func TestRequestsShareOurIDsAndAreAnsweredOnceAtAnyTime(t *testing.T) {
 		t.Errorf("the turn ended early: %v", err)
 	}
 	second.Reply(nil)
-	second.Fail(CodeInternal, "too late")
+	second.Fail(codeInternal, "too late")
 	first.Reply(first.Params)
 	var result string
 	if err := turn.Wait(t.Context(), &result); result != "done" || err != nil {

@@ -11,6 +11,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"example.com/runhost/harness"
+	"example.com/runhost/harness/internal/oneshot"
 	"example.com/runhost/harness/internal/tally"
 	"example.com/runhost/protocol"
 )
@@ -109,4 +111,18 @@ func dollars(value gjson.Result) (protocol.Money, error) {
 		return protocol.ParseMoney(value.Str)
 	}
 	return protocol.ParseMoney(value.Raw)
+}
+
+// account reports what the turn's markers have not: the row's own reading of the cost, or else an estimate.
+func (s *session) account(files turnFiles, out *output, prompt, stderr string, succeeded bool) {
+	cost, err := s.runner.cost(files, out.text.String(), stderr)
+	if err != nil && succeeded {
+		s.sink.Notice(err.Error())
+	}
+	switch {
+	case cost > 0:
+		s.sink.Usage(harness.Usage{Cost: cost, WholeTurn: true})
+	case !out.metered && s.runner.outputField == "" && isPlainText(out.text.String()):
+		s.sink.Usage(oneshot.Estimate(len(prompt), out.text.Len()))
+	}
 }

@@ -9,6 +9,51 @@ import (
 	"example.com/runhost/protocol"
 )
 
+// notified handles a notification. One that is unknown, or has an unknown shape, is skipped.
+func (s *session) notified(method string, params json.RawMessage) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	threadID := link.Text(params, "threadId")
+	if method == "thread/tokenUsage/updated" { // a resumed thread replays its last, perhaps before open has ended
+		s.usageUpdated(threadID, params)
+	}
+	if s.server == nil {
+		return
+	}
+	switch method {
+	case "turn/started":
+		s.turnStarted(threadID, link.Text(params, "turn.id"))
+	case "turn/completed":
+		s.turnCompleted(threadID, params)
+	case "thread/closed":
+		if threadID != s.threadID { // a sub-agent that is gone must not hold the turn
+			s.turnCompleted(threadID, nil)
+		}
+	case "item/started":
+		s.itemStarted(threadID, link.Field(params, "item"))
+	case "item/completed":
+		s.itemCompleted(threadID, link.Field(params, "item"))
+	case "item/agentMessage/delta":
+		if s.req.Deltas && s.turnOf(threadID) != nil {
+			s.sink.Event(protocol.TextDelta{Text: link.Text(params, "delta")})
+		}
+	case "rawResponseItem/completed":
+		s.rawItem(threadID, link.Text(params, "item.type"))
+	case "rawResponse/completed":
+		s.responseCompleted(threadID, params)
+	case "error":
+		s.errorReported(threadID, params)
+	case "warning":
+		s.sink.Notice(link.Text(params, "message"))
+	case "model/rerouted":
+		s.rerouted(threadID, link.Text(params, "toModel"))
+	case "account/rateLimits/updated":
+		s.limitsUpdated(link.Field(params, "rateLimits"))
+	case "account/updated":
+		s.loginChanged(link.Text(params, "authMode"))
+	}
+}
+
 // toolNames has the types of item that are relayed as tool calls, whole, and the name of each.
 var toolNames = map[string]string{
 	"commandExecution":    "command",

@@ -10,50 +10,6 @@ import (
 	"example.com/runhost/protocol"
 )
 
-// An account is the credential that the running CLI has chosen. Unlike `claude auth status`, it
-// reflects every variable and setting of this very launch.
-type account struct {
-	Subscription string `json:"subscriptionType"`
-	TokenSource  string `json:"tokenSource"`
-	KeySource    string `json:"apiKeySource"`
-	Provider     string `json:"apiProvider"`
-}
-
-// payer says who would pay, if anybody. A token that is not known to be a plan's counts as billed.
-func (a account) payer() (billing harness.Billing, loggedIn bool) {
-	given := func(source string) bool { return source != "" && source != "none" }
-	planToken := a.TokenSource == "claude.ai" || strings.HasPrefix(a.TokenSource, "CLAUDE_CODE_OAUTH_TOKEN")
-	switch {
-	case a.Provider != "" && a.Provider != "firstParty":
-		return harness.Billing{Billed: true, Payer: "the " + a.Provider + " provider"}, true
-	case given(a.KeySource):
-		return harness.Billing{Billed: true, Payer: a.KeySource}, true
-	case given(a.TokenSource) && !planToken:
-		return harness.Billing{Billed: true, Payer: a.TokenSource}, true
-	case a.Subscription != "" || planToken:
-		return harness.Billing{Payer: cmp.Or(a.Subscription, "Claude") + " plan"}, true
-	}
-	return harness.Billing{}, false
-}
-
-// billing returns who would pay, if that is who the route chose.
-func (a account) billing(auth protocol.Auth) (harness.Billing, error) {
-	billing, loggedIn := a.payer()
-	var problem string
-	switch api := auth == protocol.AuthAPI; {
-	case api && !billing.Billed:
-		problem = `has no API key; set ANTHROPIC_API_KEY, or give the route auth "subscription"`
-	case !loggedIn:
-		problem = "is not logged in; run `claude auth login`, or set CLAUDE_CODE_OAUTH_TOKEN to a token from `claude setup-token`"
-	case !api && billing.Billed:
-		problem = "would bill " + billing.Payer + " instead of a subscription; remove that from Claude's settings and run " +
-			"`claude auth login`, or give the route auth \"api\""
-	default:
-		return billing, nil
-	}
-	return billing, harness.Errorf(harness.Auth, "claude %s", problem)
-}
-
 // A catalog lists the CLI's aliases, and the model that it was started with.
 type catalog []model
 
@@ -108,4 +64,11 @@ func (m model) checkEffort(effort protocol.Effort, sink harness.Sink) error {
 		return harness.Errorf(harness.Model, "%s does not support the effort %q; choose one of %s", name, effort, strings.Join(m.Efforts, ", "))
 	}
 	return nil
+}
+
+func effortLevel(effort protocol.Effort) string {
+	if effort == protocol.EffortMinimal {
+		return string(protocol.EffortLow)
+	}
+	return string(effort)
 }

@@ -6,7 +6,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"strings"
 	"sync"
 	"time"
 
@@ -16,9 +15,6 @@ import (
 	"example.com/runhost/harness/internal/link"
 	"example.com/runhost/protocol"
 )
-
-// retryPatience is how long the retries of one request may wait in all, before another route is worth more.
-const retryPatience = 25 * time.Second
 
 // A relay translates the CLI's messages for the sink and the turn. The reader owns it.
 type relay struct {
@@ -195,17 +191,6 @@ func (r *relay) system(message []byte) {
 	}
 }
 
-// retrying bounds the CLI's retries, each of which obeys the server's Retry-After.
-func (r *relay) retrying(retry gjson.Result) {
-	if retry.Get("attempt").Int() <= 1 {
-		r.backoff = 0
-	}
-	delay := time.Duration(retry.Get("retry_delay_ms").Int()) * time.Millisecond
-	if r.backoff += delay; r.backoff > retryPatience {
-		r.abort(slowRetry(retry.Get("error").Str, int(retry.Get("error_status").Int()), delay))
-	}
-}
-
 func (r *relay) turnOpened(message []byte) {
 	r.reportModel(link.Text(message, "model"), link.Text(message, "session_id"))
 	switch {
@@ -221,25 +206,6 @@ func (r *relay) reportModel(model, id string) {
 	r.identify(harness.Identity{
 		Model: cmp.Or(r.s.req.Model, model, r.identity.Model), ID: cmp.Or(id, r.identity.ID), Billing: r.identity.Billing,
 	})
-}
-
-// rateLimit follows a plan into and out of paid extra usage. The event precedes the reading for its
-// response, so that response is reported as billed even when it ends the turn.
-func (r *relay) rateLimit(message []byte) {
-	info := gjson.GetBytes(message, "rate_limit_info")
-	identity := r.identity
-	identity.Billing = r.account
-	r.s.overage.Store(nil)
-	if info.Get("isUsingOverage").Bool() && !r.account.Billed {
-		identity.Billing = harness.Billing{Billed: true, Payer: r.account.Payer + ", extra usage"}
-		if !r.s.req.AllowExtraUsage {
-			limit := harness.Errorf(harness.Limit, "the %s is used up and claude went on with paid extra usage; wait for the reset, or set allowExtraUsage", r.account.Payer)
-			limit.ResetsAt = unixTime(info.Get("resetsAt"))
-			r.s.overage.Store(limit)
-			r.abort(limit)
-		}
-	}
-	r.identify(identity)
 }
 
 func (r *relay) result(res result) {
@@ -258,13 +224,4 @@ func (r *relay) result(res result) {
 		}
 		t.settle(failure)
 	}
-}
-
-// plainName returns a host tool's name without the prefix that the CLI gives it.
-func (r *relay) plainName(name string) string {
-	plain, prefixed := strings.CutPrefix(name, toolPrefix)
-	if _, own := r.s.req.Tool(plain); prefixed && own {
-		return plain
-	}
-	return name
 }

@@ -1,0 +1,83 @@
+package acp
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"example.com/runhost/harness"
+	"example.com/runhost/harness/internal/link"
+)
+
+const protocolVersion = 1
+
+// start launches the agent and opens its session. On an error, no process is left.
+func (h Harness) start(ctx context.Context, req harness.Request, sink harness.Sink) (*session, harness.Readiness, error) {
+	process := h.Process(req, slices.Concat(h.Args, req.Args))
+	l, err := link.Start(req, sink, link.CLI{
+		Argv: process.Argv, Env: process.Env, Grace: process.Grace, Install: "install it, or correct the row's command",
+	})
+	if err != nil {
+		return nil, harness.Readiness{}, err
+	}
+	req.Model = cmp.Or(req.Model, h.Model)
+	s := newSession(h.Command, l, req, sink)
+	model, err := s.handshake(ctx, req)
+	if err != nil {
+		s.abandon(ctx)
+		return nil, harness.Readiness{}, err
+	}
+	return s, harness.Readiness{Version: s.agent.version, Model: model, Billing: harness.Billing{Billed: true}}, nil
+}
+
+// capabilities is what an agent says of itself.
+type capabilities struct {
+	version      string
+	resumeMethod string // empty if it has none
+	steers       bool
+	logins       []string // the ways to log in, in words
+}
+
+// handshake starts or resumes the conversation, and returns its model.
+func (s *session) handshake(ctx context.Context, req harness.Request) (model string, err error) {
+	if err := s.initialize(ctx); err != nil {
+		return "", err
+	}
+	method, params := "session/new", object{"cwd": req.Dir, "mcpServers": []any{}}
+	if req.Resume != "" {
+		if method = s.agent.resumeMethod; method == "" {
+			return "", harness.Errorf(harness.Agent, "%s cannot resume a session", s.name)
+		}
+		params["sessionId"] = req.Resume
+	}
+	state, err := s.call(ctx, method, params)
+	if err != nil {
+		return "", s.classify(err, harness.Agent)
+	}
+	if s.id = cmp.Or(req.Resume, state.Get("sessionId").Str); s.id == "" {
+		return "", harness.Errorf(harness.Crash, "%s answered %s without a sessionId", s.name, method)
+	}
+	return s.configure(ctx, req, state)
+}
+
+func (s *session) initialize(ctx context.Context) error {
+	answer, err := s.call(ctx, "initialize", object{"protocolVersion": protocolVersion, "clientCapabilities": object{}})
+	if err != nil {
+		return s.classify(err, harness.Crash)
+	}
+	if version := answer.Get("protocolVersion").Int(); version != protocolVersion {
+		return harness.Errorf(harness.Version, "%s speaks version %d of ACP, but version %d is needed", s.name, version, protocolVersion)
+	}
+	s.agent.version = answer.Get("agentInfo.version").Str
+	s.agent.steers = answer.Get("_meta.steering.supported").Bool()
+	switch {
+	case answer.Get("agentCapabilities.sessionCapabilities.resume").IsObject():
+		s.agent.resumeMethod = "session/resume"
+	case answer.Get("agentCapabilities.loadSession").Bool():
+		s.agent.resumeMethod = "session/load"
+	}
+	for _, method := range answer.Get("authMethods").Array() {
+		s.agent.logins = append(s.agent.logins, cmp.Or(method.Get("description").Str, method.Get("name").Str))
+	}
+	return nil
+}
