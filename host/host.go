@@ -9,7 +9,6 @@
 package host
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -95,7 +94,7 @@ func (c *Config) prepare() (cleanUp func(), err error) {
 		err = os.MkdirAll(c.StateDir, 0o700)
 	} else {
 		parent, _ := proc.Environment{Ambient: c.Env}.Lookup("TMPDIR")
-		c.StateDir, err = os.MkdirTemp(cmp.Or(parent, os.TempDir()), "runhost-")
+		c.StateDir, err = os.MkdirTemp(parent, "runhost-")
 		cleanUp = func() { _ = os.RemoveAll(c.StateDir) }
 	}
 	if err == nil {

@@ -159,7 +159,7 @@ func (a *attempt) apply(s *seat, in protocol.Inbound, delivery protocol.Delivery
 	}
 	receipt.State = s.SessionState
 	a.emit(receipt)
-	if s.session != nil {
+	if s.hasAnnouncedSession() {
 		s.session.heard() // silence counts from the end of a pause
 		if resumes := in.Action.Message != "" || in.Action.Kind == protocol.Continue; resumes {
 			s.session.emit(protocol.SessionResumed{})

@@ -195,3 +195,18 @@ func TestAStormOfActionsGetsOneReceiptEachAndNoGuidanceIsLost(t *testing.T) {
 		})
 	}
 }
+
+// Some agents learn their session's id only in that turn, and a resume needs it from SessionStarted.
+func TestAPauseAnnouncesNoSessionBeforeItsFirstTurn(t *testing.T) {
+	inRig(t, func(r *rig) {
+		r.extend(protocol.Options{}, "codex")
+		r.agents["codex"].open = func(context.Context, harness.Request) error { time.Sleep(time.Second); return nil }
+		r.launch()
+		r.send(0, protocol.Interrupt)
+		r.pass(time.Second)
+		r.wantEqual("sessions announced", len(eventsOf[protocol.SessionStarted](r)), 0)
+		r.skipFrames()
+		r.send(0, protocol.Continue)
+		r.want("applied 2 held=false paused=false", "CycleStarted", "parent:a SessionStarted")
+	})
+}

@@ -62,9 +62,13 @@ func (a *attempt) await(ctx context.Context, s *seat, ready func() bool) error {
 	}
 }
 
+// hasAnnouncedSession reports whether the stream knows of the seat's session. An event of one that
+// is only launched would force out its SessionStarted before some agents have told their id. Owner.
+func (s *seat) hasAnnouncedSession() bool { return s.session != nil && s.session.announced }
+
 // showIdle emits SessionIdle, once between two turns. Owner.
 func (s *seat) showIdle() {
-	if !s.idleShown && s.session != nil {
+	if !s.idleShown && s.hasAnnouncedSession() {
 		s.idleShown = true
 		s.session.emit(protocol.SessionIdle{})
 	}
