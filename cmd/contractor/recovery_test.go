@@ -148,6 +148,20 @@ func TestAWorkspaceNeverHasTwoWriters(t *testing.T) {
 	}
 }
 
+func TestCtrlCDuringTheLaunchStopsARunThatWasToGoToTheBackground(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t)
+	gate := d.Gate()
+	d.Script("pi", gate.Command) // the launch summary waits to hear who would pay
+	launching := d.start(d.command("run", "Work.", "--budget", "1", "--agent", "pi", "--background"))
+	defer d.do("stop") // if it has gone on
+	gate.AwaitStart()
+	check(t, launching.cmd.Process.Signal(os.Interrupt))
+	if status, state := launching.exitStatus(), d.state("status"); status != 130 || state.Status != protocol.StatusStopped {
+		t.Errorf("contractor exits with %d, and the run is %s", status, state.Status)
+	}
+}
+
 func TestAPidInARunsFilesProvesNothingAndIsNeverSignalled(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t)

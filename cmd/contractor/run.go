@@ -78,7 +78,7 @@ func (a *app) run(ctx context.Context, request config.Request) error {
 
 // supervise runs an Attempt, here or in the background, and prints how it stands.
 func (a *app) supervise(ctx context.Context, attempt *runs.Attempt, background bool) error {
-	if background {
+	if background && ctx.Err() == nil { // after a Ctrl-C during the launch, supervising here stops the run at once
 		state, err := attempt.Detach()
 		if err != nil {
 			return err
