@@ -21,8 +21,10 @@ import (
 	"example.com/runhost/protocol"
 )
 
+const defaultCrashPoints = 20
+
 var (
-	crashPoints = flag.Int("crash.points", 20, "how many kills the crash test checks, at least")
+	crashPoints = flag.Int("crash.points", defaultCrashPoints, "how many kills the crash test checks, at least")
 	crashSeed   = flag.Uint64("crash.seed", 1, "the seed of the crash test's kills")
 )
 
@@ -93,6 +95,9 @@ func TestARunSurvivesBeingKilledAnywhere(t *testing.T) {
 	byPhase := map[phase]int{}
 	for _, hit := range checked {
 		byPhase[hit]++
+	}
+	if *crashPoints >= defaultCrashPoints && len(byPhase) < len(stepsIn) {
+		t.Errorf("some phase was never hit: %v", byPhase)
 	}
 	t.Logf("%d kills in %d runs passed the checks: %v", len(checked), n, byPhase)
 }
@@ -225,6 +230,8 @@ func phaseOf(asker string, state journal.State, exists bool) phase {
 		return inWorkspace
 	case asker == "agent":
 		return inTurn
+	case state.Status == journal.StatusLost: // a resume asks git before it starts its Attempt
+		return inStart
 	case !state.Live():
 		return inPatch
 	case state.Cycle > 0:
