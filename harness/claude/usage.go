@@ -8,6 +8,7 @@ import (
 	"github.com/google/uuid"
 
 	"example.com/runhost/harness"
+	"example.com/runhost/harness/internal/link"
 	"example.com/runhost/protocol"
 )
 
@@ -22,6 +23,12 @@ type total struct {
 	CacheWrite int64          `json:"cacheCreationInputTokens"`
 	Cost       protocol.Money `json:"costUSD"`
 	CostBasis  string         `json:"costBasis"`
+}
+
+func (t total) tokens() protocol.Tokens {
+	return protocol.Tokens{
+		Input: link.Count(t.Input), Output: link.Count(t.Output), CacheRead: link.Count(t.CacheRead), CacheWrite: link.Count(t.CacheWrite),
+	}
 }
 
 // A reading is the answer to a usage request.
@@ -39,8 +46,7 @@ func (m meter) advance(now totals) []harness.Usage {
 	var increments []harness.Usage
 	for _, model := range slices.Sorted(maps.Keys(now)) {
 		t, seen := now[model], m[model]
-		tokens := protocol.Tokens{Input: t.Input, Output: t.Output, CacheRead: t.CacheRead, CacheWrite: t.CacheWrite}
-		more := harness.Usage{Model: model, Tokens: tokens.Since(seen.Tokens), Cost: max(t.Cost-seen.Cost, 0)}
+		more := harness.Usage{Model: model, Tokens: t.tokens().Since(seen.Tokens), Cost: max(t.Cost-seen.Cost, 0)}
 		m[model] = harness.Usage{Tokens: seen.Tokens.Add(more.Tokens), Cost: seen.Cost + more.Cost}
 		if t.CostBasis == "unknown" { // the CLI guessed the price
 			more.Cost = 0

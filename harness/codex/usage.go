@@ -19,9 +19,9 @@ type counts struct {
 }
 
 func (c counts) tokens() protocol.Tokens {
-	sane := func(n int64) int64 { return min(max(n, 0), link.MaxTokens) }
-	read, written := sane(c.CachedInputTokens), sane(c.CacheWriteInputTokens)
-	return protocol.Tokens{Input: sane(sane(c.InputTokens) - read - written), Output: sane(c.OutputTokens), CacheRead: read, CacheWrite: written}
+	read, written := link.Count(c.CachedInputTokens), link.Count(c.CacheWriteInputTokens)
+	uncached := link.Count(link.Count(c.InputTokens) - read - written)
+	return protocol.Tokens{Input: uncached, Output: link.Count(c.OutputTokens), CacheRead: read, CacheWrite: written}
 }
 
 // A meter counts each response of one thread once. Codex reports a response up to twice: as it

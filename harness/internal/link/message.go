@@ -80,10 +80,11 @@ func Text(message []byte, path string) string {
 	return strings.Clone(value.Str)
 }
 
-// Tokens returns the count at a dotted path of a usage report. One that is missing or negative is zero.
-func Tokens(usage gjson.Result, path string) int64 {
-	return int64(min(max(usage.Get(path).Num, 0), MaxTokens))
-}
+// Count brings a number of tokens that a CLI reported into the range from zero to [MaxTokens].
+func Count[N int64 | float64](n N) int64 { return int64(min(max(n, 0), MaxTokens)) }
+
+// Tokens returns the [Count] at a dotted path of a usage report, or zero if there is none.
+func Tokens(usage gjson.Result, path string) int64 { return Count(usage.Get(path).Num) }
 
 // peek's result may share memory with message.
 func peek(message []byte, path string) gjson.Result {
