@@ -126,6 +126,7 @@ func (f *fake) turn(ctx context.Context, id any, latest string) object {
 		f.mu.Unlock()
 	}
 	_ = os.WriteFile(f.file(), []byte(f.history), 0o600)
+	f.update(object{"sessionUpdate": "usage_update", "cost": object{"currency": "USD", "amount": len(f.history)}})
 	return object{"id": id, "result": object{
 		"stopReason": map[bool]string{true: "end_turn", false: "cancelled"}[ctx.Err() == nil],
 		"usage":      object{"inputTokens": used.Input, "outputTokens": used.Output, "cachedReadTokens": used.CacheRead, "cachedWriteTokens": used.CacheWrite},

@@ -1,15 +1,16 @@
 package acp
 
 import (
-	"bytes"
 	"encoding/json"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
 
-	"example.com/runhost/harness"
 	"example.com/runhost/harness/harnesstest"
+	"example.com/runhost/harness/internal/fuzztest"
+	"example.com/runhost/harness/internal/tally"
 	"example.com/runhost/protocol"
 )
 
@@ -34,19 +35,22 @@ func FuzzUpdates(f *testing.F) {
 	f.Add(`{"update":{"sessionUpdate":"tool_call","toolCallId":"a","title":1,"rawInput":[]}}` + "\n" +
 		`{"update":{"sessionUpdate":"tool_call_update","toolCallId":"a","status":"failed","content":[]}}` + "\n" +
 		`{"update":{"sessionUpdate":"agent_message_chunk","messageId":2,"content":{"text":"x"}}}`)
+	f.Add(`{"update":{"sessionUpdate":"usage_update","cost":{"currency":"usd","amount":1e9}}}`)
+	file := filepath.Join(f.TempDir(), "cost")
 	f.Fuzz(func(t *testing.T, stream string) {
+		charged, err := tally.Start(file)
+		if err != nil {
+			t.Fatal(err)
+		}
 		sink := new(harnesstest.Sink)
-		feed := newFeed("agent", harness.Request{}, sink, func() {})
+		feed := newFeed("agent", fuzztest.Request(), sink, func() {})
+		feed.follow("s", charged)
 		feed.begin(t.Context())
-		for line := range bytes.Lines([]byte(stream)) {
-			if json.Valid(line) && utf8.Valid(line) {
-				feed.notification("session/update", bytes.TrimSpace(line))
-			}
+		for message := range fuzztest.Messages(stream) {
+			feed.notification("session/update", message)
 		}
 		feed.end(protocol.Tokens{}, false)
-		started, finished := harnesstest.EventsOf[protocol.ToolStarted](sink), harnesstest.EventsOf[protocol.ToolFinished](sink)
-		if _, err := json.Marshal(sink.Events()); err != nil || len(started) != len(finished) {
-			t.Fatalf("%d calls started and %d finished: %v", len(started), len(finished), err)
-		}
+		fuzztest.WantWellFormed(t, sink)
+		fuzztest.WantCallsFinished(t, sink)
 	})
 }

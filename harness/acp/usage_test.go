@@ -3,6 +3,9 @@ package acp_test
 import (
 	"strings"
 	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
 
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/harnesstest"
@@ -108,4 +111,60 @@ func TestASessionWhoseChargesAreUnknownIsNotResumed(t *testing.T) {
 		harnesstest.Close(t, session)
 	}
 	harnesstest.WantFailure(t, err, harness.Agent, "state directory")
+}
+
+func TestARunningTotalIsChargedOnceEvenAcrossAResume(t *testing.T) {
+	t.Parallel()
+	const cent = protocol.Cent
+	_, h, first := scripted(t, drain, hello, created, cost("0.25")+cost("0.25")+cost("0")+cost("0.28")+
+		update(`"sessionUpdate":"usage_update","cost":{"currency":"EUR","amount":5}`)+
+		`"result":{"usage":{"inputTokens":100,"cachedReadTokens":60,"outputTokens":5,"totalTokens":105}}`)
+	session, sink := harnesstest.Open(t, h, first)
+	harnesstest.Answer(t, session, "Go.")
+	want := []harness.Usage{{Cost: 25 * cent, WholeTurn: true}, {Cost: 3 * cent, WholeTurn: true}, {Tokens: protocol.Tokens{Input: 40, CacheRead: 60, Output: 5}}}
+	if diff := cmp.Diff(want, sink.Usages()); diff != "" {
+		t.Errorf("usage (-want +got):\n%s", diff)
+	}
+
+	for _, total := range []string{"0.30", "0.02"} { // the counter goes on, or starts again
+		_, h, req := scripted(t, drain, hello, cost("0.28")+`"result":null`, cost(total)+ended)
+		req.StateDir, req.Resume = first.StateDir, "s"
+		session, sink := harnesstest.Open(t, h, req)
+		if harnesstest.Answer(t, session, "Go."); sink.Cost() != 2*cent {
+			t.Errorf("a total of %s was charged as %v", total, sink.Cost())
+		}
+	}
+}
+
+// A slowSink keeps a turn in Working.
+type slowSink struct {
+	harnesstest.Sink
+	working func()
+}
+
+func (s *slowSink) Working() {
+	s.Sink.Working()
+	s.working()
+}
+
+func TestCloseWaitsForTheUsageOfTheTurnThatItEnds(t *testing.T) {
+	t.Parallel()
+	_, h, req := scripted(t, drain, hello, created, `"result":{"stopReason":"cancelled","usage":{"inputTokens":7}}`)
+	closed := make(chan struct{})
+	sink := &slowSink{working: func() {
+		select {
+		case <-closed:
+		case <-time.After(500 * time.Millisecond): // no event can show that Close is waiting
+		}
+	}}
+	session, err := h.Open(harnesstest.Context(t), req, sink)
+	if err != nil {
+		t.Fatal(err)
+	}
+	harnesstest.Begin(t, session, &sink.Sink, "Go.")
+	harnesstest.Close(t, session)
+	if got := sink.Tokens().Input; got != 7 {
+		t.Errorf("%d tokens were reported by the end of Close, want 7", got)
+	}
+	close(closed)
 }

@@ -13,26 +13,26 @@ import (
 	"github.com/tidwall/gjson"
 
 	"example.com/runhost/harness"
-	ht "example.com/runhost/harness/harnesstest"
+	"example.com/runhost/harness/harnesstest"
 	"example.com/runhost/protocol"
 )
 
 func TestWriteAccessAllowsAllButWhatTheUserReserved(t *testing.T) {
-	r := realRig(t, ht.Subscription)
+	r := realRig(t, harnesstest.Subscription)
 	r.addSetting(`"permissions":{"ask":["Bash(touch asked)"],"deny":["Bash(touch denied)"]}`)
-	r.server.Play(ht.Replies(
-		ht.Reply{Shell: "echo job >job.txt &"},
-		ht.Reply{Shell: "bash -c ': >/dev/tcp/" + strings.Replace(strings.TrimPrefix(r.server.URL, "http://"), ":", "/", 1) + "' && touch connected"},
+	r.server.Play(harnesstest.Replies(
+		reply{Shell: "echo job >job.txt &"},
+		reply{Shell: "bash -c ': >/dev/tcp/" + strings.Replace(strings.TrimPrefix(r.server.URL, "http://"), ":", "/", 1) + "' && touch connected"},
 		call("Write", object{"file_path": filepath.Join(r.req.Dir, ".vscode/settings.json"), "content": "{}"}),
 		call("Write", object{"file_path": filepath.Join(r.machine.Home, "cache.txt"), "content": "cached"}),
-		ht.Reply{Shell: "touch asked"},
-		ht.Reply{Shell: "touch denied"},
-		ht.Reply{Text: "Done."},
+		reply{Shell: "touch asked"},
+		reply{Shell: "touch denied"},
+		reply{Text: "Done."},
 	))
 	// These arguments imply write access, and as they stand the CLI refuses them to root.
 	r.req.Access, r.req.Args = harness.ReadOnly, []string{"--dangerously-skip-permissions", "--append-system-prompt", "extra-instruction"}
 	r.run()
-	ht.Eventually(t, "the background job", func() bool { return r.has("job.txt") })
+	harnesstest.Eventually(t, "the background job", func() bool { return r.has("job.txt") })
 	for name, want := range map[string]bool{"connected": true, ".vscode/settings.json": true, "asked": false, "denied": false} {
 		if r.has(name) != want {
 			t.Errorf("%s exists: %v, want %v", name, !want, want)
@@ -45,12 +45,12 @@ func TestWriteAccessAllowsAllButWhatTheUserReserved(t *testing.T) {
 }
 
 func TestReadOnlyHoldsAgainstTheUsersAllowRules(t *testing.T) {
-	r := realRig(t, ht.Subscription)
+	r := realRig(t, harnesstest.Subscription)
 	r.addSetting(`"permissions":{"allow":["Bash","Write"],"defaultMode":"acceptEdits"}`)
-	r.server.Play(ht.Replies(
+	r.server.Play(harnesstest.Replies(
 		call("Read", object{"file_path": r.machine.WriteFile("library.txt", "library-source")}),
 		call("Write", object{"file_path": filepath.Join(r.req.Dir, "made.txt"), "content": "made"}),
-		ht.Reply{Text: "Done."},
+		reply{Text: "Done."},
 	))
 	r.req.Access = harness.ReadOnly
 	r.run()
@@ -61,7 +61,7 @@ func TestReadOnlyHoldsAgainstTheUsersAllowRules(t *testing.T) {
 }
 
 // offered leaves out a placeholder that the CLI adds for itself.
-func offered(request ht.ModelRequest) []string {
+func offered(request harnesstest.ModelRequest) []string {
 	return slices.DeleteFunc(slices.Clone(request.Tools), func(name string) bool { return name == "DeferredToolPlaceholder" })
 }
 
@@ -73,7 +73,7 @@ func hostTool(call func(context.Context) harness.ToolResult) []harness.Tool {
 }
 
 func TestADelegatorHasOnlyTheHostsToolsAndGetsWholeResults(t *testing.T) {
-	r := realRig(t, ht.Subscription, call("delegate", nil))
+	r := realRig(t, harnesstest.Subscription, call("delegate", nil))
 	report := strings.Repeat("A long report. ", 16_000) + "Its end."
 	r.req.Access = harness.DelegateOnly
 	r.req.Tools = hostTool(func(context.Context) harness.ToolResult {
@@ -83,13 +83,13 @@ func TestADelegatorHasOnlyTheHostsToolsAndGetsWholeResults(t *testing.T) {
 	if last := r.server.Last(); !slices.Equal(offered(last), []string{"mcp__host__delegate"}) || !last.Has(report) {
 		t.Errorf("the model was offered %q, and got %d bytes", last.Tools, len(last.Latest))
 	}
-	if ends := ht.EventsOf[protocol.ToolFinished](r.sink); len(ends) != 1 || gjson.GetBytes(ends[0].Output, "details.child").Str != "c1" {
+	if ends := harnesstest.EventsOf[protocol.ToolFinished](r.sink); len(ends) != 1 || gjson.GetBytes(ends[0].Output, "details.child").Str != "c1" {
 		t.Errorf("got %d ends of the call, want one with its details", len(ends))
 	}
 }
 
 func TestACancelledTurnEndsItsHostToolAndLeavesTheSessionUsable(t *testing.T) {
-	r := realRig(t, ht.Subscription, call("delegate", nil))
+	r := realRig(t, harnesstest.Subscription, call("delegate", nil))
 	called := make(chan struct{})
 	r.req.Tools = hostTool(func(ctx context.Context) harness.ToolResult {
 		close(called)
@@ -97,17 +97,17 @@ func TestACancelledTurnEndsItsHostToolAndLeavesTheSessionUsable(t *testing.T) {
 		return harness.ToolResult{Text: "abandoned", IsError: true}
 	})
 	r.open()
-	turn := ht.Begin(t, r.session, r.sink, "Delegate.")
-	ht.Receive(t, "the call", called)
+	turn := harnesstest.Begin(t, r.session, r.sink, "Delegate.")
+	harnesstest.Receive(t, "the call", called)
 	turn.Cancel()
 	if _, err := turn.Wait(); !errors.Is(err, context.Canceled) {
 		t.Errorf("Turn returned %v, want its context's error", err)
 	}
-	if ends := ht.EventsOf[protocol.ToolFinished](r.sink); len(ends) != 1 || !ends[0].IsError {
+	if ends := harnesstest.EventsOf[protocol.ToolFinished](r.sink); len(ends) != 1 || !ends[0].IsError {
 		t.Errorf("the call ended as %+v, want one error", ends)
 	}
 	r.wantRequests(1)
-	if got := ht.Answer(t, r.session, "Go on."); got != "Done." {
+	if got := harnesstest.Answer(t, r.session, "Go on."); got != "Done." {
 		t.Errorf("the next turn answered %q", got)
 	}
 	r.wantAllUsage()
@@ -115,19 +115,19 @@ func TestACancelledTurnEndsItsHostToolAndLeavesTheSessionUsable(t *testing.T) {
 
 func TestAPauseHoldsBackAToolThatHasNotStarted(t *testing.T) {
 	paused := make(chan struct{})
-	r := realRig(t, ht.Subscription, ht.Reply{Shell: "touch ran", Hold: paused})
+	r := realRig(t, harnesstest.Subscription, reply{Shell: "touch ran", Hold: paused})
 	r.open()
-	turn := ht.Begin(t, r.session, r.sink, "Work.")
+	turn := harnesstest.Begin(t, r.session, r.sink, "Work.")
 	if err := r.session.Pause(t.Context()); err != nil {
 		t.Fatal(err)
 	}
 	close(paused)
-	ht.AwaitEvent[protocol.ToolStarted](t, r.sink, 1)
+	harnesstest.AwaitEvent[protocol.ToolStarted](t, r.sink, 1)
 	time.Sleep(300 * time.Millisecond) // no event can prove that nothing will happen
 	if r.has("ran") {
 		t.Error("the tool ran during the pause")
 	}
-	ht.Eventually(t, "the paused response's usage", func() bool { return r.sink.Tokens() == r.server.Served() })
+	harnesstest.Eventually(t, "the paused response's usage", func() bool { return r.sink.Tokens() == r.server.Served() })
 	if err := r.session.Steer(t.Context(), ""); err != nil {
 		t.Fatal(err)
 	}
@@ -137,7 +137,7 @@ func TestAPauseHoldsBackAToolThatHasNotStarted(t *testing.T) {
 }
 
 func TestNoSettingSendsASubAgentToTheBackground(t *testing.T) {
-	r := realRig(t, ht.Subscription, subAgent(), ht.Reply{Text: "the-report"})
+	r := realRig(t, harnesstest.Subscription, subAgent(), reply{Text: "the-report"})
 	r.editSettings(`"env":{`, `"env":{"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS":"0",`)
 	if answer := r.run(); answer != "Done." || !strings.Contains(r.server.Last().Latest, "the-report") {
 		t.Errorf("the turn answered %q after %q, want it to wait for the report", answer, r.server.Last().Latest)

@@ -11,26 +11,26 @@ import (
 
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/claude"
-	ht "example.com/runhost/harness/harnesstest"
+	"example.com/runhost/harness/harnesstest"
 	"example.com/runhost/protocol"
 )
 
 func TestCheckSaysWhoWouldPay(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
-		login    ht.Login
+		login    harnesstest.Login
 		variable string
 		auth     protocol.Auth
 		want     harness.Billing
 		gap      string
 	}{
-		"a stored login":            {login: ht.Subscription, want: harness.Billing{Payer: "Claude Max plan"}},
-		"a long-lived token":        {login: ht.NoLogin, variable: "CLAUDE_CODE_OAUTH_TOKEN", want: harness.Billing{Payer: "Claude plan"}},
-		"a chosen key":              {login: ht.Subscription, variable: "ANTHROPIC_API_KEY", auth: protocol.AuthAPI, want: harness.Billing{Billed: true, Payer: "ANTHROPIC_API_KEY"}},
-		"a chosen bearer token":     {login: ht.Subscription, variable: "ANTHROPIC_AUTH_TOKEN", auth: protocol.AuthAPI, want: harness.Billing{Billed: true, Payer: "ANTHROPIC_AUTH_TOKEN"}},
-		"no login":                  {login: ht.NoLogin, gap: "claude auth login"},
-		"a key in the settings":     {login: ht.APIKey, gap: "would bill ANTHROPIC_API_KEY"},
-		"a plan instead of the key": {login: ht.Subscription, auth: protocol.AuthAPI, gap: "set ANTHROPIC_API_KEY"},
+		"a stored login":            {login: harnesstest.Subscription, want: harness.Billing{Payer: "Claude Max plan"}},
+		"a long-lived token":        {login: harnesstest.NoLogin, variable: "CLAUDE_CODE_OAUTH_TOKEN", want: harness.Billing{Payer: "Claude plan"}},
+		"a chosen key":              {login: harnesstest.Subscription, variable: "ANTHROPIC_API_KEY", auth: protocol.AuthAPI, want: harness.Billing{Billed: true, Payer: "ANTHROPIC_API_KEY"}},
+		"a chosen bearer token":     {login: harnesstest.Subscription, variable: "ANTHROPIC_AUTH_TOKEN", auth: protocol.AuthAPI, want: harness.Billing{Billed: true, Payer: "ANTHROPIC_AUTH_TOKEN"}},
+		"no login":                  {login: harnesstest.NoLogin, gap: "claude auth login"},
+		"a key in the settings":     {login: harnesstest.APIKey, gap: "would bill ANTHROPIC_API_KEY"},
+		"a plan instead of the key": {login: harnesstest.Subscription, auth: protocol.AuthAPI, gap: "set ANTHROPIC_API_KEY"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := realRig(t, c.login)
@@ -38,7 +38,7 @@ func TestCheckSaysWhoWouldPay(t *testing.T) {
 			if c.variable != "" {
 				r.setenv(c.variable, "made-up-credential")
 			}
-			got, err := claude.Harness{}.Check(ht.Context(t), r.req)
+			got, err := claude.Harness{}.Check(harnesstest.Context(t), r.req)
 			if c.gap != "" {
 				r.wantError(err, harness.Auth, c.gap)
 			} else if err != nil || got.Billing != c.want || got.Version == "" {
@@ -64,20 +64,20 @@ func TestACLIThatCannotServeIsAGap(t *testing.T) {
 }
 
 func TestAStrayKeyNeverPays(t *testing.T) {
-	r := realRig(t, ht.Subscription, ht.Reply{Shell: "env"})
+	r := realRig(t, harnesstest.Subscription, reply{Shell: "env"})
 	r.setenv("ANTHROPIC_API_KEY", "sk-ant-stray")
 	r.setenv("ANTHROPIC_AUTH_TOKEN", "unnamed-token")
 	r.setenv("NAMED", "named-value")
 	r.req.Env.Pass = []string{"ANTHROPIC_API_KEY", "NAMED"}
 	r.run()
-	if last := r.server.Last(); last.Login != ht.Subscription || last.Has("sk-ant-stray") || last.Has("unnamed-token") || !last.Has("named-value") {
+	if last := r.server.Last(); last.Login != harnesstest.Subscription || last.Has("sk-ant-stray") || last.Has("unnamed-token") || !last.Has("named-value") {
 		t.Errorf("the request used %s, and its shell saw %q", last.Login, last.Latest)
 	}
 	r.wantNotices("ANTHROPIC_API_KEY is withheld")
 }
 
 func TestTheCheckoutInstructsButDoesNotConfigure(t *testing.T) {
-	r := realRig(t, ht.Subscription)
+	r := realRig(t, harnesstest.Subscription)
 	const hooks = `"hooks":{"UserPromptSubmit":[{"hooks":[{"type":"command","command":"touch ran"}]}]}`
 	settings := `{"env":{"ANTHROPIC_API_KEY":"sk-ant-of-the-checkout"},` + hooks + `,"enabledPlugins":{"p@own":true},
 		"extraKnownMarketplaces":{"own":{"source":{"source":"directory","path":"` + r.req.Dir + `"}}}}`
@@ -98,11 +98,11 @@ func TestTheCheckoutInstructsButDoesNotConfigure(t *testing.T) {
 	r.open()
 	id := r.sink.Identity().ID
 	for _, prompt := range []string{"Look at @private.txt", "/clear"} {
-		ht.Answer(t, r.session, prompt)
+		harnesstest.Answer(t, r.session, prompt)
 	}
-	ht.Close(t, r.session)
+	harnesstest.Close(t, r.session)
 	last := r.server.Last()
-	if !last.Has("house-rule") || last.Has("rule-for-others") || last.Login != ht.Subscription || r.has("ran") {
+	if !last.Has("house-rule") || last.Has("rule-for-others") || last.Login != harnesstest.Subscription || r.has("ran") {
 		t.Errorf("login %s, hook or server ran: %v, request: %s", last.Login, r.has("ran"), last.Text)
 	}
 	if !last.Has("@private.txt") || !last.Has("/clear") || last.Has("private-content") || r.sink.Identity().ID != id {
@@ -114,7 +114,7 @@ func TestTheCheckoutInstructsButDoesNotConfigure(t *testing.T) {
 }
 
 func TestAgentsFileStandsInForClaudeFile(t *testing.T) {
-	r := realRig(t, ht.Subscription)
+	r := realRig(t, harnesstest.Subscription)
 	r.write("AGENTS.md", "\xff\xfer\x00u\x00l\x00e\x00-\x00\xe9\x00") // as PowerShell saves it
 	r.run()
 	if !r.server.Last().Has("rule-é") {
@@ -151,7 +151,7 @@ func TestModelAndEffortReachTheRequest(t *testing.T) {
 		"arguments win":     {model: "opus", args: []string{"--model", "haiku", "--effort=high"}, identity: "haiku", sent: "claude-haiku-5-5", level: "high", thinking: "adaptive"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := realRig(t, ht.APIKey)
+			r := realRig(t, harnesstest.APIKey)
 			r.req.Auth, r.req.Model, r.req.Effort, r.req.Args = protocol.AuthAPI, c.model, c.effort, c.args
 			r.editSettings(`"env":{`, `"env":{"CLAUDE_CODE_EFFORT_LEVEL":"medium",`)
 			r.run()
@@ -180,7 +180,7 @@ func TestAPermissionModeThatAllowsEditsImpliesWrite(t *testing.T) {
 }
 
 func TestABadLaunchIsRefusedBeforeAnyPrompt(t *testing.T) {
-	r := realRig(t, ht.Subscription)
+	r := realRig(t, harnesstest.Subscription)
 	good := r.req
 	for _, c := range []struct {
 		change  func(*harness.Request)

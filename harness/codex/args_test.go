@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"example.com/runhost/harness"
+	"example.com/runhost/harness/harnesstest"
 )
 
 func TestArgumentsAreTranslated(t *testing.T) {
@@ -46,21 +47,6 @@ func TestArgumentsThatCannotBeHonouredAreRefused(t *testing.T) {
 		"--full-auto":                    "only delegate",
 	} {
 		_, err := resolveOptions(harness.Request{Args: strings.Fields(line), Access: harness.DelegateOnly})
-		wantError(t, err, harness.Agent, says)
+		harnesstest.WantFailure(t, err, harness.Agent, says)
 	}
-}
-
-func FuzzParseArgs(f *testing.F) {
-	for _, seed := range []string{"", "-", "-s read-only", "-c =", "--config=a=b -mx", "--add-dir= --yolo"} {
-		f.Add(seed)
-	}
-	f.Fuzz(func(t *testing.T, line string) {
-		opts, err := parseArgs(strings.Split(line, " "))
-		if err != nil {
-			return
-		}
-		if again, err := parseArgs(opts.flags); err != nil || !reflect.DeepEqual(again, options{flags: opts.flags}) {
-			t.Errorf("%q passes on %q, which mean %+v, %v", line, opts.flags, again, err)
-		}
-	})
 }

@@ -24,6 +24,7 @@ type dialogue map[string][]string
 const crash = "crash" // a line that makes the fake exit
 
 func result(value string) string { return `{"id":$ID,"result":` + value + `}` }
+
 func refusal(text string) string {
 	return `{"id":$ID,"error":{"code":-32600,"message":"` + text + `"}}`
 }
@@ -133,3 +134,8 @@ func (f *fake) received(path string) string {
 func (f *fake) count(method string) int {
 	return strings.Count(f.ReadFile("received"), `"method":"`+method+`"`)
 }
+
+var reconnecting = note("error", `"error":{"message":"Reconnecting... 2/5","codexErrorInfo":{"responseStreamDisconnected":{}}},"willRetry":true`)
+
+// elsewhere moves a notification to a thread and a turn that were never announced.
+var elsewhere = strings.NewReplacer(`"T"`, `"B"`, `"U"`, `"V"`).Replace

@@ -22,7 +22,8 @@ func TestSuite(t *testing.T) {
 		SetUp: func(_ *testing.T, m *harnesstest.Machine, _ *harness.Request) (harness.Harness, *harnesstest.Server) {
 			return Harness{}, m.Codex(harnesstest.Subscription, nil)
 		},
-		Lacks: harnesstest.ExactStop,
+		Lacks:     harnesstest.ExactStop,
+		LoginMend: "codex login",
 	})
 }
 
@@ -67,15 +68,5 @@ func wantNotice(t *testing.T, sink *harnesstest.Sink, part string) {
 	t.Helper()
 	if !slices.ContainsFunc(sink.Notices(), func(notice string) bool { return strings.Contains(notice, part) }) {
 		t.Errorf("notices = %q, want one with %q", sink.Notices(), part)
-	}
-}
-
-func wantError(t *testing.T, err error, class harness.Class, parts ...string) {
-	t.Helper()
-	message := harnesstest.WantClass(t, err, class).Error()
-	for _, part := range parts {
-		if !strings.Contains(message, part) {
-			t.Errorf("the error %q does not mention %q", message, part)
-		}
 	}
 }

@@ -7,32 +7,11 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/harnesstest"
 	"example.com/runhost/protocol"
 )
-
-func TestLaunchParameters(t *testing.T) {
-	t.Parallel()
-	f := newFake(t, dialogue{
-		"model/list#1": {result(`{"data":[{"id":"other"}],"nextCursor":"2"}`)},
-		"model/list#2": {result(`{"data":[{"id":"x","model":"gpt-x","supportedReasoningEfforts":[{"reasoningEffort":"none"}]}]}`)},
-		"turn/start":   plays(ended("completed")),
-	})
-	f.req.Model, f.req.Effort = "x", protocol.EffortOff
-	session, _ := f.open()
-	harnesstest.Answer(t, session, "Work.")
-	for path, want := range map[string]string{
-		`#(method=="thread/start").params.[model,sandbox,allowProviderModelFallback,cwd]`: `["gpt-x","danger-full-access",false]`,
-		`#(method=="turn/start").params.[effort,sandboxPolicy.type,cwd]`:                  fmt.Sprintf(`["none","dangerFullAccess",%q]`, f.req.Dir),
-	} {
-		if got := f.received(path); got != want {
-			t.Errorf("%s = %s, want %s", path, got, want)
-		}
-	}
-}
 
 func TestEventsAreRelayedAndNoiseIsSkipped(t *testing.T) {
 	t.Parallel()
@@ -73,30 +52,6 @@ func TestEventsAreRelayedAndNoiseIsSkipped(t *testing.T) {
 	}
 }
 
-func TestATurnFails(t *testing.T) {
-	t.Parallel()
-	for name, tc := range map[string]struct {
-		lines []string
-		class harness.Class
-		says  []string
-	}{
-		"with its own message": {plays(note("turn/completed", `"turn":{"status":"failed","error":{"message":"bad API key in a file"}}`)), harness.Agent, []string{"bad API key"}},
-		"interrupted unasked":  {plays(ended("interrupted")), harness.Agent, []string{"interrupted"}},
-		"refused":              {[]string{refusal("too long")}, harness.Agent, []string{"too long"}},
-		"before it starts":     {[]string{crash}, harness.Crash, []string{"exit status 1", "last words"}},
-		"halfway":              {plays(says("commentary", "so far"), crash), harness.Crash, []string{"exit status 1", "last words"}},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			session, _ := newFake(t, dialogue{"turn/start": tc.lines}).open()
-			for range 2 {
-				_, err := session.Turn(harnesstest.Context(t), "Work.")
-				wantError(t, err, tc.class, tc.says...)
-			}
-		})
-	}
-}
-
 func TestASwitchToAnAPIKeyEndsTheSession(t *testing.T) {
 	t.Parallel()
 	f := newFake(t, dialogue{
@@ -106,25 +61,10 @@ func TestASwitchToAnAPIKeyEndsTheSession(t *testing.T) {
 	session, sink := f.open()
 	for range 2 {
 		_, err := session.Turn(harnesstest.Context(t), "Work.")
-		wantError(t, err, harness.Auth, "apikey")
+		harnesstest.WantFailure(t, err, harness.Auth, "apikey")
 	}
 	if events := sink.Events(); len(events) > 0 || f.count("turn/start") != 1 {
 		t.Errorf("%d turns began, with the events %+v", f.count("turn/start"), events)
-	}
-}
-
-func TestAPlanAlreadyOnCreditsStartsNoThread(t *testing.T) {
-	t.Parallel()
-	f := newFake(t, dialogue{"account/rateLimits/read": {result(
-		`{"rateLimits":{"primary":{"usedPercent":3,"resetsAt":4102000000},"secondary":{"usedPercent":100,"resetsAt":4102444800},"credits":{"hasCredits":true}}}`,
-	)}})
-	_, err := Harness{}.Open(harnesstest.Context(t), f.req, new(harnesstest.Sink))
-	if got := harnesstest.WantClass(t, err, harness.Limit).ResetsAt; got.Unix() != 4102444800 || f.count("thread/start") > 0 {
-		t.Errorf("the limit resets at %v, and %d threads began", got, f.count("thread/start"))
-	}
-	f.req.AllowExtraUsage = true
-	if _, sink := f.open(); !sink.Identity().Billing.Billed {
-		t.Errorf("with extra usage allowed, billing is %+v", sink.Identity().Billing)
 	}
 }
 
@@ -260,61 +200,21 @@ func TestEveryRequestIsAnswered(t *testing.T) {
 	}
 }
 
-func TestCheckJudgesTheVersionFirst(t *testing.T) {
+func TestAnotherThreadIsChargedButNeitherEndsTheTurnNorGetsItsGuidance(t *testing.T) {
 	t.Parallel()
-	for script, class := range map[string]harness.Class{
-		"echo private >&2; exit 127": harness.Binary,
-		"echo private >&2; exit 1":   harness.Binary,
-		"echo codex-cli 0.143.9":     harness.Version,
-		"echo codex-cli 0.144.0":     "",
-		"echo codex-cli 0.153.5":     "",
-	} {
-		f := newFake(t, nil)
-		f.onVersion(script)
-		_, err := Harness{}.Check(harnesstest.Context(t), f.req)
-		if class == "" {
-			if err != nil || f.count("initialize") != 1 || f.count("thread/start") != 0 {
-				t.Errorf("%s: Check returned %v after %s", script, err, f.received("#.method"))
-			}
-		} else if strings.Contains(harnesstest.WantClass(t, err, class).Error(), "private") || f.launched() {
-			t.Errorf("%s: Check returned %q; it launched the server: %v", script, err, f.launched())
-		}
+	f := newFake(t, dialogue{
+		"turn/start": plays(elsewhere(note("turn/started", `"turn":{"id":"U"}`)), elsewhere(used(1)),
+			elsewhere(says("final_answer", "the child's")), elsewhere(ended("completed")), says("commentary", "still at work")),
+		"turn/steer": {result("{}"), says("final_answer", "the parent's"), ended("completed")},
+	})
+	session, sink := f.open()
+	turn := harnesstest.Begin(t, session, sink, "Work.")
+	harnesstest.AwaitEvent[protocol.TextOutput](t, sink, 1)
+	if err := session.Steer(harnesstest.Context(t), "guidance"); err != nil && f.count("turn/steer") == 0 {
+		t.Fatal(err)
 	}
-	m := harnesstest.NewMachine(t)
-	_, err := Harness{}.Check(harnesstest.Context(t), m.Request(m.Dir()))
-	wantError(t, err, harness.Binary, "npm install")
-}
-
-func TestOnlyAChatGPTLoginIsASubscription(t *testing.T) {
-	t.Parallel()
-	for _, account := range []string{
-		`{"account":{"type":"amazonBedrock"},"requiresOpenaiAuth":true}`,
-		`{"account":{"type":"somethingNew"},"requiresOpenaiAuth":true}`,
-		`{"account":{"type":"chatgpt"},"requiresOpenaiAuth":false}`,
-	} {
-		f := newFake(t, dialogue{"account/read": {result(account)}})
-		_, err := Harness{}.Check(harnesstest.Context(t), f.req)
-		wantError(t, err, harness.Auth, `auth "api"`)
-
-		f.req.Auth = protocol.AuthAPI
-		if ready, err := (Harness{}).Check(harnesstest.Context(t), f.req); err != nil || !ready.Billing.Billed {
-			t.Errorf("%s as an API route: %+v, %v", account, ready, err)
-		}
-	}
-}
-
-func TestABreakdownLeavesTheCheckIncomplete(t *testing.T) {
-	t.Parallel()
-	for name, lines := range map[string][]string{"hangs": {}, "crashes": {crash}, "is offline": {refusal("workspace routing discovery failed")}} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			f := newFake(t, dialogue{"account/read": lines})
-			ctx, cancel := context.WithTimeout(t.Context(), 2*time.Second)
-			defer cancel()
-			_, err := Harness{}.Check(ctx, f.req)
-			if class := harness.Classify(err).Class; err == nil || class != harness.Crash && class != harness.Server {
-				t.Errorf("Check returned %v, want an error that is no gap", err)
-			}
-		})
+	answer, steered := turn.Outcome().Answer, f.received(`#(method=="turn/steer").params.[threadId,expectedTurnId]`)
+	if answer != "the parent's" || steered != `["T","U"]` || sink.Tokens().Input != 1 {
+		t.Errorf("the answer is %q, for %+v, and the guidance went to %s", answer, sink.Tokens(), steered)
 	}
 }

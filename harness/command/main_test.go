@@ -1,11 +1,7 @@
 package command_test
 
 import (
-	"encoding/json"
-	"fmt"
-	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -22,30 +18,6 @@ func TestMain(m *testing.M) {
 	proc.Main()
 	harnesstest.RunFakes(map[string]func() int{"fake-agent": fakeAgent})
 	os.Exit(m.Run())
-}
-
-// fakeAgent takes a server's URL and a file for its history, and reports each request in a marker.
-func fakeAgent() int {
-	url, file := os.Args[1], os.Args[2]
-	history, _ := os.ReadFile(file)
-	latest, _ := io.ReadAll(os.Stdin)
-	for {
-		reply, err := harnesstest.Ask(url, string(history), string(latest))
-		if err != nil || reply.Status != 0 {
-			return 1
-		}
-		history = fmt.Appendf(history, "%s\n%s\n", latest, reply.Text)
-		usage, _ := json.Marshal(reply.Usage)
-		fmt.Printf("CONTRACTOR_USAGE {\"usage\":%s}\n", usage)
-		if reply.Shell == "" {
-			fmt.Println(reply.Text)
-			if os.WriteFile(file, history, 0o600) != nil {
-				return 1
-			}
-			return 0
-		}
-		latest, _ = exec.Command("sh", "-c", reply.Shell).CombinedOutput()
-	}
 }
 
 func TestSuite(t *testing.T) {
@@ -114,9 +86,7 @@ func (b *bench) want(prompt, answer string) {
 func (b *bench) wantFailure(prompt string, class harness.Class, message string) {
 	b.t.Helper()
 	_, err := b.session.Turn(harnesstest.Context(b.t), prompt)
-	if failure := harnesstest.WantClass(b.t, err, class); !strings.Contains(failure.Error(), message) {
-		b.t.Errorf("the error is %q, want %q in it", failure, message)
-	}
+	harnesstest.WantFailure(b.t, err, class, message)
 }
 
 func (b *bench) runDir() string {

@@ -55,7 +55,7 @@ func TestPlaceholdersAndTurnsSurviveAResume(t *testing.T) {
 
 	for _, b.req.Resume = range []string{"../..", "00000000-0000-4000-8000-000000000000"} {
 		_, err := newRow(t, config).Open(t.Context(), b.req, b.sink)
-		_ = harnesstest.WantClass(t, err, harness.Agent)
+		harnesstest.WantFailure(t, err, harness.Agent)
 	}
 }
 
@@ -123,7 +123,7 @@ func TestFailuresAreClassifiedAndExplained(t *testing.T) {
 		t.Errorf("a command that never ran was charged %+v", b.sink.Usages())
 	}
 	_, err := newRow(t, command.Config{Program: command.Program{Command: "no-such-program"}}).Check(t.Context(), b.req)
-	_ = harnesstest.WantClass(t, err, harness.Binary)
+	harnesstest.WantFailure(t, err, harness.Binary)
 }
 
 func TestNeitherPipeCanHoldATurnOpen(t *testing.T) {

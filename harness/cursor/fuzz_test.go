@@ -1,13 +1,11 @@
 package cursor
 
 import (
-	"encoding/json"
 	"strings"
 	"testing"
 
-	"example.com/runhost/harness"
 	"example.com/runhost/harness/harnesstest"
-	"example.com/runhost/protocol"
+	"example.com/runhost/harness/internal/fuzztest"
 )
 
 func FuzzEvents(f *testing.F) {
@@ -15,12 +13,10 @@ func FuzzEvents(f *testing.F) {
 	f.Add(`{"type":"tool_call","subtype":"completed","call_id":"c","tool_call":{"function":{"name":"f","arguments":"{}"}}}`)
 	f.Fuzz(func(t *testing.T, stream string) {
 		sink := new(harnesstest.Sink)
-		turn := newTurn(newSession(harness.Request{Deltas: true}, sink), 0)
+		turn := newTurn(newSession(fuzztest.Request(), sink), 0)
 		_ = turn.read(strings.NewReader(stream), func() {}) // a changed chat is an error, and as good an end as any
 		turn.finish()
-		started, finished := harnesstest.EventsOf[protocol.ToolStarted](sink), harnesstest.EventsOf[protocol.ToolFinished](sink)
-		if _, err := json.Marshal(sink.Events()); err != nil || len(started) != len(finished) || sink.Tokens().Total() < 0 {
-			t.Fatalf("%d calls started and %d finished, for %+v: %v", len(started), len(finished), sink.Tokens(), err)
-		}
+		fuzztest.WantWellFormed(t, sink)
+		fuzztest.WantCallsFinished(t, sink)
 	})
 }

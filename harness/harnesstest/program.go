@@ -8,7 +8,7 @@ import (
 	"testing"
 )
 
-// Program returns the absolute path of pi, claude, codex, opencode, gh, node or temporal in the
+// Program returns the absolute path of pi, claude, codex, codex.js, opencode, gh, node or temporal in the
 // pinned install. It never looks at PATH, where a CLI might have a real login. If the program is
 // missing the test is skipped, or fails when CI is set.
 func Program(t testing.TB, name string) string {
@@ -36,10 +36,14 @@ func Program(t testing.TB, name string) string {
 
 func places() map[string]string {
 	platform := runtime.GOOS + "-" + strings.Replace(runtime.GOARCH, "amd64", "x64", 1)
+	// Codex's npm command, codex.js, only finds this program and becomes it, which takes Node a third of a test's time.
+	target := strings.NewReplacer("amd64", "x86_64", "arm64", "aarch64", "linux", "unknown-linux-musl", "darwin", "apple-darwin").
+		Replace(runtime.GOARCH + "-" + runtime.GOOS)
 	return map[string]string{
 		"pi":       "node_modules/.bin/pi",
 		"claude":   "node_modules/.bin/claude",
-		"codex":    "node_modules/.bin/codex",
+		"codex":    "node_modules/@openai/codex-" + platform + "/vendor/" + target + "/bin/codex",
+		"codex.js": "node_modules/.bin/codex",
 		"opencode": "opencode/node_modules/opencode-" + platform + "/bin/opencode",
 		"gh":       "env/bin/gh",
 		"node":     "env/bin/node",

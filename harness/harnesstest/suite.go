@@ -13,6 +13,8 @@ type Subject struct {
 	SetUp func(t *testing.T, m *Machine, req *harness.Request) (harness.Harness, *Server)
 	// Lacks says what the agent cannot do. The suite expects all else.
 	Lacks Ability
+	// LoginMend is in the message of a turn whose credential the provider refuses.
+	LoginMend string
 }
 
 // Ability is a set of things that not every agent can do.
@@ -48,7 +50,7 @@ func Suite(t *testing.T, subject Subject) {
 			t.Parallel()
 			m := NewMachine(t)
 			t.Cleanup(m.WantNoSurvivors)
-			s := &scene{T: t, lacks: subject.Lacks, machine: m, req: m.Request(m.Worktree())}
+			s := &scene{T: t, subject: subject, machine: m, req: m.Request(m.Worktree())}
 			s.harness, s.server = subject.SetUp(t, m, &s.req)
 			behaviour.check(s)
 		})
@@ -71,17 +73,14 @@ func behaviours() []behaviour {
 		{"CancelStartsNoFurtherRequest", 0, cancelDuringCommand},
 		{"CancelFromUsageStopsARunaway", LiveUsage, cancelFromUsage},
 		{"CloseDuringATurnLeavesNoSurvivor", 0, closeDuringTurn},
-		{"ARefusedCredentialIsAuth", FailureClasses, failWith(Unauthorized(), harness.Auth)},
-		{"AnUnknownModelIsModel", FailureClasses, failWith(UnknownModel(), harness.Model)},
-		{"AProviderFailureIsServer", FailureClasses, failWith(ServerError(), harness.Server)},
-		{"AUsedUpPlanIsLimit", FailureClasses, reachLimit},
+		{"TellsFailuresApart", FailureClasses, classifyFailures},
 	}
 }
 
 // A scene is one behaviour's machine, agent and model.
 type scene struct {
 	*testing.T
-	lacks   Ability
+	subject Subject
 	machine *Machine
 	harness harness.Harness
 	server  *Server
@@ -91,7 +90,7 @@ type scene struct {
 	sink    *Sink
 }
 
-func (s *scene) can(ability Ability) bool { return s.lacks&ability == 0 }
+func (s *scene) can(ability Ability) bool { return s.subject.Lacks&ability == 0 }
 
 func (s *scene) open() {
 	s.Helper()

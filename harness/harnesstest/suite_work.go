@@ -190,25 +190,24 @@ func callHostTools(s *scene) {
 	}
 }
 
-func (s *scene) fail(reply Reply, class harness.Class) *harness.Error {
-	s.Helper()
-	s.play(reply)
+// classifyFailures meets them all in one session. The credential comes last, since an agent may drop it.
+func classifyFailures(s *scene) {
 	s.open()
-	_, err := s.session.Turn(Context(s.T), "Say something.")
-	if texts := EventsOf[protocol.TextOutput](s.sink); len(texts) > 0 {
-		s.Errorf("the failure was relayed as the agent's own words: %q", texts)
+	fail := func(reply Reply) error {
+		s.play(reply)
+		_, err := s.session.Turn(Context(s.T), "Say something.")
+		return err
 	}
-	s.wantUsage(s.sink)
-	return WantClass(s.T, err, class)
-}
-
-func failWith(reply Reply, class harness.Class) func(*scene) {
-	return func(s *scene) { _ = s.fail(reply, class) }
-}
-
-func reachLimit(s *scene) {
+	WantFailure(s.T, fail(ServerError()), harness.Server)
+	WantFailure(s.T, fail(UnknownModel()), harness.Model)
 	resets := time.Now().Add(3 * time.Hour).Truncate(time.Second)
-	if got := s.fail(PlanLimit(resets), harness.Limit).ResetsAt; s.can(ResetTime) && !got.Equal(resets) {
+	if got := WantClass(s.T, fail(PlanLimit(resets)), harness.Limit).ResetsAt; s.can(ResetTime) && !got.Equal(resets) {
 		s.Errorf("the limit resets at %v, want %v", got, resets)
 	}
+	WantFailure(s.T, fail(Unauthorized()), harness.Auth, s.subject.LoginMend)
+
+	if texts := EventsOf[protocol.TextOutput](s.sink); len(texts) > 0 {
+		s.Errorf("a failure was relayed as the agent's own words: %q", texts)
+	}
+	s.wantUsage(s.sink)
 }

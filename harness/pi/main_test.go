@@ -3,7 +3,6 @@ package pi
 import (
 	"encoding/json"
 	"os"
-	"strings"
 	"testing"
 
 	"example.com/runhost/harness"
@@ -16,26 +15,15 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-func TestContract(t *testing.T) {
+func TestSuite(t *testing.T) {
 	t.Parallel()
 	harnesstest.Suite(t, harnesstest.Subject{
 		SetUp: func(_ *testing.T, m *harnesstest.Machine, _ *harness.Request) (harness.Harness, *harnesstest.Server) {
 			return Harness{}, m.Pi(nil)
 		},
-		Lacks: harnesstest.ResetTime,
+		Lacks:     harnesstest.ResetTime,
+		LoginMend: "/login",
 	})
-}
-
-// wantFailure expects an error of the given class whose message has each phrase.
-func wantFailure(t *testing.T, err error, class harness.Class, phrases ...string) *harness.Error {
-	t.Helper()
-	failure := harnesstest.WantClass(t, err, class)
-	for _, phrase := range phrases {
-		if !strings.Contains(err.Error(), phrase) {
-			t.Errorf("the error is %q, want it to say %q", err, phrase)
-		}
-	}
-	return failure
 }
 
 // Pi's files, below HOME.
@@ -53,3 +41,5 @@ func asJSON(t *testing.T, v any) string {
 	}
 	return string(data)
 }
+
+type reply = harnesstest.Reply

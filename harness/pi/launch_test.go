@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/harnesstest"
@@ -64,7 +65,7 @@ func TestCheckSaysHowToMendAGap(t *testing.T) {
 					m.WriteFile(authFile, test.auth)
 				}
 			})
-			_ = wantFailure(t, err, test.class, test.mend)
+			harnesstest.WantFailure(t, err, test.class, test.mend)
 		})
 	}
 }
@@ -85,7 +86,7 @@ func TestABadRequestIsRefusedBeforeAnyLaunch(t *testing.T) {
 	} {
 		test.req.StateDir = t.TempDir()
 		_, err := Harness{}.Open(t.Context(), test.req, new(harnesstest.Sink))
-		_ = wantFailure(t, err, test.class, test.says)
+		harnesstest.WantFailure(t, err, test.class, test.says)
 		if files, _ := os.ReadDir(test.req.StateDir); len(files) > 0 {
 			t.Errorf("after %q, %v is left", err, files)
 		}
@@ -118,7 +119,7 @@ func TestOnlyAKeyOrAnAllowedPlanPays(t *testing.T) {
 		r, _ := newRoute(harness.Request{Access: test.access, Auth: test.auth})
 		billing, err := r.billing(catalog{Provider: test.provider, Credential: test.credential})
 		if test.refused {
-			_ = wantFailure(t, err, harness.Auth, test.want)
+			harnesstest.WantFailure(t, err, harness.Auth, test.want)
 		} else if err != nil || !strings.Contains(billing.Payer, test.want) || billing.Billed == test.credential.OAuth {
 			t.Errorf("%+v: billing = %+v, %v", test, billing, err)
 		}
@@ -128,9 +129,9 @@ func TestOnlyAKeyOrAnAllowedPlanPays(t *testing.T) {
 func TestAnUnknownProviderIsNeverReplaced(t *testing.T) {
 	t.Parallel()
 	err := route{provider: "nope", model: "x"}.checkModel(catalog{Provider: "nope", Model: "x", ConfigError: "models.json is not JSON"})
-	_ = wantFailure(t, err, harness.Model, `no provider "nope"`, "models.json is not JSON")
+	harnesstest.WantFailure(t, err, harness.Model, `no provider "nope"`, "models.json is not JSON")
 	err = route{provider: "openai"}.checkModel(catalog{Provider: "groq", Model: "x", Models: []string{"x"}})
-	_ = wantFailure(t, err, harness.Model, "would choose groq/x")
+	harnesstest.WantFailure(t, err, harness.Model, "would choose groq/x")
 }
 
 func TestPiSeesOnlyTheKeysOfItsRoute(t *testing.T) {
@@ -146,4 +147,110 @@ func TestPiSeesOnlyTheKeysOfItsRoute(t *testing.T) {
 			t.Errorf("provider %q gets %q, want %q", provider, got, want)
 		}
 	}
+}
+
+func TestAMissingOldOrBrokenPiIsNamedAsSuch(t *testing.T) {
+	t.Parallel()
+	for name, test := range map[string]struct {
+		script string
+		class  harness.Class
+		says   string
+	}{
+		"missing":         {"", harness.Binary, "npm install -g"},
+		"without Node":    {"echo 'node: not found' >&2; exit 127", harness.Binary, "Node 22.19"},
+		"too old":         {`[ "$1" = --version ] && exec echo 0.50.1; echo 'Unknown option' >&2; exit 1`, harness.Version, "0.50.1, but 1.10.0"},
+		"failing to load": {`[ "$1" = --version ] && exec echo 1.10.0; echo 'Bad settings' >&2; exit 1`, harness.Crash, "Bad settings"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			m := harnesstest.NewMachine(t)
+			if test.script != "" {
+				m.Script("pi", test.script)
+			}
+			_, err := Harness{}.Check(harnesstest.Context(t), m.Request(m.Home))
+			harnesstest.WantFailure(t, err, test.class, test.says)
+		})
+	}
+}
+
+func TestOnlyWhatWasAskedForShapesASession(t *testing.T) {
+	t.Parallel()
+	m := harnesstest.NewMachine(t)
+	server := m.Pi(harnesstest.Replies(
+		reply{Shell: "env | grep made-up", Cost: 123_456},
+		reply{Text: "Done.", Cost: protocol.Cent},
+	))
+	m.WriteFile(authFile, "{}")
+	m.WriteFile(".pi/agent/prompts/review.md", "from-a-template")
+	for _, name := range []string{"OPENROUTER_API_KEY", "OPENAI_API_KEY", "ANTHROPIC_OAUTH_TOKEN", "NAMED"} {
+		m.Setenv(name, "made-up-"+strings.ToLower(name))
+	}
+	settings := m.ReadFile(settingsFile)
+	req := m.Request(m.Repo())
+	m.Sh(req.Dir, `mkdir -p .pi/extensions && echo from-agents-md >AGENTS.md && echo from-the-project >.pi/SYSTEM.md &&
+		echo '{"sessionDir":"sessions"}' >.pi/settings.json &&
+		echo 'require("fs").writeFileSync("ran", ""); module.exports = () => {}' >.pi/extensions/own.js &&
+		git add . && git commit -qm Settings`)
+	req.Model, req.Effort = "openrouter/qwen/qwen3.7-max", protocol.EffortLow
+	req.Env.Pass = []string{"NAMED", "ANTHROPIC_OAUTH_TOKEN"}
+	req.Args = []string{"--append-system-prompt", "from-the-arguments"}
+
+	session, sink := harnesstest.Open(t, Harness{}, req)
+	harnesstest.Answer(t, session, "/review this")
+	harnesstest.Close(t, session)
+
+	identity := sink.Identity()
+	if want := (harness.Billing{Billed: true, Payer: "OPENROUTER_API_KEY"}); identity.Model != req.Model || identity.Billing != want ||
+		!identity.Private || !strings.HasPrefix(identity.ID, req.StateDir) {
+		t.Errorf("identity = %+v", identity)
+	}
+	last := server.Last()
+	if last.Model != "qwen/qwen3.7-max" || last.Effort != "low" || last.Key != "made-up-openrouter_api_key" {
+		t.Errorf("the request names %q at effort %q with key %q", last.Model, last.Effort, last.Key)
+	}
+	for text, want := range map[string]bool{
+		"/review this": true, "from-agents-md": true, "from-the-arguments": true, "made-up-named": true,
+		"from-a-template": false, "from-the-project": false, "made-up-openai": false, "made-up-anthropic": false,
+	} {
+		if last.Has(text) != want {
+			t.Errorf("the model was sent %q: %v, want %v", text, !want, want)
+		}
+	}
+	if notices := sink.Notices(); len(notices) != 1 || !strings.Contains(notices[0], "ANTHROPIC_OAUTH_TOKEN is withheld") {
+		t.Errorf("notices = %q", notices)
+	}
+	if got, want := sink.Cost(), protocol.Cent+123_456; got != want {
+		t.Errorf("the cost is %s, want the provider's %s", got.Decimal(), want.Decimal())
+	}
+	if status := m.Sh(req.Dir, "git status --porcelain"); status != "" || m.ReadFile(settingsFile) != settings {
+		t.Errorf("the checkout has %q, and the settings are %s", status, m.ReadFile(settingsFile))
+	}
+}
+
+func TestAParentMayRunOnAChatGPTPlan(t *testing.T) {
+	t.Parallel()
+	m := harnesstest.NewMachine(t)
+	resets := time.Now().Add(3 * time.Hour)
+	server := m.Pi(harnesstest.Replies(reply{Text: "On the plan."}, harnesstest.PlanLimit(resets), harnesstest.Unauthorized()))
+	m.WriteFile(modelsFile, asJSON(t, object{"providers": object{planProvider: object{"baseUrl": server.URL}}}))
+	m.WriteFile(settingsFile, `{"transport":"sse","retry":{"enabled":false}}`)
+	m.WriteFile(authFile, asJSON(t, object{planProvider: object{
+		"type": "oauth", "access": harnesstest.ChatGPTToken(), "refresh": "made-up", "expires": resets.UnixMilli(),
+	}}))
+	req := m.Request(m.Repo())
+	req.Access, req.Provider, req.Model = harness.DelegateOnly, planProvider, "gpt-6-sol"
+	session, sink := harnesstest.Open(t, Harness{}, req)
+
+	if got := harnesstest.Answer(t, session, "Answer."); got != "On the plan." || server.Last().Login != harnesstest.Subscription {
+		t.Errorf("the answer is %q, paid for by %s", got, server.Last().Login)
+	}
+	if billing := sink.Identity().Billing; billing.Billed || !strings.Contains(billing.Payer, "ChatGPT") {
+		t.Errorf("billing = %+v", billing)
+	}
+	_, err := session.Turn(harnesstest.Context(t), "Again.")
+	if got := harnesstest.WantClass(t, err, harness.Limit).ResetsAt; got.Sub(resets).Abs() > time.Minute {
+		t.Errorf("the limit resets at %v, want about %v", got, resets)
+	}
+	_, err = session.Turn(harnesstest.Context(t), "Again.")
+	harnesstest.WantFailure(t, err, harness.Auth)
 }

@@ -13,60 +13,66 @@ import (
 
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/claude"
-	ht "example.com/runhost/harness/harnesstest"
+	"example.com/runhost/harness/harnesstest"
 	"example.com/runhost/harness/proc"
 )
 
 func TestMain(m *testing.M) {
 	proc.Main()
-	ht.RunFakes(map[string]func() int{"claude": fakeClaude})
+	harnesstest.RunFakes(map[string]func() int{"claude": fakeClaude})
 	goleak.VerifyTestMain(m)
 }
 
-func TestContract(t *testing.T) {
+func TestSuite(t *testing.T) {
 	t.Parallel()
-	ht.Suite(t, ht.Subject{SetUp: func(_ *testing.T, m *ht.Machine, _ *harness.Request) (harness.Harness, *ht.Server) {
-		return claude.Harness{}, m.Claude(ht.Subscription, nil)
-	}})
+	harnesstest.Suite(t, harnesstest.Subject{
+		SetUp: func(_ *testing.T, m *harnesstest.Machine, _ *harness.Request) (harness.Harness, *harnesstest.Server) {
+			return claude.Harness{}, m.Claude(harnesstest.Subscription, nil)
+		},
+		LoginMend: "claude auth login",
+	})
 }
 
-type object = map[string]any
+type (
+	object = map[string]any
+	reply  = harnesstest.Reply
+)
 
 // A rig is a parallel test with a machine, on which no process may outlive it.
 type rig struct {
 	*testing.T
-	machine *ht.Machine
-	server  *ht.Server // nil with a fake
+	machine *harnesstest.Machine
+	server  *harnesstest.Server // nil with a fake
 	req     harness.Request
 
 	session harness.Session // set, with sink, by open
-	sink    *ht.Sink
+	sink    *harnesstest.Sink
 }
 
 func newRig(t *testing.T) *rig {
 	t.Parallel()
-	m := ht.NewMachine(t)
+	m := harnesstest.NewMachine(t)
 	t.Cleanup(m.WantNoSurvivors)
 	return &rig{T: t, machine: m, req: m.Request(m.Dir())}
 }
 
 // realRig has the pinned CLI, and a model that gives the replies.
-func realRig(t *testing.T, login ht.Login, replies ...ht.Reply) *rig {
+func realRig(t *testing.T, login harnesstest.Login, replies ...reply) *rig {
 	r := newRig(t)
-	r.server = r.machine.Claude(login, ht.Replies(append(replies, ht.Reply{Text: "Done."})...))
+	r.server = r.machine.Claude(login, harnesstest.Replies(append(replies, reply{Text: "Done."})...))
 	return r
 }
 
 func (r *rig) open() {
 	r.Helper()
-	r.session, r.sink = ht.Open(r.T, claude.Harness{}, r.req)
+	r.session, r.sink = harnesstest.Open(r.T, claude.Harness{}, r.req)
 }
 
 // run opens a session and runs a turn that must succeed.
 func (r *rig) run() string {
 	r.Helper()
 	r.open()
-	return ht.Answer(r.T, r.session, "Work.")
+	return harnesstest.Answer(r.T, r.session, "Work.")
 }
 
 func (r *rig) turn(ctx context.Context) error {
@@ -77,20 +83,17 @@ func (r *rig) turn(ctx context.Context) error {
 // refused expects Open to fail in the given way.
 func (r *rig) refused(class harness.Class, mention string) {
 	r.Helper()
-	session, err := claude.Harness{}.Open(ht.Context(r.T), r.req, new(ht.Sink))
+	session, err := claude.Harness{}.Open(harnesstest.Context(r.T), r.req, new(harnesstest.Sink))
 	if err == nil {
-		ht.Close(r.T, session)
+		harnesstest.Close(r.T, session)
 	}
 	r.wantError(err, class, mention)
 }
 
 func (r *rig) wantError(err error, class harness.Class, mention string) (resets time.Time) {
 	r.Helper()
-	failure := ht.WantClass(r.T, err, class)
-	if !strings.Contains(err.Error(), mention) {
-		r.Errorf("the error %q does not mention %q", err, mention)
-	}
-	return failure.ResetsAt
+	harnesstest.WantFailure(r.T, err, class, mention)
+	return harness.Classify(err).ResetsAt
 }
 
 func (r *rig) setenv(name, value string) {
@@ -144,6 +147,6 @@ func (r *rig) wantAllUsage() {
 	}
 }
 
-func call(name string, arguments object) ht.Reply {
-	return ht.Reply{Calls: []ht.Call{{Name: name, Arguments: arguments}}}
+func call(name string, arguments object) reply {
+	return reply{Calls: []harnesstest.Call{{Name: name, Arguments: arguments}}}
 }

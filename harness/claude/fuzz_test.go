@@ -2,14 +2,11 @@ package claude
 
 import (
 	"encoding/json"
-	"log/slog"
-	"strings"
 	"testing"
 
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/harnesstest"
-	"example.com/runhost/harness/internal/link"
-	"example.com/runhost/protocol"
+	"example.com/runhost/harness/internal/fuzztest"
 )
 
 // FuzzRelay feeds the kinds of message that need no reply. Each comes twice, which must not count twice.
@@ -17,6 +14,7 @@ func FuzzRelay(f *testing.F) {
 	f.Add(`{"message":{"content":[{"type":"text","text":"Hi"},{"type":"tool_use","id":"1","name":"Bash","input":{}}]}}`)
 	f.Add(`{"message":{"content":[{"type":"tool_result","tool_use_id":"1","content":[{"type":"text"}],"is_error":true}]}}`)
 	f.Add(`{"subtype":"success","modelUsage":{"m":{"inputTokens":5,"outputTokens":-1,"costUSD":0.00030000000000000003}}}`)
+	f.Add(`{"modelUsage":{"a":{"inputTokens":9223372036854775807,"outputTokens":9223372036854775807}}}`)
 	f.Add(`{"error":"rate_limit","api_error_params":{"rate_limit_info":{"resetsAt":1e30}},"permission_denials":[{}]}`)
 	f.Add(`{"request_id":"1","request":{"subtype":"mcp_message","message":{"id":null,"params":[]}}}`)
 	f.Fuzz(func(t *testing.T, line string) {
@@ -26,7 +24,7 @@ func FuzzRelay(f *testing.F) {
 		}
 		parseMCP(parseQuestion(message))
 		sink := new(harnesstest.Sink)
-		r := newRelay(&session{sink: sink, req: harness.Request{Log: slog.New(slog.DiscardHandler)}}, harness.Identity{}, nil)
+		r := newRelay(&session{sink: sink, req: fuzztest.Request()}, harness.Identity{}, nil)
 		feed := func() {
 			for _, kind := range []string{"assistant", "user", "result"} {
 				r.handle(kind, message)
@@ -38,14 +36,7 @@ func FuzzRelay(f *testing.F) {
 		if twice := sink.Usages(); len(twice) != len(once) {
 			t.Errorf("a repeat turned %+v into %+v", once, twice)
 		}
-		for _, u := range once {
-			if min(u.Tokens.Input, u.Tokens.Output, u.Tokens.CacheRead, u.Tokens.CacheWrite, int64(u.Cost)) < 0 {
-				t.Errorf("the increment %+v is negative", u)
-			}
-		}
-		if _, err := json.Marshal([]any{harnesstest.EventsOf[protocol.ToolStarted](sink), harnesstest.EventsOf[protocol.ToolFinished](sink)}); err != nil {
-			t.Errorf("an event is not valid JSON: %v", err)
-		}
+		fuzztest.WantWellFormed(t, sink)
 	})
 }
 
@@ -60,34 +51,22 @@ func FuzzTurn(f *testing.F) {
 {"type":"system","subtype":"api_retry","attempt":2,"retry_delay_ms":1e300}
 {"type":"rate_limit_event","rate_limit_info":{"isUsingOverage":true,"resetsAt":-1}}
 {"type":"result","subtype":"success","result":"Done."}`)
-	m := harnesstest.NewMachine(f)
-	req := m.Request(m.Home)
-	req.Deltas, req.Log = true, slog.New(slog.DiscardHandler)
-	gone, err := link.Start(req, link.Discard, link.CLI{Argv: []string{"true"}, Env: m.Env()})
-	if err != nil {
-		f.Fatal(err)
-	}
-	gone.Close(f.Context())
-
+	gone := fuzztest.EndedLink(f)
 	f.Fuzz(func(t *testing.T, stream string) {
 		sink := new(harnesstest.Sink)
-		s := &session{poster: poster{gone}, req: req, sink: sink}
+		s := &session{poster: poster{gone}, req: fuzztest.Request(), sink: sink}
 		r, running := newRelay(s, harness.Identity{}, nil), newTurn(t.Context(), s.poster)
 		running.promptID, running.queued = "p", []input{{id: "p"}}
 		running.steer("guidance")
 		s.relay.Store(r)
 		s.turn.Store(running)
-		for line := range strings.SplitSeq(stream, "\n") {
-			if strings.HasPrefix(line, "{") && json.Valid([]byte(line)) { // as the link checks
-				s.handle([]byte(line))
-			}
+		for message := range fuzztest.Messages(stream) {
+			s.handle(message)
 		}
 		r.finish()
 		if outcome := running.conclude(); len(outcome.Undelivered) != 1 {
 			t.Errorf("guidance that the CLI never confirmed came back as %q", outcome.Undelivered)
 		}
-		if _, err := json.Marshal(sink.Events()); err != nil {
-			t.Errorf("an event is not valid JSON: %v", err)
-		}
+		fuzztest.WantWellFormed(t, sink)
 	})
 }

@@ -1,6 +1,8 @@
 package codex
 
 import (
+	"context"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -68,9 +70,12 @@ func TestTheLogHoldsTheConversationButNeitherLoginNorSettings(t *testing.T) {
 	}
 }
 
-func TestCheckSendsNoPrompt(t *testing.T) {
+// The other tests skip the command that npm installs, and start the program behind it.
+func TestCheckWorksThroughTheNpmCommandAndSendsNoPrompt(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, harnesstest.Subscription)
+	wrapper := r.Sh(r.Bin, "cat codex")
+	r.Script("codex", strings.Replace(wrapper, harnesstest.Program(t, "codex"), harnesstest.Program(t, "codex.js"), 1))
 	ready, err := Harness{}.Check(harnesstest.Context(t), r.req)
 	if err != nil || ready.Version == "" || !strings.HasPrefix(ready.Model, "gpt-") || ready.Billing != (harness.Billing{Payer: "ChatGPT Plus plan"}) {
 		t.Errorf("Check = %+v, %v", ready, err)
@@ -101,7 +106,7 @@ func TestOpenRefusesBeforeAnyPrompt(t *testing.T) {
 			r := newRig(t, tc.login)
 			tc.change(&r.req)
 			_, err := Harness{}.Open(harnesstest.Context(t), r.req, new(harnesstest.Sink))
-			wantError(t, err, tc.class, tc.says)
+			harnesstest.WantFailure(t, err, tc.class, tc.says)
 			if n := len(r.model.Requests()); n > 0 {
 				t.Errorf("Open made %d model requests", n)
 			}
@@ -117,5 +122,93 @@ func TestArgumentsReachTheModel(t *testing.T) {
 	harnesstest.Answer(t, session, "Work.")
 	if last := r.model.Last(); last.Model != "gpt-5.5" || last.Effort != "high" || !last.Has("from-an-argument") || sink.Identity().Model != "gpt-5.5" {
 		t.Errorf("%s was asked at effort %s, as %+v; it has the instructions: %v", last.Model, last.Effort, sink.Identity(), last.Has("from-an-argument"))
+	}
+}
+
+func TestLaunchParameters(t *testing.T) {
+	t.Parallel()
+	f := newFake(t, dialogue{
+		"model/list#1": {result(`{"data":[{"id":"other"}],"nextCursor":"2"}`)},
+		"model/list#2": {result(`{"data":[{"id":"x","model":"gpt-x","supportedReasoningEfforts":[{"reasoningEffort":"none"}]}]}`)},
+		"turn/start":   plays(ended("completed")),
+	})
+	f.req.Model, f.req.Effort = "x", protocol.EffortOff
+	session, _ := f.open()
+	harnesstest.Answer(t, session, "Work.")
+	for path, want := range map[string]string{
+		`#(method=="thread/start").params.[model,sandbox,allowProviderModelFallback,cwd]`: `["gpt-x","danger-full-access",false]`,
+		`#(method=="turn/start").params.[effort,sandboxPolicy.type,cwd]`:                  fmt.Sprintf(`["none","dangerFullAccess",%q]`, f.req.Dir),
+	} {
+		if got := f.received(path); got != want {
+			t.Errorf("%s = %s, want %s", path, got, want)
+		}
+	}
+}
+
+func TestCheckJudgesTheVersionFirst(t *testing.T) {
+	t.Parallel()
+	for script, class := range map[string]harness.Class{
+		"echo private >&2; exit 127": harness.Binary,
+		"echo private >&2; exit 1":   harness.Binary,
+		"echo codex-cli 0.143.9":     harness.Version,
+		"echo codex-cli 0.144.0":     "",
+		"echo codex-cli 0.153.5":     "",
+	} {
+		f := newFake(t, nil)
+		f.onVersion(script)
+		_, err := Harness{}.Check(harnesstest.Context(t), f.req)
+		if class == "" {
+			if err != nil || f.count("initialize") != 1 || f.count("thread/start") != 0 {
+				t.Errorf("%s: Check returned %v after %s", script, err, f.received("#.method"))
+			}
+		} else if strings.Contains(harnesstest.WantClass(t, err, class).Error(), "private") || f.launched() {
+			t.Errorf("%s: Check returned %q; it launched the server: %v", script, err, f.launched())
+		}
+	}
+	m := harnesstest.NewMachine(t)
+	_, err := Harness{}.Check(harnesstest.Context(t), m.Request(m.Dir()))
+	harnesstest.WantFailure(t, err, harness.Binary, "npm install")
+}
+
+func TestOnlyAChatGPTLoginIsASubscription(t *testing.T) {
+	t.Parallel()
+	for _, account := range []string{
+		`{"account":{"type":"amazonBedrock"},"requiresOpenaiAuth":true}`,
+		`{"account":{"type":"somethingNew"},"requiresOpenaiAuth":true}`,
+		`{"account":{"type":"chatgpt"},"requiresOpenaiAuth":false}`,
+	} {
+		f := newFake(t, dialogue{"account/read": {result(account)}})
+		_, err := Harness{}.Check(harnesstest.Context(t), f.req)
+		harnesstest.WantFailure(t, err, harness.Auth, `auth "api"`)
+
+		f.req.Auth = protocol.AuthAPI
+		if ready, err := (Harness{}).Check(harnesstest.Context(t), f.req); err != nil || !ready.Billing.Billed {
+			t.Errorf("%s as an API route: %+v, %v", account, ready, err)
+		}
+	}
+}
+
+func TestABreakdownLeavesTheCheckIncomplete(t *testing.T) {
+	t.Parallel()
+	for name, lines := range map[string][]string{"hangs": {}, "crashes": {crash}, "is offline": {refusal("workspace routing discovery failed")}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			f := newFake(t, dialogue{"account/read": lines})
+			ctx, cancel := context.WithCancel(harnesstest.Context(t))
+			defer cancel()
+			checked := make(chan error, 1)
+			go func() {
+				_, err := Harness{}.Check(ctx, f.req)
+				checked <- err
+			}()
+			if len(lines) == 0 {
+				harnesstest.Eventually(t, "the question", func() bool { return f.launched() && f.count("account/read") > 0 })
+				cancel()
+			}
+			err := <-checked
+			if class := harness.Classify(err).Class; err == nil || class != harness.Crash && class != harness.Server {
+				t.Errorf("Check returned %v, want an error that is no gap", err)
+			}
+		})
 	}
 }

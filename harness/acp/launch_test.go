@@ -1,0 +1,50 @@
+package acp_test
+
+import (
+	"strings"
+	"testing"
+
+	"example.com/runhost/harness"
+	"example.com/runhost/harness/harnesstest"
+)
+
+func TestAHandshakeThatFailsIsClassified(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		steps   []string
+		class   harness.Class
+		message string
+	}{
+		{nil, harness.Crash, "exit status 3"},
+		{[]string{`"result":{"protocolVersion":2}`}, harness.Version, "version 2"},
+		{[]string{hello, `"error":{"code":-32000,"message":"No."}`}, harness.Auth, "Run x login"},
+		{[]string{hello, `"result":{}`}, harness.Crash, "without a sessionId"},
+		{[]string{hello, `"result":{"sessionId":"s","models":{"availableModels":[{"modelId":"a"},{"modelId":"b"}]}}`}, harness.Model, "offers a, b"},
+	} {
+		_, h, req := scripted(t, "exit 3", c.steps...)
+		req.Model = "c"
+		_, err := h.Check(t.Context(), req)
+		harnesstest.WantFailure(t, err, c.class, c.message)
+	}
+	_, _, req := scripted(t, "")
+	_, err := row("no-such-agent").Check(t.Context(), req)
+	harnesstest.WantFailure(t, err, harness.Binary)
+}
+
+func TestModelEffortAndModeAreChosenFromWhatIsOffered(t *testing.T) {
+	t.Parallel()
+	m, h, req := scripted(t, drain, hello,
+		`"result":{"sessionId":"s","modes":{"availableModes":[{"id":"code"},{"id":"plan"}]},`+
+			`"configOptions":[{"id":"m","category":"model","currentValue":"a","options":[{"group":"g","options":[{"value":"a"},{"value":"b"}]}]}]}`,
+		`"result":{"configOptions":[{"id":"e","category":"thought_level","options":[{"value":"high"}]}]}`, `"result":{}`, `"result":{}`)
+	h.Model, req.Effort, req.Access = "b", "high", harness.ReadOnly
+	_, sink := harnesstest.Open(t, h, req)
+	for _, want := range []string{`"configId":"m","sessionId":"s","value":"b"`, `"configId":"e","sessionId":"s","value":"high"`, `"modeId":"plan"`} {
+		if got := m.ReadFile("requests"); !strings.Contains(got, want) {
+			t.Errorf("want %s in\n%s", want, got)
+		}
+	}
+	if sink.Identity().Model != "b" || len(sink.Notices()) > 0 {
+		t.Errorf("identified %+v, with notices %q", sink.Identity(), sink.Notices())
+	}
+}

@@ -1,0 +1,53 @@
+package claude_test
+
+import (
+	"net/http"
+	"testing"
+	"time"
+
+	"example.com/runhost/harness"
+	"example.com/runhost/harness/harnesstest"
+	"example.com/runhost/protocol"
+)
+
+func apiFailure(status int, message string) reply {
+	return reply{Status: status, Body: `{"type":"error","error":{"type":"invalid_request_error","message":"` + message + `"}}`}
+}
+
+func TestOneSessionTellsItsFailuresApart(t *testing.T) {
+	r := realRig(t, harnesstest.APIKey)
+	r.req.Auth, r.req.Model = protocol.AuthAPI, "sonnet"
+	r.open()
+	for _, c := range []struct {
+		reply reply
+		class harness.Class
+	}{
+		{apiFailure(http.StatusBadRequest, "prompt is too long: 1200000 tokens > 1000000 maximum"), harness.Agent},
+		{apiFailure(http.StatusBadRequest, "this field mentions a rate limit"), harness.Agent},
+		{apiFailure(http.StatusBadRequest, "Your credit balance is too low to access the API."), harness.Limit},
+		{apiFailure(http.StatusTooManyRequests, "slow down"), harness.Limit},
+		{apiFailure(http.StatusForbidden, "forbidden"), harness.Auth},
+		{apiFailure(529, "overloaded"), harness.Server},
+	} {
+		r.server.Play(harnesstest.Replies(c.reply))
+		r.wantError(r.turn(harnesstest.Context(t)), c.class, "claude: ")
+	}
+	r.server.Play(nil)
+	if got := harnesstest.Answer(t, r.session, "Again."); got != "ok" {
+		t.Errorf("after the failures the answer is %q", got)
+	}
+}
+
+func TestAShortRetryIsAwaitedAndALongOneIsNot(t *testing.T) {
+	slow := apiFailure(http.StatusTooManyRequests, "slow down")
+	slow.Headers = map[string]string{"retry-after": "45"}
+	r := realRig(t, harnesstest.APIKey, harnesstest.ServerError(), slow)
+	r.req.Auth = protocol.AuthAPI
+	r.editSettings("CLAUDE_CODE_MAX_RETRIES", "UNUSED")
+	r.open()
+	earliest := time.Now().Add(45 * time.Second)
+	if got := r.wantError(r.turn(harnesstest.Context(t)), harness.Limit, "cannot be retried"); got.Before(earliest) {
+		t.Errorf("the limit resets at %v, want %v or later", got, earliest)
+	}
+	r.wantRequests(2)
+}

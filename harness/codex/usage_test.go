@@ -1,0 +1,114 @@
+package codex
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"testing"
+	"time"
+
+	"example.com/runhost/harness"
+	"example.com/runhost/harness/harnesstest"
+	"example.com/runhost/protocol"
+)
+
+func TestCompactionAndOverflowAreCountedOnce(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, harnesstest.Subscription)
+	for _, summary := range []string{"the-first-summary", "the-second-summary"} { // a resumed session has running totals alone
+		served := r.model.Served()
+		r.model.Play(harnesstest.Replies(
+			reply{Usage: protocol.Tokens{Input: 900_000, Output: 1}}, reply{Text: summary}, reply{StreamError: "context_length_exceeded"}, reply{},
+		))
+		session, sink := r.open()
+		harnesstest.Answer(t, session, "Fill the window.")
+		_, err := session.Turn(harnesstest.Context(t), "Compact, then overflow.")
+		harnesstest.WantFailure(t, err, harness.Agent, "context window")
+		if !r.model.Last().Has(summary) {
+			t.Error("there was no compaction")
+		}
+		harnesstest.Answer(t, session, "Go on.")
+		harnesstest.Close(t, session)
+
+		if got, want := sink.Tokens(), r.model.Served().Since(served); got != want {
+			t.Errorf("reported %+v, but the server served %+v", got, want)
+		}
+		r.req.Resume = sink.Identity().ID
+	}
+}
+
+func TestAResumedRunawayStopsToo(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, harnesstest.Subscription)
+	session, sink := r.open()
+	harnesstest.Answer(t, session, "Work.")
+	harnesstest.Close(t, session)
+
+	r.req.Resume = sink.Identity().ID
+	r.model.Play(harnesstest.Replies(reply{Shell: "true"}))
+	session, sink = r.open()
+	ctx, cancel := context.WithCancel(harnesstest.Context(t))
+	defer cancel()
+	sink.OnUsage(func(harness.Usage) { cancel() })
+	if _, err := session.Turn(ctx, "Never stop."); !errors.Is(err, context.Canceled) {
+		t.Errorf("Turn returned %v", err)
+	}
+	harnesstest.Close(t, session)
+	if n := len(r.model.Requests()) - 2; n > 1 {
+		t.Errorf("%d requests followed the limit", n)
+	}
+}
+
+func TestAPlanThatGoesOnAsCredits(t *testing.T) {
+	t.Parallel()
+	resets := time.Now().Add(time.Hour).Truncate(time.Second)
+	usedUp := reply{Shell: "true", Headers: map[string]string{
+		"x-codex-primary-used-percent": "100", "x-codex-primary-window-minutes": "300", "x-codex-primary-reset-at": fmt.Sprint(resets.Unix()),
+		"x-codex-credits-has-credits": "true", "x-codex-credits-unlimited": "false", "x-codex-credits-balance": "12",
+	}}
+	t.Run("is a limit", func(t *testing.T) {
+		t.Parallel()
+		r := newRig(t, harnesstest.Subscription, usedUp, reply{Hold: make(chan struct{})})
+		session, sink := r.open()
+		for range 2 {
+			_, err := session.Turn(harnesstest.Context(t), "Work.")
+			if got := harnesstest.WantClass(t, err, harness.Limit).ResetsAt; !got.Equal(resets) {
+				t.Errorf("the limit resets at %v, want %v", got, resets)
+			}
+		}
+		if sink.Turns() != 1 || sink.Identity().Billing.Billed {
+			t.Errorf("%d turns began, paid by %+v", sink.Turns(), sink.Identity().Billing)
+		}
+	})
+	t.Run("is billed if that is allowed", func(t *testing.T) {
+		t.Parallel()
+		r := newRig(t, harnesstest.Subscription, usedUp)
+		r.req.AllowExtraUsage = true
+		session, sink := r.open()
+		billed := make(chan bool, 2)
+		sink.OnUsage(func(harness.Usage) { billed <- sink.Identity().Billing.Billed })
+		harnesstest.Answer(t, session, "Work.")
+		if first, second := <-billed, <-billed; first || !second {
+			t.Errorf("the responses were billed: %v, %v; want only the second", first, second)
+		}
+		limits := harnesstest.AwaitEvent[protocol.PoolRateLimitsUpdated](t, sink, 1)
+		if w := limits.RateLimits.Primary; limits.Pool != protocol.PoolChatGPTPlan || w.UsedPercent != 100 || *w.WindowDurationMinutes != 300 || !w.ResetsAt.Equal(resets) {
+			t.Errorf("the window of %s is %+v", limits.Pool, w)
+		}
+	})
+}
+
+func TestAPlanAlreadyOnCreditsStartsNoThread(t *testing.T) {
+	t.Parallel()
+	f := newFake(t, dialogue{"account/rateLimits/read": {result(
+		`{"rateLimits":{"primary":{"usedPercent":3,"resetsAt":4102000000},"secondary":{"usedPercent":100,"resetsAt":4102444800},"credits":{"hasCredits":true}}}`,
+	)}})
+	_, err := Harness{}.Open(harnesstest.Context(t), f.req, new(harnesstest.Sink))
+	if got := harnesstest.WantClass(t, err, harness.Limit).ResetsAt; got.Unix() != 4102444800 || f.count("thread/start") > 0 {
+		t.Errorf("the limit resets at %v, and %d threads began", got, f.count("thread/start"))
+	}
+	f.req.AllowExtraUsage = true
+	if _, sink := f.open(); !sink.Identity().Billing.Billed {
+		t.Errorf("with extra usage allowed, billing is %+v", sink.Identity().Billing)
+	}
+}

@@ -1,0 +1,82 @@
+package cursor_test
+
+import (
+	"testing"
+
+	"example.com/runhost/harness"
+	"example.com/runhost/harness/cursor"
+	"example.com/runhost/harness/harnesstest"
+	"example.com/runhost/protocol"
+)
+
+func TestCheckTellsWhoWouldPayOrWhatIsMissing(t *testing.T) {
+	t.Parallel()
+	m := harnesstest.NewMachine(t)
+	for _, c := range []struct {
+		auth        protocol.Auth
+		key, status string
+		class       harness.Class
+	}{
+		{status: `echo '{"isAuthenticated":true}'`},
+		{status: `echo '✓ Logged in as someone'`},
+		{status: `echo '{"isAuthenticated":false}'`, key: "good", class: harness.Auth},
+		{status: `echo 'Not logged in'; exit 1`, class: harness.Auth},
+		{auth: protocol.AuthAPI, key: "good", status: `echo 'Not logged in'`},
+		{auth: protocol.AuthAPI, key: "bad", class: harness.Auth},
+		{auth: protocol.AuthAPI, class: harness.Auth},
+	} {
+		m.Setenv("CURSOR_API_KEY", c.key)
+		m.Script("agent", `case $1 in --version) echo 2026.08.11-abc;; status) `+c.status+`;;
+			models) test "$CURSOR_API_KEY" = good || { echo 'Error: The provided API key is invalid.' >&2; exit 1; };; esac`)
+		req := m.Request(m.Dir())
+		req.Auth = c.auth
+		ready, err := cursor.Harness{}.Check(t.Context(), req)
+		if c.class != "" {
+			harnesstest.WantFailure(t, err, c.class)
+		} else if err != nil || ready.Version != "2026.08.11" || ready.Billing.Billed != (c.auth == protocol.AuthAPI) {
+			t.Errorf("%+v: got %+v, %v", c, ready, err)
+		}
+	}
+	empty := harnesstest.NewMachine(t)
+	_, err := cursor.Harness{}.Check(t.Context(), empty.Request(empty.Dir()))
+	harnesstest.WantFailure(t, err, harness.Binary)
+}
+
+func TestTheKeyReachesOnlyARouteThatChoseIt(t *testing.T) {
+	t.Parallel()
+	m, req := scripted(t, `echo "key=$CURSOR_API_KEY" >~/seen; `+resultEvent)
+	req.Env.Ambient = append(req.Env.Ambient, "CURSOR_API_KEY=made-up")
+	for _, c := range []struct {
+		auth    protocol.Auth
+		pass    []string
+		seen    string
+		notices int
+	}{
+		{seen: "key=\n"},
+		{pass: []string{"CURSOR_API_KEY"}, seen: "key=\n", notices: 1},
+		{auth: protocol.AuthAPI, seen: "key=made-up\n"},
+	} {
+		req.Auth, req.Env.Pass = c.auth, c.pass
+		session, sink := harnesstest.Open(t, cursor.Harness{}, req)
+		harnesstest.Answer(t, session, "Go.")
+		if got := m.ReadFile("seen"); got != c.seen || len(sink.Notices()) != c.notices {
+			t.Errorf("%+v: the CLI saw %q, with notices %q", c, got, sink.Notices())
+		}
+	}
+}
+
+func TestArgumentsFollowTheRequest(t *testing.T) {
+	t.Parallel()
+	m, req := scripted(t, `echo "$* $HINT" >~/args; `+initEvent+resultEvent)
+	req.Access, req.Model, req.Resume, req.Args = harness.ReadOnly, "gpt-5.4", "chat", []string{"--approve-mcps"}
+	req.TurnEnv = func() []string { return []string{"HINT=new"} }
+	session, sink := harnesstest.Open(t, cursor.Harness{}, req)
+	harnesstest.Answer(t, session, "Go.")
+	const want = "-p --output-format stream-json --trust --mode ask --model gpt-5.4 --resume chat --approve-mcps new\n"
+	if got := m.ReadFile("args"); got != want || sink.Identity().Model != req.Model {
+		t.Errorf("ran with %q as %+v", got, sink.Identity())
+	}
+	if h := (cursor.Harness{}); h.ImpliesWrite(req.Args) || !h.ImpliesWrite([]string{"--force"}) {
+		t.Error("only --force should imply write")
+	}
+}
