@@ -3,6 +3,22 @@
 // An adapter translates between this contract and one CLI, and nothing more. Holds,
 // receipts, queued guidance, budgets, routing, masking and the shortening of large
 // payloads are written once, in the host.
+//
+// Adapters give the same name to the files that do the same job, and leave out those they do not need:
+//
+//	launch.go     the command line, the environment and the handshake
+//	args.go       a route's own arguments
+//	login.go      who pays
+//	models.go     the choice of model and effort
+//	session.go    the [Session]
+//	turn.go       the state of one turn
+//	gates.go      the points at which the CLI waits for the adapter
+//	events.go     the CLI's messages, as events
+//	calls.go      the agent's calls of its own tools
+//	tools.go      its calls of the host's
+//	questions.go  what the CLI asks, and the policy for answering
+//	usage.go      the CLI's counters, as increments
+//	failure.go    the [Class] of each error
 package harness
 
 import (
