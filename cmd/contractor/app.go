@@ -38,7 +38,7 @@ func (a *app) folder() (string, error) {
 		return "", fmt.Errorf("find the current folder: %w", err)
 	}
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
-		return "", usagef("there is no folder %s; check --cwd", dir)
+		return "", config.Usagef("there is no folder %s; check --cwd", dir)
 	}
 	return dir, nil
 }
@@ -68,7 +68,7 @@ func (a *app) find(args []string) (*runs.Run, error) {
 	case len(args) == 0:
 		return store.Find("")
 	case args[0] == "":
-		return nil, usagef("the run's ID is empty; leave it out to mean the latest run")
+		return nil, config.Usagef("the run's ID is empty; leave it out to mean the latest run")
 	}
 	return store.Find(args[0])
 }
@@ -96,6 +96,12 @@ func (a *app) printState(state journal.State) error {
 // notef writes a line that is safe for a terminal to stderr.
 func (a *app) notef(format string, args ...any) {
 	fmt.Fprintln(a.stderr, view.SanitizeLine(fmt.Sprintf(format, args...)))
+}
+
+func (a *app) noteAll(notices []string) {
+	for _, notice := range notices {
+		a.notef("Note: %s", notice)
+	}
 }
 
 // hint spells a command about a run, so that it works where this one did.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"example.com/runhost/cmd/internal/config"
 	"example.com/runhost/cmd/internal/runs"
 	"example.com/runhost/cmd/internal/view"
 	"example.com/runhost/host/workspace"
@@ -40,7 +41,7 @@ it brings only what is new.`,
 		ValidArgsFunction: a.completeRun,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if cmd.Flags().Changed("branch") && opts.Branch == "" {
-				return usagef("--branch needs a name")
+				return config.Usagef("--branch needs a name")
 			}
 			run, err := a.find(args)
 			if err != nil {

@@ -2,6 +2,8 @@ package main
 
 import (
 	"github.com/spf13/cobra"
+
+	"example.com/runhost/cmd/internal/config"
 )
 
 func (a *app) completionCommand() *cobra.Command {
@@ -25,7 +27,7 @@ func (a *app) completionCommand() *cobra.Command {
 			case "powershell":
 				return root.GenPowerShellCompletionWithDesc(a.stdout)
 			}
-			return usagef("name a shell: bash, zsh, fish or powershell")
+			return config.Usagef("name a shell: bash, zsh, fish or powershell")
 		},
 	}
 }

@@ -12,15 +12,6 @@ import (
 	"example.com/runhost/cmd/internal/runs"
 )
 
-// flagChoices are offered by shell completion.
-var flagChoices = map[string][]string{
-	"agent":               {"auto", "codex", "claude", "cursor", "pi", "generic"},
-	"auth":                {"subscription", "api"},
-	"effort":              {"off", "minimal", "low", "medium", "high", "xhigh", "max"},
-	"isolation":           {"auto", "worktree", "snapshot", "none"},
-	"subscription-agents": {"codex", "claude", "cursor"},
-}
-
 // addRequestFlags gives cmd the flags of a request: all of them, or only those that are named.
 func addRequestFlags(cmd *cobra.Command, request *config.Request, only ...string) {
 	cmd.Flags().SortFlags = false
@@ -32,7 +23,7 @@ func addRequestFlags(cmd *cobra.Command, request *config.Request, only ...string
 		if option.Value.Type() == "bool" {
 			flag.NoOptDefVal = "true"
 		}
-		if choices := flagChoices[option.Flag]; choices != nil {
+		if choices := option.Choices; choices != nil {
 			// This fails only for a flag that does not exist.
 			_ = cmd.RegisterFlagCompletionFunc(option.Flag, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp))
 		}
@@ -49,7 +40,7 @@ func addSelectionFlags(cmd *cobra.Command, selection *runs.Selection) {
 func atMost(n int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		if len(args) > n {
-			return usagef("unexpected argument %q; the usage is: %s", args[n], cmd.UseLine())
+			return config.Usagef("unexpected argument %q; the usage is: %s", args[n], cmd.UseLine())
 		}
 		return nil
 	}
@@ -57,14 +48,14 @@ func atMost(n int) cobra.PositionalArgs {
 
 func explainFlagError(cmd *cobra.Command, err error) error {
 	if invalid, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
-		return usagef("--%s: %w", invalid.GetFlag().Name, invalid.Unwrap())
+		return config.Usagef("--%s: %w", invalid.GetFlag().Name, invalid.Unwrap())
 	}
 	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
 		if meant := closestFlag(cmd, unknown.GetSpecifiedName()); meant != "" {
-			return usagef("%w; did you mean --%s?", err, meant)
+			return config.Usagef("%w; did you mean --%s?", err, meant)
 		}
 	}
-	return usagef("%w; see %s --help", err, cmd.CommandPath())
+	return config.Usagef("%w; see %s --help", err, cmd.CommandPath())
 }
 
 func closestFlag(cmd *cobra.Command, name string) (meant string) {

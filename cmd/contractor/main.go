@@ -86,8 +86,3 @@ func exitFor(status protocol.Status) error {
 		return nil
 	}
 }
-
-// usagef reports a mistake on the command line, which exits with status 2.
-func usagef(format string, args ...any) error {
-	return &config.UsageError{Err: fmt.Errorf(format, args...)}
-}

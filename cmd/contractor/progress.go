@@ -42,9 +42,7 @@ func (a *app) showLive(ctx context.Context, p progress, terminal live.Terminal) 
 	state, err := live.Show(ctx, live.Config{
 		Terminal: terminal, Run: p.run, Operator: operatorName(), Feed: p.feed, Foreground: p.foreground,
 	})
-	for _, notice := range state.Notices { // the feed went with the view
-		a.notef("Note: %s", notice)
-	}
+	a.noteAll(state.Notices) // the view that showed them has left the screen
 	if errors.Is(err, live.ErrLeft) {
 		err = nil
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"example.com/runhost/cmd/internal/config"
 	"example.com/runhost/cmd/internal/version"
 )
 
@@ -84,7 +85,7 @@ func noUnknownCommand(root *cobra.Command, args []string) error {
 		return nil
 	}
 	if meant := root.SuggestionsFor(args[0]); len(meant) > 0 {
-		return usagef("unknown command %q; did you mean %q?", args[0], meant[0])
+		return config.Usagef("unknown command %q; did you mean %q?", args[0], meant[0])
 	}
-	return usagef("unknown command %q; contractor --help lists the commands", args[0])
+	return config.Usagef("unknown command %q; contractor --help lists the commands", args[0])
 }

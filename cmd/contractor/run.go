@@ -39,7 +39,7 @@ The exit status is 0 if the run ended as planned, 1 if it failed, 2 for a usage 
 				args, request.Args = args[:dash], config.Some(args[dash:])
 			}
 			if len(args) > 1 {
-				return usagef("unexpected argument %q; put the whole task in quotes, and the agent's own arguments after --", args[1])
+				return config.Usagef("unexpected argument %q; put the whole task in quotes, and the agent's own arguments after --", args[1])
 			}
 			if len(args) == 1 {
 				request.Task = config.Some(args[0])

@@ -26,9 +26,3 @@ func writeTable(w io.Writer, heading []string, rows [][]string) error {
 	_, err := io.WriteString(w, text.String())
 	return err
 }
-
-func (a *app) noteAll(notices []string) {
-	for _, notice := range notices {
-		a.notef("Note: %s", notice)
-	}
-}

@@ -36,7 +36,7 @@ type catalog struct {
 }
 
 func catalogPath(dir string) string {
-	return filepath.Join(dir, stateDir, "cache", "openrouter-models.json")
+	return filepath.Join(dir, StateDir, "cache", "openrouter-models.json")
 }
 
 // PriceQuery asks for the prices that the runs in a folder use.

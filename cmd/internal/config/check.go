@@ -11,9 +11,21 @@ import (
 	"example.com/runhost/protocol"
 )
 
-var efforts = []string{
-	string(protocol.EffortOff), string(protocol.EffortMinimal), string(protocol.EffortLow), string(protocol.EffortMedium),
-	string(protocol.EffortHigh), string(protocol.EffortXHigh), string(protocol.EffortMax),
+// choices lists, by an option's name in JSON, the names that it takes. A project may add agents.
+var choices = map[string][]string{
+	"agent": slices.Concat([]string{auto}, builtinAgents, []string{generic}),
+	"auth":  texts(protocol.AuthSubscription, protocol.AuthAPI),
+	"effort": texts(protocol.EffortOff, protocol.EffortMinimal, protocol.EffortLow, protocol.EffortMedium,
+		protocol.EffortHigh, protocol.EffortXHigh, protocol.EffortMax),
+	"isolation":           texts(workspace.Auto, workspace.Worktree, workspace.Snapshot, workspace.None),
+	"subscription_agents": subscriptionAgents,
+}
+
+func texts[T ~string](values ...T) (list []string) {
+	for _, value := range values {
+		list = append(list, string(value))
+	}
+	return list
 }
 
 // Check refuses what is wrong with r wherever it would run, and returns its budget's plan. It reads
@@ -30,7 +42,7 @@ func (r Request) check(prices budget.Prices) (*protocol.Budget, budget.Plan, err
 	b := r.budget()
 	plan, err := budget.NewPlan(b, prices)
 	if err != nil {
-		return nil, budget.Plan{}, usagef("%s", budgetFlags.Replace(err.Error()))
+		return nil, budget.Plan{}, Usagef("%s", budgetFlags.Replace(err.Error()))
 	}
 	return b, plan, nil
 }
@@ -38,34 +50,33 @@ func (r Request) check(prices budget.Prices) (*protocol.Budget, budget.Plan, err
 func (r Request) checkTask() error {
 	switch {
 	case strings.TrimSpace(r.Task.Value) == "":
-		return usagef("the task is empty; say what the agent is to do, or give --task-file")
+		return Usagef("the task is empty; say what the agent is to do, or give --task-file")
 	case len(r.Task.Value) > maxTaskSize:
-		return usagef("the task is larger than %d MiB; put the detail in a file that the agent can read", maxTaskSize>>20)
+		return Usagef("the task is larger than %d MiB; put the detail in a file that the agent can read", maxTaskSize>>20)
 	}
 	return nil
 }
 
 // checkNames checks the options whose values are names.
 func (r Request) checkNames() error {
-	oneOf := func(kind, name string, known ...string) error {
+	oneOf := func(kind, name string, known []string) error {
 		if name == "" || slices.Contains(known, name) {
 			return nil
 		}
 		return unknown(kind, name, known)
 	}
 	err := cmp.Or(
-		oneOf("effort", r.Effort.Value, efforts...),
-		oneOf("auth", r.Auth.Value, string(protocol.AuthSubscription), string(protocol.AuthAPI)),
-		oneOf("isolation", r.Isolation.Value,
-			string(workspace.Auto), string(workspace.Worktree), string(workspace.Snapshot), string(workspace.None)),
+		oneOf("effort", r.Effort.Value, choices["effort"]),
+		oneOf("auth", r.Auth.Value, choices["auth"]),
+		oneOf("isolation", r.Isolation.Value, choices["isolation"]),
 	)
 	for _, agent := range names(r.SubscriptionAgents.Value) {
-		err = cmp.Or(err, oneOf("subscription agent", agent, subscriptionAgents...))
+		err = cmp.Or(err, oneOf("subscription agent", agent, subscriptionAgents))
 	}
 	for _, entry := range r.Env.Value {
 		if slices.ContainsFunc(names([]string{entry}), func(name string) bool { return !variableName.MatchString(name) }) {
 			// The entry is not shown, since it may hold a secret.
-			err = cmp.Or(err, usagef("--env takes the name of a variable, without a value; export the variable, or use --env-file"))
+			err = cmp.Or(err, Usagef("--env takes the name of a variable, without a value; export the variable, or use --env-file"))
 		}
 	}
 	return err
@@ -74,11 +85,11 @@ func (r Request) checkNames() error {
 func (r Request) checkAgent() error {
 	switch agent := r.agent(); {
 	case r.Command.IsSet && agent != generic:
-		return usagef("--command is for the generic agent, not for %s; drop it or --agent", quote(agent))
+		return Usagef("--command is for the generic agent, not for %s; drop it or --agent", quote(agent))
 	case r.Command.IsSet && strings.TrimSpace(r.Command.Value) == "":
-		return usagef("--command is empty; give one such as 'my-agent --prompt {{prompt}}'")
+		return Usagef("--command is empty; give one such as 'my-agent --prompt {{prompt}}'")
 	case len(r.Args.Value) > 0 && agent == auto:
-		return usagef("an agent's own arguments suit only that agent; name it with --agent")
+		return Usagef("an agent's own arguments suit only that agent; name it with --agent")
 	}
 	return nil
 }
@@ -86,15 +97,15 @@ func (r Request) checkAgent() error {
 func (r Request) checkBudget() error {
 	switch {
 	case r.Budget.IsSet && r.TokenBudget.IsSet:
-		return usagef("--budget and --token-budget are both given; keep one")
+		return Usagef("--budget and --token-budget are both given; keep one")
 	case !r.Budget.IsSet && !r.TokenBudget.IsSet:
-		return usagef("a run needs a budget; give --budget in dollars, such as 5, or --token-budget, such as 500k")
+		return Usagef("a run needs a budget; give --budget in dollars, such as 5, or --token-budget, such as 500k")
 	case r.Budget.Value == 0 && r.TokenBudget.Value == 0:
-		return usagef("the budget is zero; give --budget or --token-budget an amount above 0")
+		return Usagef("the budget is zero; give --budget or --token-budget an amount above 0")
 	case r.MaxIterations == Some(0):
-		return usagef("--max-iterations is 0, which would do nothing; give 1 or more, or leave it out")
+		return Usagef("--max-iterations is 0, which would do nothing; give 1 or more, or leave it out")
 	case r.CompletionThresholdPercent.Value > 1:
-		return usagef("--completion-threshold-percent can be at most 100%%")
+		return Usagef("--completion-threshold-percent can be at most 100%%")
 	}
 	return nil
 }

@@ -29,7 +29,8 @@ func (e *UsageError) InJSON() string {
 	})
 }
 
-func usagef(format string, args ...any) error { return &UsageError{fmt.Errorf(format, args...)} }
+// Usagef formats a [*UsageError].
+func Usagef(format string, args ...any) error { return &UsageError{fmt.Errorf(format, args...)} }
 
 // quote shows what the user gave, shortened, and with no control character.
 func quote(text string) string {
@@ -43,9 +44,9 @@ func quote(text string) string {
 // unknown refuses a name, with the known one that was most likely meant, or else with all of them.
 func unknown(kind, name string, known []string) error {
 	if meant := closest(name, known); meant != "" {
-		return usagef("unknown %s %s; did you mean %q?", kind, quote(name), meant)
+		return Usagef("unknown %s %s; did you mean %q?", kind, quote(name), meant)
 	}
-	return usagef("unknown %s %s; choose from %s", kind, quote(name), strings.Join(known, ", "))
+	return Usagef("unknown %s %s; choose from %s", kind, quote(name), strings.Join(known, ", "))
 }
 
 func closest(name string, known []string) string {

@@ -18,9 +18,11 @@ import (
 	"example.com/runhost/host/workspace"
 )
 
-// A project's own files, below its folder.
+// StateDir is the name of contractor's own folder, in a project and in the user's home.
+const StateDir = ".contractor"
+
+// A project's own files, in its [StateDir].
 const (
-	stateDir      = ".contractor"
 	configName    = "contractor.config.json"
 	executorsName = "executors.yml"
 
@@ -50,7 +52,7 @@ func Init(dir string) (string, error) {
 	if err := workspace.HideStateDir(dir); err != nil {
 		return "", err
 	}
-	path := filepath.Join(dir, stateDir, configName)
+	path := filepath.Join(dir, StateDir, configName)
 	if _, err := os.Lstat(path); err == nil {
 		return path, fmt.Errorf("%s: %w; edit it, or delete it to start afresh", path, fs.ErrExist)
 	}
@@ -61,7 +63,7 @@ func Init(dir string) (string, error) {
 func parseSettings(path string, text []byte) (settings, error) {
 	s := newSettings()
 	if len(bytes.TrimSpace(text)) == 0 { // a failed save must not turn the paid fallback back on
-		return settings{}, usagef("%s is empty; restore it, or delete it to use the defaults", path)
+		return settings{}, Usagef("%s is empty; restore it, or delete it to use the defaults", path)
 	}
 	var fallback, paidFallback Opt[bool]
 	fields := fieldSet{
@@ -83,14 +85,14 @@ func parseSettings(path string, text []byte) (settings, error) {
 		}
 	}
 	if err := decodeDocument(text, fields); err != nil {
-		return settings{}, usagef("%s:%d: %w", path, err.line(text), err)
+		return settings{}, Usagef("%s:%d: %w", path, err.line(text), err)
 	}
 
 	d := &s.defaults
 	d.NoFallback, d.NoPaidFallback = Some(!fallback.or(true)), Some(!paidFallback.or(true))
 	d.Budget.IsSet, d.TokenBudget.IsSet = d.Budget.Value > 0, d.TokenBudget.Value > 0
 	if d.Budget.IsSet && d.TokenBudget.IsSet {
-		return settings{}, usagef("%s: both budget and tokenBudget are set; make one of them null", path)
+		return settings{}, Usagef("%s: both budget and tokenBudget are set; make one of them null", path)
 	}
 	// A default that Init spelled out is not the user's choice, which would outrank an estimate.
 	if d.FallbackTokens.Value == budget.DefaultFallbackTokens {

@@ -1,13 +1,11 @@
 package config
 
 import (
-	"cmp"
 	"crypto/rand"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
 
 	"example.com/runhost/cmd/internal/textfile"
@@ -19,17 +17,20 @@ func getenv(env []string, name string) string {
 	return value
 }
 
-func homeDir(env []string) string {
-	if runtime.GOOS == "windows" {
-		return cmp.Or(getenv(env, "USERPROFILE"), getenv(env, "HOME"))
+// HomeDir returns the user's home folder, or "" if env names none by an absolute path.
+func HomeDir(env []string) string {
+	for _, name := range []string{"HOME", "USERPROFILE"} {
+		if home := getenv(env, name); filepath.IsAbs(home) {
+			return home
+		}
 	}
-	return getenv(env, "HOME")
+	return ""
 }
 
 // absolute resolves a path against base. It reads ~ itself, as no shell has seen a path in JSON.
 func absolute(path, base string, env []string) string {
-	if rest, ok := strings.CutPrefix(filepath.ToSlash(path)+"/", "~/"); ok && homeDir(env) != "" {
-		return filepath.Join(homeDir(env), rest)
+	if rest, ok := strings.CutPrefix(filepath.ToSlash(path)+"/", "~/"); ok && HomeDir(env) != "" {
+		return filepath.Join(HomeDir(env), rest)
 	}
 	if filepath.IsAbs(path) {
 		return filepath.Clean(path)
@@ -41,11 +42,11 @@ func checkFolder(dir string) error {
 	info, err := os.Stat(dir)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return usagef("the folder %s does not exist; check --cwd", dir)
+		return Usagef("the folder %s does not exist; check --cwd", dir)
 	case err != nil:
 		return &UsageError{err}
 	case !info.IsDir():
-		return usagef("%s is a file; --cwd takes a folder", dir)
+		return Usagef("%s is a file; --cwd takes a folder", dir)
 	}
 	return nil
 }
@@ -54,7 +55,7 @@ func checkFolder(dir string) error {
 // and could not be read again for a later Attempt.
 func readText(path string, limit int64) ([]byte, error) {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return nil, usagef("%s is not a regular file", path)
+		return nil, Usagef("%s is not a regular file", path)
 	}
 	text, err := textfile.Read(path, limit)
 	if err != nil {

@@ -35,7 +35,7 @@ func openProject(dir string, caller Caller) (*project, error) {
 	}
 	for name := range p.shellAgents {
 		if p.hasRow(name) {
-			return nil, usagef("the agent %q is defined in both %s and %s; rename one", name, p.configFile.Path, p.executorsFile.Path)
+			return nil, Usagef("the agent %q is defined in both %s and %s; rename one", name, p.configFile.Path, p.executorsFile.Path)
 		}
 	}
 	return p, nil
@@ -45,7 +45,7 @@ func (p *project) readConfig() error {
 	if p.caller.IgnoreProject {
 		return nil
 	}
-	path := filepath.Join(p.dir, stateDir, configName)
+	path := filepath.Join(p.dir, StateDir, configName)
 	text, err := readText(path, maxFileSize)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -63,7 +63,7 @@ func (p *project) readRows() (err error) {
 	case p.caller.Executors != "":
 		p.executorsFile, p.rows, err = readExecutors(p.caller.Path(p.caller.Executors))
 	case !p.caller.IgnoreProject:
-		p.executorsFile, p.rows, err = readExecutors(filepath.Join(p.dir, stateDir, executorsName))
+		p.executorsFile, p.rows, err = readExecutors(filepath.Join(p.dir, StateDir, executorsName))
 		if errors.Is(err, fs.ErrNotExist) {
 			return nil
 		}

@@ -67,6 +67,8 @@ type Option struct {
 	Help  string
 	Value Value // the field itself
 
+	Choices []string // the built-in values, if it takes a name
+
 	key string
 }
 
@@ -84,6 +86,7 @@ func (r *Request) Options() []Option {
 	for field, value := range reflect.ValueOf(r).Elem().Fields() {
 		option := Option{Help: field.Tag.Get("help"), Value: value.Addr().Interface().(Value), key: field.Tag.Get("key")}
 		option.Name, _, _ = strings.Cut(field.Tag.Get("json"), ",")
+		option.Choices = choices[option.Name]
 		if field.Tag.Get("flag") != "-" {
 			option.Flag = strings.ReplaceAll(option.Name, "_", "-")
 		}

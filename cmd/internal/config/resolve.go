@@ -99,7 +99,7 @@ func Inventory(ctx context.Context, r Request, caller Caller) (Resolved, error) 
 // RefuseNested returns a [*UsageError] if env is that of an agent inside a run.
 func RefuseNested(env []string) error {
 	if dir := getenv(env, "CONTRACTOR_RUN_DIR"); dir != "" {
-		return usagef("this is inside the run at %q, and another run would spend outside its budget; "+
+		return Usagef("this is inside the run at %q, and another run would spend outside its budget; "+
 			"give --allow-nested if that is intended", dir)
 	}
 	return nil
@@ -126,7 +126,7 @@ func (p *project) checkKnown(r Request) error {
 	case slices.Contains(known, agent):
 		return nil
 	case agent == generic:
-		return usagef("the generic agent needs --command, such as 'my-agent --prompt {{prompt}}'")
+		return Usagef("the generic agent needs --command, such as 'my-agent --prompt {{prompt}}'")
 	default:
 		return unknown("agent", agent, names(append(known, generic)))
 	}
@@ -139,11 +139,11 @@ func (r Request) readTask(caller Caller) (string, error) {
 	case !r.TaskFile.IsSet:
 		return r.Task.Value, nil
 	case r.Task.Value != "":
-		return "", usagef("a task and --task-file are both given; keep one")
+		return "", Usagef("a task and --task-file are both given; keep one")
 	case name != "-":
 		text, err = textfile.Read(caller.Path(name), maxTaskSize)
 	case caller.Stdin == nil:
-		return "", usagef("--task-file cannot be standard input here; name a file, or give the task itself")
+		return "", Usagef("--task-file cannot be standard input here; name a file, or give the task itself")
 	default:
 		if text, err = io.ReadAll(io.LimitReader(caller.Stdin, maxTaskSize+1)); len(text) > maxTaskSize {
 			err = fmt.Errorf("standard input holds more than %d MiB", maxTaskSize>>20)
@@ -152,7 +152,7 @@ func (r Request) readTask(caller Caller) (string, error) {
 		}
 	}
 	if err != nil {
-		return "", usagef("--task-file: %w", err)
+		return "", Usagef("--task-file: %w", err)
 	}
 	return strings.TrimRight(string(text), "\n"), nil
 }

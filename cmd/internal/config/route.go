@@ -51,7 +51,7 @@ func (s *settings) route(r Request) ([]protocol.Candidate, error) {
 	}
 	switch {
 	case len(route) == 0:
-		return nil, usagef("the route is empty; name some --subscription-agents, or allow the paid fallback")
+		return nil, Usagef("the route is empty; name some --subscription-agents, or allow the paid fallback")
 	case r.NoFallback.Value:
 		return route[:1], nil
 	}

@@ -53,13 +53,13 @@ func hashOf(text []byte) string { return fmt.Sprintf("%x", sha256.Sum256(text)) 
 // record returns the path of the file whose presence says that f is trusted. It depends on where f
 // is, since ./check.sh is another program in another repository.
 func (f Trusted) record(env []string) (string, error) {
-	home := homeDir(env)
-	if !filepath.IsAbs(home) {
+	home := HomeDir(env)
+	if home == "" {
 		return "", errors.New("there is no home folder; set HOME")
 	}
 	resolved, _ := filepath.EvalSymlinks(filepath.Dir(filepath.Dir(f.Path)))
 	identity := strings.Join([]string{cmp.Or(resolved, f.Path), filepath.Base(f.Path), f.Hash}, "\x00")
-	return filepath.Join(home, stateDir, "trusted", hashOf([]byte(identity))), nil
+	return filepath.Join(home, StateDir, "trusted", hashOf([]byte(identity))), nil
 }
 
 func (f Trusted) isRecorded(env []string) bool {
@@ -80,7 +80,7 @@ func (f Trusted) demand(env []string) error {
 	if len(f.Powers) > shown {
 		powers += "; and more"
 	}
-	return usagef("%s may have come with the repository, and is %w as it now stands (%s); read it, then run `contractor trust` in %s",
+	return Usagef("%s may have come with the repository, and is %w as it now stands (%s); read it, then run `contractor trust` in %s",
 		f.Path, errUntrusted, powers, filepath.Dir(filepath.Dir(f.Path)))
 }
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"example.com/runhost/cmd/internal/config"
 	"example.com/runhost/cmd/internal/journal"
 	"example.com/runhost/host/workspace"
 	"example.com/runhost/protocol"
@@ -55,7 +56,7 @@ type ApplyResult struct {
 // all or nothing, and brings only what earlier applies have not. A conflict is a [*workspace.ConflictError].
 func (r *Run) Apply(ctx context.Context, opts ApplyOptions) (ApplyResult, error) {
 	if opts.Branch != "" && (opts.Reverse || opts.Check) {
-		return ApplyResult{}, usagef("--branch leaves the folder alone, so it goes with neither --reverse nor --check")
+		return ApplyResult{}, config.Usagef("--branch leaves the folder alone, so it goes with neither --reverse nor --check")
 	}
 	lock, err := acquire(ctx, r.Path(applyLockFile), applyWait)
 	if err != nil {
@@ -97,7 +98,7 @@ func lockFolder(ctx context.Context, folder string) (*os.File, error) {
 	if err := workspace.HideStateDir(folder); err != nil {
 		return nil, cannotWrite(err)
 	}
-	return acquire(ctx, filepath.Join(folder, ".contractor", applyLockFile), applyWait)
+	return acquire(ctx, filepath.Join(folder, config.StateDir, applyLockFile), applyWait)
 }
 
 // applier is one apply. Its steps fill in the result, and return what the journal is to note.
@@ -123,7 +124,7 @@ func (a *applier) prepare(ctx context.Context) (err error) {
 	case live && ws.Isolation == workspace.None && a.opts.Branch == "":
 		return fmt.Errorf("the agent of run %s is at work in the folder itself; stop the run first", a.ID)
 	case live && !a.opts.Cycle.IsSet && !a.opts.Reverse:
-		return usagef("run %s is still live; wait for its end, or choose a finished cycle with --cycle (%d so far)", a.ID, a.run.Cycles)
+		return config.Usagef("run %s is still live; wait for its end, or choose a finished cycle with --cycle (%d so far)", a.ID, a.run.Cycles)
 	}
 	a.base, a.at = ws.Base.Tree, folderTree(a.run)
 	a.to, err = a.opts.resolve(a.run)
@@ -179,7 +180,7 @@ func (a *applier) back(ctx context.Context) (journal.Record, error) {
 	if a.at != a.base {
 		applied := a.run.Applied[len(a.run.Applied)-1].Cycle
 		if a.opts.Cycle.IsSet && a.to.tree != a.at {
-			return nil, usagef("the folder has the work up to cycle %d; go to cycle %d without --reverse, or take all out without --cycle",
+			return nil, config.Usagef("the folder has the work up to cycle %d; go to cycle %d without --reverse, or take all out without --cycle",
 				applied, a.to.cycle)
 		}
 		a.to, a.result.Cycle = target{a.at, applied}, applied
@@ -251,7 +252,7 @@ func (a *applier) branch(ctx context.Context) (journal.Record, error) {
 // checkpoint finds the selected tree together with the agent's commits.
 func (a *applier) checkpoint() (workspace.Checkpoint, error) {
 	var m manifest
-	if !a.opts.Cycle.IsSet && readJSON(a.Path(ManifestFile), &m) == nil && m.Final.Tree == a.to.tree {
+	if !a.opts.Cycle.IsSet && readJSON(a.Path(manifestFile), &m) == nil && m.Final.Tree == a.to.tree {
 		return m.Final, nil
 	}
 	cycle, _ := a.run.FindCycle(a.to.cycle)
@@ -260,7 +261,7 @@ func (a *applier) checkpoint() (workspace.Checkpoint, error) {
 			return checkpointOf(*candidate), nil
 		}
 	}
-	return workspace.Checkpoint{}, fmt.Errorf("%s is missing or damaged; choose a cycle with --cycle", a.Path(ManifestFile))
+	return workspace.Checkpoint{}, fmt.Errorf("%s is missing or damaged; choose a cycle with --cycle", a.Path(manifestFile))
 }
 
 func commitMessage(run journal.Run) string {

@@ -76,6 +76,12 @@ func (a *Attempt) Supervise(ctx context.Context, observer Observer) (journal.Sta
 	}
 }
 
+// Abandon gives up an Attempt instead of supervising it. The run ends as failed, with cause as the reason.
+func (a *Attempt) Abandon(cause error) {
+	defer a.lock.Close()
+	_, _ = a.abandon(cause) // the error is cause
+}
+
 // abandon ends an Attempt that could not begin.
 func (a *Attempt) abandon(cause error) (journal.State, error) {
 	// If this fails too, the run is lost, and can be resumed just the same.

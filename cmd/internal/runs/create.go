@@ -15,7 +15,6 @@ import (
 
 	"example.com/runhost/cmd/internal/config"
 	"example.com/runhost/cmd/internal/journal"
-	"example.com/runhost/harness/proc"
 	"example.com/runhost/host/workspace"
 )
 
@@ -51,7 +50,7 @@ func (s Store) Create(ctx context.Context, launch config.Launch, key string) (*A
 		return nil, err
 	}
 	a := &Attempt{Run: run, lock: lock, launch: launch, tools: tools}
-	if err := a.create(ctx, launch); err != nil {
+	if err := a.create(ctx); err != nil {
 		lock.Close()
 		_ = os.RemoveAll(run.Dir) // without a journal, what stays is no run
 		return nil, cannotWrite(err)
@@ -89,7 +88,7 @@ func (s Store) reserve(ctx context.Context, key, id, task string) (_ io.Closer, 
 func digest(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }
 
 func (s Store) keyPath(key string) string {
-	return filepath.Join(s.Dir, ".contractor", "keys", digest(key))
+	return filepath.Join(s.Dir, config.StateDir, "keys", digest(key))
 }
 
 // CheckKey returns the error that [Store.Create] gives for a key that has made a run, or nil for a new key.
@@ -99,7 +98,7 @@ func (s Store) CheckKey(key, task string) error {
 		if earlier, err := s.Find(earlierID); err == nil && earlierSum == digest(task) {
 			return &DuplicateError{earlier}
 		} else if err == nil {
-			return usagef("that idempotency key belongs to run %s, which has another task; use a new key", earlier.ID)
+			return config.Usagef("that idempotency key belongs to run %s, which has another task; use a new key", earlier.ID)
 		}
 	}
 	return nil
@@ -117,26 +116,18 @@ func (r *Run) makeDir(ctx context.Context) (*os.File, error) {
 	return acquire(ctx, r.Path(runLockFile), probeWait)
 }
 
-func (a *Attempt) create(ctx context.Context, launch config.Launch) error {
-	run := a.Run
+func (a *Attempt) create(ctx context.Context) error {
+	run, launch := a.Run, a.launch
 	settings, err := json.Marshal(launch)
 	if err != nil {
-		return err
-	}
-	root, err := run.workspaceRoot()
-	if err != nil && launch.Isolation != workspace.None {
 		return err
 	}
 	if err := run.markUnfinished(); err != nil {
 		return err
 	}
 	defer os.Remove(run.Path(creatingFile))
-	a.Workspace, err = workspace.Isolate(ctx, workspace.IsolateConfig{
-		Dir: launch.Dir, Isolation: launch.Isolation, Include: launch.Include,
-		Root: root, StateDir: run.Dir, Name: run.ID, Env: run.env,
-	})
-	if err != nil {
-		return fmt.Errorf("make the workspace: %w", err)
+	if a.Workspace, err = run.isolate(ctx, launch); err != nil {
+		return err
 	}
 	err = run.record(journal.Created{
 		ID: run.ID, Task: launch.Task, Folder: launch.Dir, RunDir: run.Dir,
@@ -151,11 +142,26 @@ func (a *Attempt) create(ctx context.Context, launch config.Launch) error {
 	return nil
 }
 
-func (r *Run) workspaceRoot() (string, error) {
-	for _, name := range []string{"HOME", "USERPROFILE"} {
-		if home, _ := (proc.Environment{Ambient: r.env}).Lookup(name); filepath.IsAbs(home) {
-			return filepath.Join(home, ".contractor", "workspaces", r.ID), nil
-		}
+// isolate makes the run's workspace.
+func (r *Run) isolate(ctx context.Context, launch config.Launch) (workspace.Workspace, error) {
+	place := r.placeFor(launch.Dir)
+	if place.Root == "" && launch.Isolation != workspace.None {
+		return workspace.Workspace{}, errors.New(
+			"workspaces go under the home folder, but HOME is not set to an absolute path; set it, or use --isolation none")
 	}
-	return "", errors.New("workspaces go under the home folder, but HOME is not set to an absolute path; set it, or use --isolation none")
+	place.Isolation, place.Include = launch.Isolation, launch.Include
+	ws, err := workspace.Isolate(ctx, place)
+	if err != nil {
+		return ws, fmt.Errorf("make the workspace: %w", err)
+	}
+	return ws, nil
+}
+
+// placeFor says where the run's workspace of folder goes. Its Root is empty if there is no home folder.
+func (r *Run) placeFor(folder string) workspace.IsolateConfig {
+	place := workspace.IsolateConfig{Dir: folder, StateDir: r.Dir, Name: r.ID, Env: r.env}
+	if home := config.HomeDir(r.env); home != "" {
+		place.Root = filepath.Join(home, config.StateDir, "workspaces", r.ID)
+	}
+	return place
 }

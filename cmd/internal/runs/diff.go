@@ -30,7 +30,7 @@ func (s Selection) resolve(run journal.Run) (target, error) {
 	base := run.Created.Workspace.Base.Tree
 	switch {
 	case s.Cycle.IsSet && s.All:
-		return target{}, usagef("--cycle and --all each choose a tree; give one of them")
+		return target{}, config.Usagef("--cycle and --all each choose a tree; give one of them")
 	case s.Cycle.IsSet && s.Cycle.Value == 0:
 		return target{base, 0}, nil
 	case s.Cycle.IsSet:
@@ -53,11 +53,11 @@ func cycleTarget(run journal.Run, number int) (target, error) {
 	case cycle.Checkpoint != nil:
 		return target{cycle.Checkpoint.Tree, number}, nil
 	case run.Cycles == 0:
-		return target{}, usagef("run %s has not finished a cycle yet", run.ID)
+		return target{}, config.Usagef("run %s has not finished a cycle yet", run.ID)
 	case number > run.Cycles:
-		return target{}, usagef("run %s has not finished cycle %d; --cycle takes 1 to %d", run.ID, number, run.Cycles)
+		return target{}, config.Usagef("run %s has not finished cycle %d; --cycle takes 1 to %d", run.ID, number, run.Cycles)
 	}
-	return target{}, usagef("cycle %d of run %s left no checkpoint; choose another", number, run.ID)
+	return target{}, config.Usagef("cycle %d of run %s left no checkpoint; choose another", number, run.ID)
 }
 
 // load reads the run, after writing its patch if its supervisor did not live to.

@@ -13,23 +13,23 @@ package runs
 // Files of a run directory, for [Run.Path].
 const (
 	StateFile        = "state.json"
-	ControlFile      = "control.json"
 	LedgerFile       = "ledger.jsonl"
 	TranscriptFile   = "transcript.md"
 	WatchFile        = "watch.md"
 	ActivityFile     = "activity.md"
-	ActivityJSONFile = "activity.jsonl"
 	ReportFile       = "report.md"
 	HTMLReportFile   = "report.html"
 	PatchFile        = "artifacts/changes.patch"
 	AllPatchFile     = "artifacts/all.patch"
 	ChangedFilesFile = "artifacts/changed-files.txt"
-	ManifestFile     = "artifacts/workspace-manifest.json"
 )
 
 const (
 	artifactsDir     = "artifacts"
 	controlDir       = "control"
+	controlFile      = "control.json"
+	activityJSONFile = "activity.jsonl"
+	manifestFile     = "artifacts/workspace-manifest.json"
 	appliedPatchFile = "artifacts/applied.patch"
 	hostLogFile      = "host.log"
 	changesCacheFile = "changes.cache"

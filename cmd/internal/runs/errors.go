@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"io/fs"
 	"syscall"
-
-	"example.com/runhost/cmd/internal/config"
 )
 
 // ErrNotFound is in the chain of the error about a run that does not exist.
@@ -19,11 +17,6 @@ var ErrNotLive = errors.New("the run is not live")
 type DuplicateError struct{ Run *Run }
 
 func (e *DuplicateError) Error() string { return "this key has already started run " + e.Run.ID }
-
-// usagef reports a mistake in what was asked, which the caller can mend.
-func usagef(format string, args ...any) error {
-	return &config.UsageError{Err: fmt.Errorf(format, args...)}
-}
 
 // cannotWrite adds the mend to an error of the file system.
 func cannotWrite(err error) error {

@@ -10,11 +10,9 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"example.com/runhost/cmd/internal/config"
 	"example.com/runhost/cmd/internal/journal"
-	"example.com/runhost/cmd/internal/view"
 	"example.com/runhost/host/workspace"
 	"example.com/runhost/protocol"
 )
@@ -106,17 +104,10 @@ func (s Store) Restore(ctx context.Context, launch config.Launch, remains Remain
 
 // rehouse makes a workspace on this machine, and points the run's first record at it.
 func (r *Run) rehouse(ctx context.Context, created *journal.Created, launch config.Launch) (err error) {
-	root, err := r.workspaceRoot()
-	if err != nil && launch.Isolation != workspace.None {
-		return err
-	}
 	base := created.Workspace.Base.Tree
 	created.Folder, created.RunDir = launch.Dir, r.Dir
-	created.Workspace, err = workspace.Isolate(ctx, workspace.IsolateConfig{
-		Dir: launch.Dir, Isolation: launch.Isolation, Root: root, StateDir: r.Dir, Name: r.ID, Env: r.env,
-	})
-	if err != nil {
-		return fmt.Errorf("make the workspace: %w", err)
+	if created.Workspace, err = r.isolate(ctx, launch); err != nil {
+		return err
 	}
 	if created.Workspace.Base.Tree != base {
 		return errors.New("this machine checks out other files than those that the run began with; " +
@@ -210,53 +201,4 @@ func (r *Run) TakeOver(ctx context.Context) (*Attempt, error) {
 		return nil, err
 	}
 	return a, nil
-}
-
-// Abandon gives up an Attempt instead of supervising it. The run ends as failed, with cause as the reason.
-func (a *Attempt) Abandon(cause error) {
-	defer a.lock.Close()
-	_, _ = a.abandon(cause) // the error is cause
-}
-
-// Export readies the files of a run that has ended for readers on other machines. It writes the
-// patch if there is none, and reports that name folder and runDir instead of this machine's places,
-// and offer no command that needs them. It returns the run's state.
-func (r *Run) Export(ctx context.Context, folder, runDir string) (journal.State, error) {
-	lock, err := acquire(ctx, r.Path(runLockFile), keeperWait)
-	if err != nil {
-		return journal.State{}, err
-	}
-	defer lock.Close()
-	files, err := r.openPublisher(Observer{})
-	if err != nil {
-		return journal.State{}, err
-	}
-	defer files.close()
-	run := files.history.Run(false)
-	if _, missing := os.Stat(r.Path(PatchFile)); missing != nil || patchIsDue(run.State) {
-		if err := r.savePatches(ctx, run, r.toolsOf(run)); err != nil {
-			return run.State, err
-		}
-		if run, err = files.catchUp(); err != nil {
-			return run.State, err
-		}
-	}
-
-	report := files.reporter.report(ctx, run)
-	report.Steps = []view.Fact{}
-	if run.Patch.FileCount > 0 {
-		report.Steps = []view.Fact{{Label: "Apply the changes, in a checkout of the same commit", Value: "git apply changes.patch"}}
-	}
-	// Work in the clone itself counts as applied, which means nothing to someone who has no such folder.
-	report.Run.Timeline = slices.DeleteFunc(slices.Clone(run.Timeline), func(a journal.Activity) bool { return a.Kind == journal.KindApplied })
-	away, patches := &report.Run.State, *run.Patch
-	away.Folder, away.RunDir, away.Patch, away.Applied = folder, runDir, &patches, nil
-	away.Workspace, away.Isolation, away.WorkspaceRemoved = "on the machine that ran it", "clone", true
-	if patches.Path = filepath.Base(patches.Path); patches.AllPath != "" {
-		patches.AllPath = filepath.Base(patches.AllPath)
-	}
-	return run.State, cmp.Or(
-		replaceFile(r.Path(ReportFile), report.Markdown),
-		replaceFile(r.Path(HTMLReportFile), func(w io.Writer) error { return files.reporter.html(w, report, files.log.Excerpt) }),
-	)
 }

@@ -18,7 +18,7 @@ func (s Store) checkStateDir(ctx context.Context) error {
 	}
 	tracked, err := config.IsTracked(ctx, s.Dir, s.runsDir(), s.Env)
 	if tracked {
-		return usagef("runs are kept in %s, but git tracks a link or a submodule on the way there; remove it with git rm", s.runsDir())
+		return config.Usagef("runs are kept in %s, but git tracks a link or a submodule on the way there; remove it with git rm", s.runsDir())
 	}
 	return err
 }

@@ -51,7 +51,7 @@ func (r *Run) savePatches(ctx context.Context, run journal.Run, tools config.Too
 	}
 	err = cmp.Or(
 		replaceFile(r.Path(ChangedFilesFile), func(out io.Writer) error { return listFiles(out, w.written.Patch.Files) }),
-		writeJSON(r.Path(ManifestFile), manifest{journal.FormatVersion, r.ID, run.Created.Workspace, final, w.written}),
+		writeJSON(r.Path(manifestFile), manifest{journal.FormatVersion, r.ID, run.Created.Workspace, final, w.written}),
 	)
 	if err != nil {
 		return err

@@ -56,7 +56,7 @@ func (r *Run) openPublisher(observer Observer) (*publisher, error) {
 	}
 	p.ledger = grow(LedgerFile)
 	p.log = view.Log{
-		ActivityJSON: grow(ActivityJSONFile), Activity: grow(ActivityFile), Transcript: grow(TranscriptFile),
+		ActivityJSON: grow(activityJSONFile), Activity: grow(ActivityFile), Transcript: grow(TranscriptFile),
 		Excerpt: new(view.Excerpt),
 	}
 	var err error
@@ -158,7 +158,7 @@ func (p *publisher) writeState(s journal.State) error {
 	control := controlState{s.FormatVersion, s.AttemptID, s.Status, p.stopAsked, append([]journal.Receipt{}, s.Receipts...)}
 	return cmp.Or(
 		replaceFile(p.run.Path(WatchFile), func(w io.Writer) error { return view.WatchMarkdown(w, s, time.Now()) }),
-		writeJSON(p.run.Path(ControlFile), control),
+		writeJSON(p.run.Path(controlFile), control),
 		writeJSON(p.run.Path(StateFile), s),
 	)
 }

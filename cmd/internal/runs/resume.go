@@ -105,11 +105,11 @@ func (x Extension) Extend(earlier *protocol.Budget) (*protocol.Budget, error) {
 	}
 	switch {
 	case x.AddBudget.IsSet && b.Tokens > 0:
-		return nil, usagef("this run's budget is in tokens; give it more with --add-token-budget")
+		return nil, config.Usagef("this run's budget is in tokens; give it more with --add-token-budget")
 	case x.AddTokenBudget.IsSet && b.Tokens == 0:
-		return nil, usagef("this run's budget is in dollars; give it more with --add-budget")
+		return nil, config.Usagef("this run's budget is in dollars; give it more with --add-budget")
 	case x.AddBudget.Value < 0 || x.AddTokenBudget.Value < 0:
-		return nil, usagef("a budget can only grow; add a positive amount")
+		return nil, config.Usagef("a budget can only grow; add a positive amount")
 	}
 	b.USD += x.AddBudget.Value
 	b.Tokens += x.AddTokenBudget.Value
@@ -130,11 +130,11 @@ func checkRoom(plan budget.Plan, run journal.Run) error {
 	}
 	switch status, stop := plan.Decide(run.Spend, run.Cycles, 0); {
 	case status == protocol.StatusMaxIterations:
-		return usagef("run %s has reached its cap on cycles; raise --max-iterations above %d, or lift it with 0", run.ID, run.Cycles)
+		return config.Usagef("run %s has reached its cap on cycles; raise --max-iterations above %d, or lift it with 0", run.ID, run.Cycles)
 	case stop:
-		return usagef("run %s has nothing left to spend (%s of %s); give it more with %s", run.ID, plan.Used(run.Spend), plan.Target(), flag)
+		return config.Usagef("run %s has nothing left to spend (%s of %s); give it more with %s", run.ID, plan.Used(run.Spend), plan.Target(), flag)
 	case run.Billed && len(run.Options.Route) == 1 && plan.PaidCapReached(run.Spend):
-		return usagef("run %s has been billed %s, which reaches its cap; raise --max-paid-usd", run.ID, run.PaidUSD)
+		return config.Usagef("run %s has been billed %s, which reaches its cap; raise --max-paid-usd", run.ID, run.PaidUSD)
 	}
 	return nil
 }

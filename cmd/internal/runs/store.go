@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 
+	"example.com/runhost/cmd/internal/config"
 	"example.com/runhost/cmd/internal/journal"
 	"example.com/runhost/cmd/internal/view"
 	"example.com/runhost/protocol"
@@ -25,7 +26,7 @@ type Store struct {
 	Env []string // all variables of the process
 }
 
-func (s Store) runsDir() string { return filepath.Join(s.Dir, ".contractor", "runs") }
+func (s Store) runsDir() string { return filepath.Join(s.Dir, config.StateDir, "runs") }
 
 func (s Store) run(id string) *Run {
 	return &Run{ID: id, Dir: filepath.Join(s.runsDir(), id), env: s.Env}
@@ -67,7 +68,7 @@ func (s Store) Find(id string) (*Run, error) {
 	case more:
 		ids = append(ids, "…")
 	}
-	return nil, usagef("%q matches several runs (%s); give more of the id", id, strings.Join(ids, ", "))
+	return nil, config.Usagef("%q matches several runs (%s); give more of the id", id, strings.Join(ids, ", "))
 }
 
 // elsewhere says how to reach the runs of another folder, such as the nearest one above that has any.

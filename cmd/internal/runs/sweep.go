@@ -39,8 +39,8 @@ func (r *Run) sweep(ctx context.Context, folder string) error {
 		return nil // it is being made, or another process has swept it
 	}
 	unfinished := r.unfinished()
-	if root, rootErr := r.workspaceRoot(); unfinished && rootErr == nil {
-		err = workspace.Abandon(ctx, workspace.IsolateConfig{Dir: folder, Root: root, StateDir: r.Dir, Name: r.ID, Env: r.env})
+	if place := r.placeFor(folder); unfinished && place.Root != "" {
+		err = workspace.Abandon(ctx, place)
 	}
 	lock.Close() // Windows removes no open file
 	if err != nil || !unfinished {

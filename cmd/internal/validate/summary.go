@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"example.com/runhost/cmd/internal/config"
 	"example.com/runhost/cmd/internal/journal"
 	"example.com/runhost/cmd/internal/view"
 	"example.com/runhost/host/workspace"
@@ -48,7 +49,7 @@ func (r Result) Spent() string {
 
 // makeDir makes a folder that no other validation has, even one of the same instant.
 func (s Summary) makeDir() (string, error) {
-	parent := filepath.Join(s.Folder, ".contractor", "validation")
+	parent := filepath.Join(s.Folder, config.StateDir, "validation")
 	err := cmp.Or(workspace.HideStateDir(s.Folder), os.MkdirAll(parent, 0o777))
 	for at := s.StartedAt.UTC(); err == nil; at = at.Add(time.Millisecond) {
 		dir := filepath.Join(parent, strings.Replace(at.Format("20060102-150405.000"), ".", "-", 1))

@@ -3,7 +3,6 @@ package validate
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -100,12 +99,12 @@ func choose(inventory config.Resolved, lists []string) ([]protocol.Candidate, er
 		i := slices.Index(known, name)
 		if i < 0 {
 			help := append([]string{"choose from " + strings.Join(known, ", ")}, inventory.Notices...)
-			return nil, &config.UsageError{Err: fmt.Errorf("unknown agent %.60q; %s", name, strings.Join(help, "; "))}
+			return nil, config.Usagef("unknown agent %.60q; %s", name, strings.Join(help, "; "))
 		}
 		chosen, seen[name] = append(chosen, all[i]), true
 	}
 	if len(chosen) == 0 {
-		return nil, &config.UsageError{Err: fmt.Errorf("--agents names none; choose from %s", strings.Join(known, ", "))}
+		return nil, config.Usagef("--agents names none; choose from %s", strings.Join(known, ", "))
 	}
 	return chosen, nil
 }

@@ -1,0 +1,56 @@
+package runs
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"example.com/runhost/cmd/internal/journal"
+	"example.com/runhost/cmd/internal/view"
+)
+
+// Export readies the files of a run that has ended for readers on other machines. It writes the
+// patch if there is none, and reports that name folder and runDir instead of this machine's places,
+// and offer no command that needs them. It returns the run's state.
+func (r *Run) Export(ctx context.Context, folder, runDir string) (journal.State, error) {
+	lock, err := acquire(ctx, r.Path(runLockFile), keeperWait)
+	if err != nil {
+		return journal.State{}, err
+	}
+	defer lock.Close()
+	files, err := r.openPublisher(Observer{})
+	if err != nil {
+		return journal.State{}, err
+	}
+	defer files.close()
+	run := files.history.Run(false)
+	if _, missing := os.Stat(r.Path(PatchFile)); missing != nil || patchIsDue(run.State) {
+		if err := r.savePatches(ctx, run, r.toolsOf(run)); err != nil {
+			return run.State, err
+		}
+		if run, err = files.catchUp(); err != nil {
+			return run.State, err
+		}
+	}
+
+	report := files.reporter.report(ctx, run)
+	report.Steps = []view.Fact{}
+	if run.Patch.FileCount > 0 {
+		report.Steps = []view.Fact{{Label: "Apply the changes, in a checkout of the same commit", Value: "git apply changes.patch"}}
+	}
+	// Work in the clone itself counts as applied, which means nothing to someone who has no such folder.
+	report.Run.Timeline = slices.DeleteFunc(slices.Clone(run.Timeline), func(a journal.Activity) bool { return a.Kind == journal.KindApplied })
+	away, patches := &report.Run.State, *run.Patch
+	away.Folder, away.RunDir, away.Patch, away.Applied = folder, runDir, &patches, nil
+	away.Workspace, away.Isolation, away.WorkspaceRemoved = "on the machine that ran it", "clone", true
+	if patches.Path = filepath.Base(patches.Path); patches.AllPath != "" {
+		patches.AllPath = filepath.Base(patches.AllPath)
+	}
+	return run.State, cmp.Or(
+		replaceFile(r.Path(ReportFile), report.Markdown),
+		replaceFile(r.Path(HTMLReportFile), func(w io.Writer) error { return files.reporter.html(w, report, files.log.Excerpt) }),
+	)
+}
