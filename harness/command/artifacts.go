@@ -117,7 +117,12 @@ func createLog(path string, mask *secret.Masker, limit int64) (*logFile, error) 
 // cutOff drops what the mask holds back of a stream that was not read to its end: it may be most of a secret.
 func (l *logFile) cutOff() { l.file.room = min(l.file.room, 0) }
 
-func (l *logFile) Close() error { return errors.Join(l.WriteCloser.Close(), l.file.close()) }
+func (l *logFile) Close() error { return l.closeWith("") }
+
+// closeWith ends the log with the host's own words, which the limit does not cut.
+func (l *logFile) closeWith(ending string) error {
+	return errors.Join(l.WriteCloser.Close(), l.file.close(ending))
+}
 
 type cappedFile struct {
 	file *os.File
@@ -133,9 +138,12 @@ func (c *cappedFile) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func (c *cappedFile) close() error {
-	if c.room < 0 && c.err == nil {
-		_, c.err = fmt.Fprintf(c.file, "\n[%d more bytes were not kept]\n", -c.room)
+func (c *cappedFile) close(ending string) error {
+	if c.room < 0 {
+		ending = fmt.Sprintf("\n[%d more bytes were not kept]\n%s", -c.room, ending)
+	}
+	if c.err == nil {
+		_, c.err = c.file.WriteString(ending)
 	}
 	return errors.Join(c.err, c.file.Close())
 }

@@ -18,7 +18,6 @@ import (
 type runner struct {
 	name string // for messages
 	form form
-	err  error // why a template cannot run
 
 	model       string
 	dir         string
@@ -33,6 +32,8 @@ type runner struct {
 // A form turns a prompt into processes.
 type form interface {
 	harness.Configured
+	// check says why the form cannot serve req, if so.
+	check(req harness.Request) error
 	// invoke returns the turn's command, and its standard input.
 	invoke(req harness.Request, t turnFiles, prompt string) (command proc.Command, input string)
 	// export returns the command that follows a good turn, if there is one.
@@ -48,8 +49,8 @@ func (r *runner) Variables() []string { return r.form.Variables() }
 
 // Check finds the program. It runs nothing, since any run might be paid for.
 func (r *runner) Check(_ context.Context, req harness.Request) (harness.Readiness, error) {
-	if r.err != nil {
-		return harness.Readiness{}, &harness.Error{Class: harness.Binary, Err: r.err}
+	if err := r.form.check(req); err != nil {
+		return harness.Readiness{}, &harness.Error{Class: harness.Binary, Err: err}
 	}
 	command, _ := r.form.invoke(req, turnFiles{}, "")
 	if _, err := proc.LookPath(command.Argv[0], req.Dir, command.Env); err != nil {

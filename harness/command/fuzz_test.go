@@ -41,5 +41,8 @@ func FuzzTemplate(f *testing.F) {
 		if err == nil && (strings.Contains(script, placeholder) || strings.Count(script, inQuotes) < strings.Count(template, placeholder)) {
 			t.Fatalf("a placeholder was lost in %q", script)
 		}
+		if passing, err := passArguments(script); err == nil && !strings.Contains(passing, "@") {
+			t.Fatalf("the arguments are lost in %q", passing)
+		}
 	})
 }

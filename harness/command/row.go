@@ -11,6 +11,8 @@ import (
 // A row is the form of a [Config].
 type row struct{ Config }
 
+func (row) check(harness.Request) error { return nil } // New has checked it
+
 func (r row) invoke(req harness.Request, t turnFiles, prompt string) (proc.Command, string) {
 	args := r.Args
 	if t.number > 0 && r.ContinueArgs != nil {

@@ -211,10 +211,10 @@ func TestAnExportFollowsAGoodTurnAndCannotFailIt(t *testing.T) {
 		t.Errorf("a good export left an error, or a cost of %v", b.sink.Cost())
 	}
 
-	config.ExportArgs = shArgs("echo no disk >&2; exit 4")
+	config.ExportArgs = shArgs("echo no disk >&2; head -c 20000 /dev/zero >&2; exit 4")
 	b.row(config).want("", "answer\n")
 	if got := b.artifact("export-error.txt"); !strings.Contains(got, "no disk") || !strings.Contains(got, "exit status 4") {
-		t.Errorf("export-error.txt holds %q", got)
+		t.Errorf("export-error.txt holds %.100q", got)
 	}
 
 	config.Args, config.ExportArgs = shArgs("exit 1"), shArgs("touch exported")

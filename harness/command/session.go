@@ -94,8 +94,7 @@ func (s *session) export(ctx context.Context, files turnFiles, prompt string) {
 		s.checkKept(errors.Join(report.Close(), files.remove(exportErrorName)))
 		return
 	}
-	fmt.Fprintf(report, "\nthe export failed: %v\n", err)
-	s.checkKept(report.Close())
+	s.checkKept(report.closeWith(fmt.Sprintf("\nthe export failed: %v\n", err)))
 	s.sink.Notice(fmt.Sprintf("the export failed: %v; see %s", err, files.path(exportErrorName)))
 }
 

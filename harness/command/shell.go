@@ -14,11 +14,9 @@ import (
 // for byte, however it is quoted; without one the prompt goes to standard input. The command gets
 // the environment of a built-in agent. A template that cannot be run safely fails Check and Open.
 func Shell(template, model string) harness.Harness {
-	script, err := compileTemplate(template)
 	return &runner{
 		name:      "the shell command",
-		form:      shell{script: script, takesPrompt: script != template},
-		err:       err,
+		form:      shell{template},
 		model:     model,
 		dir:       filepath.Join("executors", "generic"),
 		maxOutput: defaultMaxOutput,
@@ -26,21 +24,30 @@ func Shell(template, model string) harness.Harness {
 }
 
 // shell is the form of a template.
-type shell struct {
-	script      string
-	takesPrompt bool // as its first argument
+type shell struct{ template string }
+
+// script returns what the shell runs for req.
+func (s shell) script(req harness.Request) (string, error) {
+	script, err := compileTemplate(s.template)
+	if err != nil || len(req.Args) == 0 {
+		return script, err
+	}
+	return passArguments(script)
+}
+
+func (s shell) check(req harness.Request) error {
+	_, err := s.script(req)
+	return err
 }
 
 func (s shell) invoke(req harness.Request, _ turnFiles, prompt string) (proc.Command, string) {
-	program, script := "/bin/sh", s.script
+	script, _ := s.script(req) // it was checked
+	program := "/bin/sh"
 	if runtime.GOOS == "windows" {
 		program = "sh"
 	}
-	if len(req.Args) > 0 && !strings.Contains(script, "$@") {
-		script = strings.TrimRight(script, "; \t\n") + ` "$@"`
-	}
 	argv, input := []string{program, "-c", script, "sh"}, prompt
-	if s.takesPrompt {
+	if strings.Contains(s.template, placeholder) {
 		argv, input = append(argv, prompt), ""
 	}
 	return proc.Command{Argv: slices.Concat(argv, req.Args), Dir: req.Dir, Env: req.Env.Agent(nil, nil)}, input

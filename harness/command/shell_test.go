@@ -66,3 +66,21 @@ func TestATemplateTakesArgumentsAndAModel(t *testing.T) {
 		t.Errorf("identified %+v, with notices %q", b.sink.Identity(), b.sink.Notices())
 	}
 }
+
+func TestArgumentsJoinTheLastCommandHoweverTheTemplateEnds(t *testing.T) {
+	t.Parallel()
+	b := newBench(t)
+	b.req.Args = []string{"a b"}
+	for _, template := range []string{
+		`printf '[%s]' x # not "$@"`,
+		`true && printf '[%s]' {{prompt}} 2>/dev/null;`,
+		"printf '[%s]' x <<END\ninput\nEND\n",
+		`if true; then printf '[%s]' x "${@}"; fi`,
+	} {
+		b.open(command.Shell(template, "")).want("x", "[x][a b]")
+	}
+	for _, template := range []string{"if true; then agent; fi", "A=b", "# nothing"} {
+		_, err := command.Shell(template, "").Check(t.Context(), b.req)
+		harnesstest.WantFailure(t, err, harness.Binary, `write "$@"`)
+	}
+}

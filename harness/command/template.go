@@ -32,10 +32,9 @@ func compileTemplate(template string) (string, error) {
 	case !strings.Contains(template, placeholder):
 		return template, nil
 	}
-	// /bin/sh may be Bash, whose syntax includes that of the others.
-	file, err := syntax.NewParser(syntax.Variant(syntax.LangBash)).Parse(strings.NewReader(template), "")
+	file, err := parseScript(template)
 	if err != nil {
-		return "", fmt.Errorf("the shell command is malformed: %w", err)
+		return "", err
 	}
 
 	parts := strings.Split(template, placeholder)
@@ -55,6 +54,44 @@ func compileTemplate(template string) (string, error) {
 		offset += len(placeholder) + len(part)
 	}
 	return script.String(), nil
+}
+
+func parseScript(script string) (*syntax.File, error) {
+	// /bin/sh may be Bash, whose syntax includes that of the others.
+	file, err := syntax.NewParser(syntax.Variant(syntax.LangBash)).Parse(strings.NewReader(script), "")
+	if err != nil {
+		return nil, fmt.Errorf("the shell command is malformed: %w", err)
+	}
+	return file, nil
+}
+
+// passArguments adds "$@" to the last command of a script that has it nowhere.
+func passArguments(script string) (string, error) {
+	file, err := parseScript(script)
+	if err != nil {
+		return "", err
+	}
+	for node := range syntax.Preorder(file) {
+		if expansion, ok := node.(*syntax.ParamExp); ok && expansion.Param != nil && expansion.Param.Value == "@" {
+			return script, nil
+		}
+	}
+	if n := len(file.Stmts); n > 0 {
+		if call := lastCall(file.Stmts[n-1]); call != nil && len(call.Args) > 0 {
+			end := call.End().Offset()
+			return script[:end] + ` "$@"` + script[end:], nil
+		}
+	}
+	return "", errors.New(`the shell command does not end in a program that could take the arguments; write "$@" where they belong`)
+}
+
+// lastCall returns the simple command that ends a statement, or nil.
+func lastCall(statement *syntax.Stmt) *syntax.CallExpr {
+	if joined, ok := statement.Cmd.(*syntax.BinaryCmd); ok {
+		return lastCall(joined.Y)
+	}
+	call, _ := statement.Cmd.(*syntax.CallExpr)
+	return call
 }
 
 // enclosing returns the nodes around the text at offset, innermost first.
