@@ -13,6 +13,7 @@ import (
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/converter"
+	"go.temporal.io/sdk/interceptor"
 	"go.temporal.io/sdk/log"
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/testsuite"
@@ -24,14 +25,50 @@ import (
 	"example.com/runhost/protocol"
 )
 
-func newEnvironment() *testsuite.TestWorkflowEnvironment {
+func newEnvironment(interceptors ...interceptor.WorkerInterceptor) *testsuite.TestWorkflowEnvironment {
 	var suite testsuite.WorkflowTestSuite
 	suite.SetLogger(log.NewStructuredLogger(slog.New(slog.DiscardHandler)))
 	env := suite.NewTestWorkflowEnvironment()
-	env.SetWorkerOptions(worker.Options{DeadlockDetectionTimeout: time.Minute})
+	env.SetWorkerOptions(worker.Options{DeadlockDetectionTimeout: time.Minute, Interceptors: interceptors})
 	env.SetTestTimeout(time.Minute)
 	return env
 }
+
+// A jobStarter takes the place of a batch's children, for each of which the SDK would build a whole environment.
+type jobStarter struct {
+	interceptor.WorkerInterceptorBase
+	interceptor.WorkflowInboundInterceptorBase
+	outbound
+}
+
+type outbound struct {
+	interceptor.WorkflowOutboundInterceptorBase
+	start func(job.Ticket)
+}
+
+func (s *jobStarter) InterceptWorkflow(_ workflow.Context, next interceptor.WorkflowInboundInterceptor) interceptor.WorkflowInboundInterceptor {
+	s.WorkflowInboundInterceptorBase.Next = next
+	return s
+}
+
+func (s *jobStarter) Init(next interceptor.WorkflowOutboundInterceptor) error {
+	s.outbound.Next = next
+	return s.WorkflowInboundInterceptorBase.Init(&s.outbound)
+}
+
+func (o *outbound) ExecuteChildWorkflow(ctx workflow.Context, _ string, args ...any) workflow.ChildWorkflowFuture {
+	o.start(args[0].(jobState).Ticket)
+	started, settle := workflow.NewFuture(ctx)
+	settle.SetValue(nil)
+	return startedChild{started: started}
+}
+
+type startedChild struct {
+	workflow.ChildWorkflowFuture
+	started workflow.Future
+}
+
+func (c startedChild) GetChildWorkflowExecution() workflow.Future { return c.started }
 
 // A world plays all that is outside a batch's workflow, over all its runs. Each job has a hard
 // limit of $1.10, and spends a dollar in a second.
@@ -66,7 +103,8 @@ func runWorld(t *testing.T, b job.Batch, terminated string) *world {
 }
 
 func (w *world) environment(b job.Batch) *testsuite.TestWorkflowEnvironment {
-	env := newEnvironment()
+	jobs := new(jobStarter)
+	env := newEnvironment(jobs)
 	env.SetStartWorkflowOptions(client.StartWorkflowOptions{ID: BatchID(b.ID)})
 	endSoon := func(name string) {
 		env.RegisterDelayedCallback(func() {
@@ -81,20 +119,19 @@ func (w *world) environment(b job.Batch) *testsuite.TestWorkflowEnvironment {
 		endSoon(name)
 	}
 	starts := 0
-	env.RegisterWorkflowWithOptions(func(_ workflow.Context, s jobState) error {
-		if w.started[s.Ticket.Name] {
-			w.t.Errorf("job %s started twice", s.Ticket.Name)
+	jobs.start = func(ticket job.Ticket) {
+		if w.started[ticket.Name] {
+			w.t.Errorf("job %s started twice", ticket.Name)
 		}
-		w.open[s.Ticket.Name], w.started[s.Ticket.Name] = true, true
+		w.open[ticket.Name], w.started[ticket.Name] = true, true
 		starts++
 		w.mostStarts = max(w.mostStarts, starts)
-		promised := w.spent + protocol.Money(len(w.open))*s.Ticket.HardLimit
+		promised := w.spent + protocol.Money(len(w.open))*ticket.HardLimit
 		if len(w.open) > b.MaxParallel || b.TotalBudget > 0 && promised > b.TotalBudget {
-			w.t.Errorf("job %s makes %d open jobs, with %s promised", s.Ticket.Name, len(w.open), promised)
+			w.t.Errorf("job %s makes %d open jobs, with %s promised", ticket.Name, len(w.open), promised)
 		}
-		endSoon(s.Ticket.Name)
-		return nil
-	}, workflow.RegisterOptions{Name: jobWorkflow})
+		endSoon(ticket.Name)
+	}
 	env.RegisterActivityWithOptions(func(_ job.Batch, page int) (tickets []job.Ticket, _ error) {
 		for i := page * store.PageSize; i < min((page+1)*store.PageSize, b.Jobs); i++ {
 			tickets = append(tickets, job.Ticket{Name: strconv.Itoa(i), HardLimit: 110 * protocol.Cent})
