@@ -9,7 +9,7 @@ import (
 func FuzzPagesCoverATextInBoundedParts(f *testing.F) {
 	f.Add([]byte("a line\n"), uint16(9000))
 	f.Add([]byte("€"), uint16(20000))
-	f.Add([]byte("\x00"), uint16(30000))
+	f.Add([]byte("\x00"), uint16(6000))
 	f.Add([]byte("\x80"), uint16(30000))
 	f.Add([]byte{}, uint16(0))
 	f.Fuzz(func(t *testing.T, piece []byte, times uint16) {

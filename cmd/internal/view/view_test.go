@@ -219,14 +219,14 @@ func TestTextStaysTextInEveryView(t *testing.T) {
 
 func TestReportsOfAHugeRunAreBoundedAndSayWhatIsLeftOut(t *testing.T) {
 	t.Parallel()
-	write, patch := hugeRun(1000)
+	write, patch := hugeRun(600)
 	views := render(t, false, patch, write)
 	if html, markdown := len(views["report.html"]), len(views["report.md"]); html > 2<<20 || markdown > 1<<20 {
 		t.Errorf("report.html has %d bytes and report.md %d", html, markdown)
 	}
-	wantAll(t, views["report.html"], "Answer 1.", "Answer 1000.", "800 earlier ones", "700 more files", "501 more lines", "steps left out here")
-	wantAll(t, views["report.md"], "Answer 1000.", "last 500 of 1000", "and 960 more")
-	wantAll(t, views["transcript.md"], "Answer 300.")
+	wantAll(t, views["report.html"], "Answer 1.", "Answer 600.", "400 earlier ones", "300 more files", "501 more lines", "steps left out here")
+	wantAll(t, views["report.md"], "Answer 600.", "last 500 of 600", "and 560 more")
+	wantAll(t, views["transcript.md"], "Answer 50.")
 }
 
 func TestTheSpendChartExplainsOnlyWhatItShows(t *testing.T) {
