@@ -96,7 +96,7 @@ func (w *patchWriter) write(ctx context.Context, path, tree string, cycle int) (
 	err := replaceFile(path, func(out io.Writer) error {
 		err := w.tracker.Patch(ctx, out, w.base, tree)
 		if errors.Is(err, workspace.ErrUnproven) {
-			w.written.Unproven, err = err.Error(), nil
+			w.written.Unproven, err = w.secrets.Text(err.Error()), nil
 		}
 		return err
 	})
@@ -106,7 +106,15 @@ func (w *patchWriter) write(ctx context.Context, path, tree string, cycle int) (
 	if patch.Files, err = w.tracker.Changes(ctx, w.base, tree); err != nil {
 		return patch, err
 	}
+	maskPaths(patch.Files, w.secrets)
 	return patch, w.inspect(path)
+}
+
+// maskPaths makes a list of files fit for the journal and the reports: an agent can name a file anything.
+func maskPaths(changes []workspace.Change, secrets *secret.Masker) {
+	for i := range changes {
+		changes[i].Path, changes[i].OldPath = secrets.Text(changes[i].Path), secrets.Text(changes[i].OldPath)
+	}
 }
 
 // inspect looks for secrets in a patch, and makes sure that it is on the disk before the journal says so.

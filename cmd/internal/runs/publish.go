@@ -114,6 +114,7 @@ func (p *publisher) update(ctx context.Context) {
 	}
 	p.reports.run(func() {
 		_ = p.writeReports(ctx, p.history.Run(true))
+		_ = p.reporter.save() // a reader may not know the secrets that are masked in it
 		_ = p.history.SaveCache()
 	})
 	p.states.run(func() {

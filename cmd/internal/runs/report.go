@@ -12,6 +12,7 @@ import (
 	"example.com/runhost/cmd/internal/config"
 	"example.com/runhost/cmd/internal/journal"
 	"example.com/runhost/cmd/internal/view"
+	"example.com/runhost/harness/secret"
 	"example.com/runhost/host/workspace"
 )
 
@@ -99,6 +100,7 @@ func (r *Run) toolsOf(run journal.Run) config.Tools {
 type reporter struct {
 	run     *Run
 	tracker *workspace.Tracker
+	secrets *secret.Masker // made with the tracker
 	// By pair of trees. Only what the latest report asked for is carried over to the next.
 	earlier, latest map[string][]workspace.Change
 }
@@ -128,10 +130,13 @@ func (p *reporter) changes(ctx context.Context, run journal.Run, fromTree, toTre
 			if p.tracker, err = p.run.track(ctx, run); err != nil {
 				return nil, err
 			}
+			tools := p.run.toolsOf(run)
+			p.secrets = secret.New(tools.Env, tools.Secrets...)
 		}
 		if changes, err = p.tracker.Changes(ctx, fromTree, toTree); err != nil {
 			return nil, err
 		}
+		maskPaths(changes, p.secrets)
 	}
 	p.latest[key] = changes
 	return changes, nil
