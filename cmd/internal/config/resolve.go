@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"slices"
 	"strings"
 
@@ -184,7 +183,7 @@ func (p *project) launch(ctx context.Context, r Request, route []protocol.Candid
 	if res.Tools, err = l.Tools(p.caller.Env); err != nil {
 		return Resolved{}, err
 	}
-	l.Options.PassEnv = names(slices.Concat(r.Env.Value, slices.Sorted(maps.Keys(res.Tools.Origins))))
+	l.Options.PassEnv = res.Tools.PassEnv(r.Env.Value)
 	return res, nil
 }
 

@@ -42,6 +42,11 @@ func (l Launch) Tools(env []string) (Tools, error) {
 	return tools, nil
 }
 
+// PassEnv returns the variables that an agent is given: those that were named, and those of the env files.
+func (t Tools) PassEnv(named []string) []string {
+	return names(slices.Concat(named, slices.Sorted(maps.Keys(t.Origins))))
+}
+
 // Origin says where a variable came from: an env file, or "the environment". It is empty for any other name.
 func (t Tools) Origin(name string) string {
 	if _, isSet := (proc.Environment{Ambient: t.Env}).Lookup(name); !isSet {

@@ -66,6 +66,7 @@ func (a *Attempt) resume(more Extension) error {
 	if err := a.equip(run); err != nil {
 		return err
 	}
+	options.PassEnv = a.tools.PassEnv(options.PassEnv) // an env file may have gained variables
 	plan, err := budget.NewPlan(options.Budget, a.tools.Prices)
 	if err != nil {
 		return &config.UsageError{Err: err}
