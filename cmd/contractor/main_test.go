@@ -1,7 +1,10 @@
 package main
 
 import (
+	"flag"
 	"io"
+	"runtime"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -15,6 +18,8 @@ func TestMain(m *testing.M) {
 	proc.Main()
 	runs.Main()
 	harnesstest.RunFakes(map[string]func() int{"contractor": runProcess})
+	// These tests spend much of their time waiting for processes. A -parallel on the command line still wins.
+	_ = flag.Set("test.parallel", strconv.Itoa(3*runtime.GOMAXPROCS(0))) // the flag exists
 	m.Run()
 }
 
