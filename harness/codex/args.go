@@ -113,7 +113,7 @@ func splitArg(arg string) (name, value string, hasValue bool) {
 // configure takes a `-c` setting. Those that a thread's own parameters would override are translated.
 func (o *options) configure(setting string) error {
 	key, value, ok := strings.Cut(setting, "=")
-	if key = strings.TrimSpace(key); !ok || key == "" {
+	if key = strings.TrimSpace(key); !ok || key == "" || key[0] == '-' { // Codex would take that for a flag
 		return errors.New("write it as KEY=VALUE")
 	}
 	switch text := strings.Trim(strings.TrimSpace(value), `"'`); key {

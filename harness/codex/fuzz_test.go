@@ -44,7 +44,7 @@ func FuzzNotifications(f *testing.F) {
 }
 
 func FuzzParseArgs(f *testing.F) {
-	for _, seed := range []string{"", "-", "-s read-only", "-c =", "--config=a=b -mx", "--add-dir= --yolo"} {
+	for _, seed := range []string{"", "-", "-s read-only", "-c =", "--config=a=b -mx", "--add-dir= --yolo", "-c-o=x"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, line string) {
