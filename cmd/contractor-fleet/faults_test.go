@@ -10,9 +10,19 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
+
+	"go.temporal.io/api/activity/v1"
+	commonpb "go.temporal.io/api/common/v1"
+	"go.temporal.io/api/workflowservice/v1"
+	"go.temporal.io/sdk/client"
+	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/fieldmaskpb"
 
 	"example.com/runhost/cmd/contractor-fleet/internal/batch"
+	"example.com/runhost/cmd/contractor-fleet/internal/flow"
 	"example.com/runhost/cmd/contractor-fleet/internal/job"
+	"example.com/runhost/cmd/contractor-fleet/internal/store"
 	"example.com/runhost/cmd/contractor-fleet/internal/store/storetest"
 	"example.com/runhost/harness/harnesstest"
 	"example.com/runhost/protocol"
@@ -24,6 +34,20 @@ func withS3(m *harnesstest.Machine) {
 	}
 }
 
+// timeOut cuts short the heartbeat timeout of the first job's attempt, whose worker has fallen silent.
+// A timeout that was short from the start would take a live worker on a busy machine for a dead one.
+func (s *site) timeOut() {
+	s.t.Helper()
+	b, _ := s.batch()
+	_, err := s.server.client.WorkflowService().UpdateActivityOptions(harnesstest.Context(s.t), &workflowservice.UpdateActivityOptionsRequest{
+		Namespace: client.DefaultNamespace, Execution: &commonpb.WorkflowExecution{WorkflowId: flow.JobID(b.Batch, "1")},
+		Activity:        &workflowservice.UpdateActivityOptionsRequest_Type{Type: flow.AttemptActivity},
+		ActivityOptions: &activity.ActivityOptions{HeartbeatTimeout: durationpb.New(time.Millisecond)},
+		UpdateMask:      &fieldmaskpb.FieldMask{Paths: []string{"heartbeat_timeout"}},
+	})
+	must(s.t, err)
+}
+
 // Two workers die in turn, so the tree that passed the check has to come through two bundles.
 func TestAKilledWorkerLosesOnlyItsOpenCycle(t *testing.T) {
 	s := newSite(t)
@@ -33,7 +57,7 @@ func TestAKilledWorkerLosesOnlyItsOpenCycle(t *testing.T) {
 	repo := s.repo(`test -d deps || exit 9
 if [ $n -gt 2 ] && [ $n -lt 5 ] && once $n; then echo torn >torn.txt; spend 0.2; hold $n; fi
 work; [ $n = 1 ] && git add work.txt && git commit -qm 'First cycle'; spend 0.1`)
-	s.submit([]line{{"repo": repo, "revision": "main", "setup": "mkdir deps", "verify": "test $(wc -l <work.txt) -lt 2"}}, shortTimeout)
+	s.submit([]line{{"repo": repo, "revision": "main", "setup": "mkdir deps", "verify": "test $(wc -l <work.txt) -lt 2"}})
 
 	first := s.worker()
 	agent := s.held("3")
@@ -42,10 +66,12 @@ work; [ $n = 1 ] && git add work.txt && git commit -qm 'First cycle'; spend 0.1`
 	s.Sh(repo, "echo 'exit 9' >agent.sh && git commit -qam 'The branch moves on'")
 	first.kill()
 	awaitDeath(t, agent)
+	s.timeOut()
 
 	s.held("4")
 	s.heard(70 * protocol.Cent)
 	second.kill()
+	s.timeOut()
 	third := s.workerOn(first.Machine)
 
 	row := s.end().Jobs[0]
@@ -99,12 +125,13 @@ func TestAServerRestartLosesNothing(t *testing.T) {
 func TestAWorkerThatLostItsJobStopsItsAgentAndDoesNotWin(t *testing.T) {
 	s := newSite(t)
 	repo := s.repo(`if [ $n = 2 ] && once frozen; then echo stale >>work.txt; spend 0.25; hold frozen; fi; work; spend 0.25`)
-	s.submit([]line{{"repo": repo}}, shortTimeout)
+	s.submit([]line{{"repo": repo}})
 	frozen := s.worker()
 	agent := s.held("frozen")
 	s.heard(50 * protocol.Cent)
 	s.worker()
 	frozen.signal(syscall.SIGSTOP)
+	s.timeOut()
 	s.until("the other worker's result", func(b batch.Status) bool { return b.Jobs[0].Ended() })
 
 	frozen.signal(syscall.SIGCONT)
@@ -115,9 +142,10 @@ func TestAWorkerThatLostItsJobStopsItsAgentAndDoesNotWin(t *testing.T) {
 	s.wantWork(row, "cycle 1", "cycle 2", "cycle 3")
 }
 
+// Here the timeout runs its course. It is as short as a busy machine allows.
 func TestAJobThatEndsWithItsWorkerDeadKeepsItsSpendAndItsPatch(t *testing.T) {
 	s := newSite(t)
-	s.submit([]line{{"repo": s.repo(`work; spend 0.25; [ $n = 1 ] || hold dead`)}}, shortTimeout, "--max-attempts=1")
+	s.submit([]line{{"repo": s.repo(`work; spend 0.25; [ $n = 1 ] || hold dead`)}}, "--heartbeat-timeout=6s", "--max-attempts=1")
 	dead := s.worker()
 	s.held("dead")
 	s.heard(50 * protocol.Cent)
@@ -178,4 +206,20 @@ exec `+harnesstest.Quote(git)+` "$@"`)
 	if failed := jobs[1]; !failed.Failed() || failed.Attempt != 1 || !strings.Contains(failed.Message, "cannot do") {
 		t.Errorf("got %+v, want the agent's failure after one attempt", failed.Progress)
 	}
+}
+
+// The job's workflow is started on a queue that no worker polls, as after the last one has gone.
+func TestAResultThatNoWorkerHasRecordedStillShowsItsSpend(t *testing.T) {
+	s := newSite(t)
+	s.submit([]line{{"repo": "/absent"}})
+	b, files := s.batch()
+	ctx := harnesstest.Context(t)
+	_, err := s.server.client.ExecuteWorkflow(ctx, client.StartWorkflowOptions{ID: flow.JobID(b.Batch, "1"), TaskQueue: s.id}, "any")
+	must(t, err)
+	result := job.Progress{Name: "1", Status: protocol.StatusCompleted, Spend: protocol.Spend{SpentUSD: protocol.Dollar}, Cycles: 2, Attempt: 1, Winner: 1}
+	must(t, files.Attempt(b.Batch, "1", 1).PutCheckpoint(ctx, store.Checkpoint{Result: &result}))
+
+	shown, err := b.Job(ctx, 0)
+	must(t, err)
+	wantOutcome(t, batch.Row{Progress: shown}, outcome{job.StatusQueued, 100, 2, 0})
 }

@@ -28,7 +28,7 @@ func TestMain(m *testing.M) {
 	for name, value := range storetest.Env() {
 		os.Setenv(name, value)
 	}
-	_ = flag.Set("test.parallel", "4") // the tests mostly wait for timeouts; the command line still wins
+	_ = flag.Set("test.parallel", "6") // the tests mostly wait for heartbeats and polls; the command line still wins
 	status := m.Run()
 	if common.server != nil {
 		common.server.remove()
@@ -89,7 +89,7 @@ func (s *server) start(t testing.TB) {
 	s.cmd = exec.Command("/bin/sh", "-c", `"$@" >>log 2>&1 & read _; kill -9 $!; wait`, "sh",
 		s.program, "server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port", s.port)
 	s.cmd.Args = append(s.cmd.Args, s.flags...)
-	s.cmd.Dir, s.cmd.Env = s.dir, []string{"HOME=" + s.dir}
+	s.cmd.Dir, s.cmd.Env = s.dir, []string{"HOME=" + s.dir, lessGC}
 	var err error
 	s.lifeline, err = s.cmd.StdinPipe()
 	must(t, err)

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"example.com/runhost/cmd/contractor-fleet/internal/batch"
+	"example.com/runhost/cmd/contractor-fleet/internal/flow"
 	"example.com/runhost/cmd/contractor-fleet/internal/store"
 	"example.com/runhost/harness/harnesstest"
 	"example.com/runhost/protocol"
@@ -36,8 +37,8 @@ once() { mkdir "$GATES/$1.once" 2>/dev/null; }
 . ./agent.sh
 echo done`
 
-// shortTimeout is as short as a busy machine allows without taking a live worker for a dead one.
-const shortTimeout = "--heartbeat-timeout=6s"
+// lessGC spends memory to save the processor, which is what these tests run short of.
+const lessGC = "GOGC=400"
 
 // A site is a user's machine, with a task queue, a store and a batch id of its own.
 type site struct {
@@ -61,7 +62,7 @@ func siteOn(t testing.TB, server *server) *site {
 }
 
 func (s *site) env(m *harnesstest.Machine) []string {
-	return append(m.Env(), "TEMPORAL_ADDRESS="+s.server.address(), "TEMPORAL_TASK_QUEUE="+s.id, store.Variable+"="+s.store)
+	return append(m.Env(), lessGC, "TEMPORAL_ADDRESS="+s.server.address(), "TEMPORAL_TASK_QUEUE="+s.id, store.Variable+"="+s.store)
 }
 
 // try runs a command to its end.
@@ -111,17 +112,25 @@ func (s *site) submission(flags ...string) []string {
 	return append([]string{"submit", "jobs.jsonl", "--batch", s.id, "--task", "Mend the tide tables.", "--agent=script", "--budget=1", "--write"}, flags...)
 }
 
-// until reads the batch's status in this process, which is quicker than starting one, until done accepts it.
-func (s *site) until(what string, done func(batch.Status) bool) (status batch.Status) {
+// batch opens the site's batch in this process, which is quicker than starting one.
+func (s *site) batch() (*batch.Batch, *store.Store) {
+	s.t.Helper()
+	files, err := store.Open(s.t.Context(), s.store)
+	must(s.t, err)
+	s.t.Cleanup(func() { files.Close() })
+	b, err := batch.Fleet{Client: s.server.client, Store: files}.Open(harnesstest.Context(s.t), s.id)
+	must(s.t, err)
+	return b, files
+}
+
+// until reads the batch's status until done accepts it.
+func (s *site) until(what string, done func(batch.Status) bool) batch.Status {
 	s.t.Helper()
 	ctx := harnesstest.Context(s.t)
-	files, err := store.Open(ctx, s.store)
-	must(s.t, err)
-	defer files.Close()
-	b, err := batch.Fleet{Client: s.server.client, Store: files}.Open(ctx, s.id)
-	must(s.t, err)
+	b, _ := s.batch()
 	for pause := time.Tick(200 * time.Millisecond); ; <-pause {
-		if status, err = b.Status(ctx); err == nil && done(status) {
+		status, err := b.Status(ctx)
+		if err == nil && done(status) {
 			return status
 		}
 		if ctx.Err() != nil {
@@ -132,6 +141,8 @@ func (s *site) until(what string, done func(batch.Status) bool) (status batch.St
 
 func (s *site) end() batch.Status {
 	s.t.Helper()
+	ctx := harnesstest.Context(s.t)
+	_ = s.server.client.GetWorkflow(ctx, flow.BatchID(s.id), "").Get(ctx, nil) // cheaper than polling, which tells what went wrong
 	return s.until("the batch to end", batch.Status.Ended)
 }
 
@@ -154,14 +165,9 @@ func (s *site) open(gate string) {
 func (s *site) heard(spent protocol.Money) {
 	s.t.Helper()
 	p := s.until("a heartbeat with "+spent.String(), func(b batch.Status) bool { return b.Jobs[0].SpentUSD == spent }).Jobs[0].Progress
-	ctx := harnesstest.Context(s.t)
-	files, err := store.Open(ctx, s.store)
-	must(s.t, err)
-	defer files.Close()
-	b, err := files.LatestBatch(ctx, s.id)
-	must(s.t, err)
+	b, files := s.batch()
 	harnesstest.Eventually(s.t, "the checkpoint", func() bool {
-		_, checkpoint, _ := files.LastCheckpoint(ctx, b, p.Name, p.Attempt+1)
+		checkpoint, _ := files.Attempt(b.Batch, p.Name, p.Attempt).Checkpoint(s.t.Context())
 		return p.Cycles == 0 || strings.HasPrefix(checkpoint.Bundle, fmt.Sprintf("cycle-%d-", p.Cycles))
 	})
 }

@@ -45,7 +45,7 @@ func (f Fleet) Submit(ctx context.Context, b job.Batch, jobs []job.Job) (_ job.B
 	}
 	b.Jobs, b.Digest, b.SubmittedAt = len(jobs), fmt.Sprintf("%x", digest.Sum(nil)[:16]), time.Now().UTC().Truncate(time.Millisecond)
 	b.Folder = path.Join(b.ID, b.SubmittedAt.Format("20060102-150405-")+strings.ToLower(rand.Text()[:6]))
-	if earlier, err := f.earlier(ctx, b); !isUnknown(err) {
+	if earlier, err := f.earlier(ctx, b); !flow.IsUnknown(err) {
 		return earlier, false, err
 	}
 	if err := f.Store.PutBatch(ctx, b, jobs); err != nil {
@@ -102,7 +102,7 @@ type Batch struct {
 // Open finds a batch. One that Temporal has forgotten is read from the store alone.
 func (f Fleet) Open(ctx context.Context, id string) (*Batch, error) {
 	b, _, err := f.describe(ctx, id)
-	if isUnknown(err) {
+	if flow.IsUnknown(err) {
 		if b, err = f.Store.LatestBatch(ctx, id); errors.Is(err, store.ErrNotFound) {
 			err = fmt.Errorf("there is no batch %s; check the id, TEMPORAL_NAMESPACE and %s", id, store.Variable)
 		}
@@ -122,11 +122,6 @@ func (b *Batch) Find(name string) (int, error) {
 		}
 	}
 	return 0, fmt.Errorf("batch %s has no job %q; contractor-fleet status %[1]s lists its jobs", b.ID, name)
-}
-
-func isUnknown(err error) bool {
-	_, unknown := errors.AsType[*serviceerror.NotFound](err)
-	return unknown
 }
 
 func decode(payload *common.Payload, value any) bool {

@@ -45,13 +45,8 @@ func (b *Batch) Steer(ctx context.Context, p job.Progress, action runs.Action) (
 
 // Stop ends every job, and waits a while for their patches. The request stands even if no worker hears it yet.
 func (b *Batch) Stop(ctx context.Context) (Status, error) {
-	id := flow.BatchID(b.ID)
-	switch err := b.fleet.Client.CancelWorkflow(ctx, id, ""); {
-	case isUnknown(err): // it has ended
-	case err != nil:
+	if err := b.cancel(ctx, flow.BatchID(b.ID)); err != nil {
 		return Status{}, fmt.Errorf("stop batch %s: %w", b.ID, err)
-	case b.fleet.HasWorkers(ctx, b.TaskQueue):
-		b.awaitEnd(ctx, id, stopLimit)
 	}
 	return b.Status(ctx)
 }
@@ -63,16 +58,23 @@ func (b *Batch) StopJob(ctx context.Context, i int) (job.Progress, error) {
 		return p, err
 	}
 	// The batch first: it may be just about to start the job.
-	if err := b.fleet.Client.SignalWorkflow(ctx, flow.BatchID(b.ID), "", flow.StopJobSignal, p.Name); err != nil && !isUnknown(err) {
+	if err := b.fleet.Client.SignalWorkflow(ctx, flow.BatchID(b.ID), "", flow.StopJobSignal, p.Name); err != nil && !flow.IsUnknown(err) {
 		return p, fmt.Errorf("stop job %s: %w", p.Name, err)
 	}
-	id := flow.JobID(b.Batch, p.Name)
-	switch err := b.fleet.Client.CancelWorkflow(ctx, id, ""); {
-	case isUnknown(err):
-	case err != nil:
+	if err := b.cancel(ctx, flow.JobID(b.Batch, p.Name)); err != nil {
 		return p, fmt.Errorf("stop job %s: %w", p.Name, err)
-	case b.fleet.HasWorkers(ctx, b.TaskQueue):
-		b.awaitEnd(ctx, id, stopLimit)
 	}
 	return b.Job(ctx, i)
+}
+
+// cancel asks a workflow to end, and waits a while if there is a worker to hear it.
+func (b *Batch) cancel(ctx context.Context, id string) error {
+	err := b.fleet.Client.CancelWorkflow(ctx, id, "")
+	if flow.IsUnknown(err) { // it has ended, or not begun
+		return nil
+	}
+	if err == nil && b.fleet.HasWorkers(ctx, b.TaskQueue) {
+		b.awaitEnd(ctx, id, stopLimit)
+	}
+	return err
 }

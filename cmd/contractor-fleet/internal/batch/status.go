@@ -82,7 +82,7 @@ func (b *Batch) Status(ctx context.Context) (Status, error) {
 // readPhase fills in what the batch's own workflow shows, and returns how many jobs it has come to.
 func (b *Batch) readPhase(ctx context.Context, s *Status) (begun int, err error) {
 	_, described, err := b.fleet.describe(ctx, b.ID)
-	if isUnknown(err) {
+	if flow.IsUnknown(err) {
 		s.Phase = Finished
 		return b.Jobs, nil
 	} else if err != nil {
@@ -91,12 +91,12 @@ func (b *Batch) readPhase(ctx context.Context, s *Status) (begun int, err error)
 	var cursor flow.Cursor
 	info := described.GetWorkflowExecutionInfo()
 	decode(info.GetMemo().GetFields()[flow.CursorMemo], &cursor)
-	switch info.GetStatus() {
-	case enums.WORKFLOW_EXECUTION_STATUS_RUNNING, enums.WORKFLOW_EXECUTION_STATUS_CONTINUED_AS_NEW:
+	switch {
+	case flow.IsOpen(described):
 		if s.Phase = Running; cursor.Stopped || described.GetWorkflowExtendedInfo().GetCancelRequested() {
 			s.Phase = Stopping
 		}
-	case enums.WORKFLOW_EXECUTION_STATUS_COMPLETED:
+	case info.GetStatus() == enums.WORKFLOW_EXECUTION_STATUS_COMPLETED:
 		if s.Phase = Finished; cursor.Stopped {
 			s.Phase = Stopped
 		}
@@ -133,20 +133,23 @@ func (b *Batch) Job(ctx context.Context, i int) (job.Progress, error) {
 func (b *Batch) live(ctx context.Context, name string) (job.Progress, error) {
 	p, id := job.Progress{Name: name, Status: job.StatusQueued}, flow.JobID(b.Batch, name)
 	described, err := flow.Describe(ctx, b.fleet.Client, id)
-	if isUnknown(err) {
+	if flow.IsUnknown(err) {
 		return p, nil
 	} else if err != nil {
 		return p, fmt.Errorf("look up job %s: %w", name, err)
 	}
-	switch described.GetWorkflowExecutionInfo().GetStatus() {
-	case enums.WORKFLOW_EXECUTION_STATUS_RUNNING, enums.WORKFLOW_EXECUTION_STATUS_CONTINUED_AS_NEW:
-	case enums.WORKFLOW_EXECUTION_STATUS_COMPLETED:
+	info := described.GetWorkflowExecutionInfo()
+	switch {
+	case info.GetStatus() == enums.WORKFLOW_EXECUTION_STATUS_COMPLETED:
 		err := b.fleet.Client.GetWorkflow(ctx, id, "").Get(ctx, &p)
 		return p, err
-	default:
+	case !flow.IsOpen(described):
 		return flow.Terminated(name), nil
 	}
-	decode(described.GetWorkflowExecutionInfo().GetMemo().GetFields()[flow.ProgressMemo], &p)
+	decode(info.GetMemo().GetFields()[flow.ProgressMemo], &p)
+	if len(described.GetPendingActivities()) == 0 {
+		return b.unrecorded(ctx, p), nil
+	}
 	for _, pending := range described.GetPendingActivities() {
 		for _, details := range pending.GetHeartbeatDetails().GetPayloads() {
 			p = job.Progress{Name: name, Status: journal.StatusRunning}
@@ -154,6 +157,18 @@ func (b *Batch) live(ctx context.Context, name string) (job.Progress, error) {
 		}
 	}
 	return p, nil
+}
+
+// unrecorded looks for the result of the attempt after p's. Until a worker takes the workflow's next
+// step, the server shows neither that nor a heartbeat, and the job would seem to have spent nothing.
+func (b *Batch) unrecorded(ctx context.Context, p job.Progress) job.Progress {
+	checkpoint, err := b.fleet.Store.Attempt(b.Batch, p.Name, p.Attempt+1).Checkpoint(ctx)
+	if err != nil || checkpoint.Result == nil {
+		return p
+	}
+	p = checkpoint.Result.With(job.StatusQueued, "it has ended, and waits for a worker to record that")
+	p.Winner = 0 // only the workflow names one
+	return p
 }
 
 // Follow shows the status every so often until the batch ends, and returns the last. It outlasts a

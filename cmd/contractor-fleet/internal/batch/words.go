@@ -103,6 +103,7 @@ func (s Status) Markdown(w io.Writer) error {
 	return out.Flush()
 }
 
+// rank puts first the jobs that are running, then those that failed, are being retried, and are queued.
 func (r Row) rank() int {
 	return slices.Index([]bool{r.Running(), r.Failed(), !r.Ended() && r.Attempt > 0, !r.Ended(), true}, true)
 }

@@ -200,14 +200,14 @@ func (b *batchRun) passOver(ticket job.Ticket) (job.Progress, bool) {
 
 // hasRoomFor counts each open job at its hard limit, since it may yet spend that.
 func (b *batchRun) hasRoomFor(ticket job.Ticket) bool {
-	if len(b.Open) >= b.Batch.MaxParallel || b.Batch.TotalBudget == 0 {
-		return len(b.Open) < b.Batch.MaxParallel
+	if len(b.Open) >= b.Batch.MaxParallel {
+		return false
 	}
 	promised := b.Spent + ticket.HardLimit
 	for _, limit := range b.Open { // a sum is the same in any order
 		promised += limit
 	}
-	return promised <= b.Batch.TotalBudget
+	return b.Batch.TotalBudget == 0 || promised <= b.Batch.TotalBudget
 }
 
 func (b *batchRun) start(ticket job.Ticket) workflow.Future {

@@ -11,7 +11,10 @@ package flow
 
 import (
 	"context"
+	"errors"
 
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/worker"
@@ -94,6 +97,18 @@ func Describe(ctx context.Context, c client.Client, id string) (*workflowservice
 		return nil, err
 	}
 	return described.RawResponse, nil
+}
+
+// IsOpen reports whether a workflow that [Describe] has found goes on.
+func IsOpen(described *workflowservice.DescribeWorkflowExecutionResponse) bool {
+	status := described.GetWorkflowExecutionInfo().GetStatus()
+	return status == enums.WORKFLOW_EXECUTION_STATUS_RUNNING || status == enums.WORKFLOW_EXECUTION_STATUS_CONTINUED_AS_NEW
+}
+
+// IsUnknown reports whether err says that the server does not know a workflow or an activity, or that it has ended.
+func IsUnknown(err error) bool {
+	_, unknown := errors.AsType[*serviceerror.NotFound](err)
+	return unknown
 }
 
 // Register adds the workflows to a worker.

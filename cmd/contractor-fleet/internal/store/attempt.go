@@ -45,9 +45,8 @@ func (s *Store) Attempt(b job.Batch, name string, n int) Attempt {
 // LastCheckpoint finds the checkpoint of the latest attempt before the nth that has left one.
 func (s *Store) LastCheckpoint(ctx context.Context, b job.Batch, name string, n int) (Attempt, Checkpoint, error) {
 	for earlier := n - 1; earlier > 0; earlier-- {
-		var checkpoint Checkpoint
 		a := s.Attempt(b, name, earlier)
-		if err := s.getJSON(ctx, a.key(checkpointFile), &checkpoint); !errors.Is(err, ErrNotFound) {
+		if checkpoint, err := a.Checkpoint(ctx); !errors.Is(err, ErrNotFound) {
 			return a, checkpoint, err
 		}
 	}
@@ -67,6 +66,12 @@ func (a Attempt) Put(ctx context.Context, name string, write func(io.Writer) err
 // Get copies a file to w.
 func (a Attempt) Get(ctx context.Context, name string, w io.Writer) error {
 	return a.store.get(ctx, a.key(name), 0, -1, w)
+}
+
+// Checkpoint returns the attempt's checkpoint.
+func (a Attempt) Checkpoint(ctx context.Context) (checkpoint Checkpoint, err error) {
+	err = a.store.getJSON(ctx, a.key(checkpointFile), &checkpoint)
+	return checkpoint, err
 }
 
 // PutCheckpoint replaces the attempt's checkpoint.

@@ -137,10 +137,11 @@ func (s *Store) Result(ctx context.Context, b job.Batch, name string) (result jo
 	return result, err
 }
 
-// Each calls do for 0 to n-1, [Parallel] at a time, until one fails.
+// Each calls do for 0 to n-1, a few at a time, until one fails.
 func Each(ctx context.Context, n int, do func(ctx context.Context, i int) error) error {
+	const inFlight = 16
 	group, calls := errgroup.WithContext(ctx)
-	group.SetLimit(Parallel)
+	group.SetLimit(inFlight)
 	for i := 0; i < n && calls.Err() == nil; i++ {
 		group.Go(func() error { return do(calls, i) })
 	}

@@ -2,7 +2,7 @@
 // attempt's checkpoints, journal, patch and report.
 //
 //	<batch>/<submission>/_batch/           batch.json, jobs.jsonl, page-N.json
-//	<batch>/<submission>/<job>/result.json written on the workflow's word
+//	<batch>/<submission>/<job>/result.json how the job ended, as its workflow says
 //	<batch>/<submission>/<job>/<attempt>/  written by that attempt alone
 package store
 
@@ -25,9 +25,6 @@ import (
 
 // Variable names the store in the environment.
 const Variable = "CONTRACTOR_STORE"
-
-// Parallel is how many requests one operation should have in flight.
-const Parallel = 16
 
 // ErrNotFound is in the chain of the error about a file that the store lacks.
 var ErrNotFound = errors.New("no such file")

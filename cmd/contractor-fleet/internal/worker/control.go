@@ -5,9 +5,6 @@ import (
 	"errors"
 	"slices"
 
-	"go.temporal.io/api/enums/v1"
-	"go.temporal.io/api/serviceerror"
-
 	"example.com/runhost/cmd/contractor-fleet/internal/flow"
 	"example.com/runhost/cmd/contractor-fleet/internal/job"
 	"example.com/runhost/cmd/contractor-fleet/internal/store"
@@ -48,11 +45,10 @@ func (w *worker) tickets(ctx context.Context, b job.Batch, page int) ([]job.Tick
 func (w *worker) audit(ctx context.Context, b job.Batch, names []string) ([]string, error) {
 	err := store.Each(ctx, len(names), func(ctx context.Context, i int) error {
 		described, err := flow.Describe(ctx, w.Client, flow.JobID(b, names[i]))
-		if _, deleted := errors.AsType[*serviceerror.NotFound](err); deleted {
+		if flow.IsUnknown(err) {
 			return nil
 		}
-		switch described.GetWorkflowExecutionInfo().GetStatus() {
-		case enums.WORKFLOW_EXECUTION_STATUS_RUNNING, enums.WORKFLOW_EXECUTION_STATUS_CONTINUED_AS_NEW:
+		if flow.IsOpen(described) {
 			names[i] = ""
 		}
 		return err

@@ -5,8 +5,9 @@ import (
 	"errors"
 	"time"
 
-	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/temporal"
+
+	"example.com/runhost/cmd/contractor-fleet/internal/flow"
 )
 
 const longestHeartbeatGap = 2 * time.Second
@@ -58,7 +59,7 @@ func (l lease) renew(ctx context.Context) bool {
 		l.end(errStopped)
 		return true
 	}
-	if _, gone := errors.AsType[*serviceerror.NotFound](err); gone {
+	if flow.IsUnknown(err) {
 		l.end(errLost)
 	}
 	return err == nil

@@ -66,7 +66,7 @@ func clone(ctx context.Context, limit time.Duration, cfg workspace.CloneConfig) 
 	return nil, err
 }
 
-// runs lies beside the clone, where no file of the repository can pass for a run's.
+// runs keeps the run directory beside the clone, where no file of the repository can pass for a run's.
 func (a *attempt) runs() runs.Store { return runs.Store{Dir: a.dir, Env: a.w.Agents.caller.Env} }
 
 // restore rebuilds the run that an earlier attempt saved.

@@ -29,7 +29,7 @@ const (
 	// stickyLimit is how long Temporal waits for a dead worker before it gives its workflows to another.
 	stickyLimit = 2 * time.Second
 	// recordLimit is how long a drained worker stays to record the results of its last jobs.
-	recordLimit = 10 * time.Second
+	recordLimit = 30 * time.Second
 )
 
 // Config is all that a worker knows of its surroundings.
