@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 )
 
 var (
@@ -34,10 +35,8 @@ func (e *ConflictError) Error() string {
 	return "the patch conflicts with later changes to " + names + "; nothing was changed"
 }
 
-// ApplyConfig names a patch and the folder that it is for.
+// ApplyConfig names a patch, and what to do with it.
 type ApplyConfig struct {
-	// Dir is the top of the tree that the patch was made of: a plan's Source.
-	Dir string
 	// Patch is the path of a file that [Tracker.Patch] wrote.
 	Patch string
 	// Reverse takes the patch out again.
@@ -48,11 +47,11 @@ type ApplyConfig struct {
 	Env []string
 }
 
-// Apply changes the files of a folder byte for byte as a patch says, or changes
-// nothing. It neither reads nor writes any repository there. The error is
+// Apply changes the files of Source byte for byte as a patch of the workspace says, or changes
+// nothing. It writes to no repository, and works after the workspace is removed. The error is
 // [ErrAlreadyApplied], [ErrNotApplied] or a [*ConflictError] when the patch does not fit.
-func Apply(ctx context.Context, cfg ApplyConfig) error {
-	g, err := newGit(cfg.Dir, cfg.Env)
+func (w Workspace) Apply(ctx context.Context, cfg ApplyConfig) error {
+	g, err := newGit(w.Source, cfg.Env)
 	if err != nil {
 		return err
 	}
@@ -62,24 +61,24 @@ func Apply(ctx context.Context, cfg ApplyConfig) error {
 	}
 	defer patch.Close()
 	a := &applier{root: g.dir, patch: patch, reverse: cfg.Reverse}
+	a.objectDir = sync.OnceValue(func() string { return w.objectDir(ctx, cfg.Env) })
 	if a.files, err = parsePatch(patch); err != nil {
 		return fmt.Errorf("cannot apply %s: %w", cfg.Patch, err)
 	}
 	if len(a.files) == 0 {
 		return nil
 	}
-	gitDir, err := os.MkdirTemp("", "contractor-apply-")
-	if err != nil {
+	if a.gitDir, err = os.MkdirTemp("", "contractor-apply-"); err != nil {
 		return err
 	}
-	defer os.RemoveAll(gitDir)
-	if err := a.prepare(ctx, g, gitDir); err != nil {
+	defer os.RemoveAll(a.gitDir)
+	if err := a.prepare(ctx, g); err != nil {
 		return err
 	}
 	if err := a.judge(ctx); err != nil {
 		return err
 	}
-	if err := a.applyPart(ctx, 0, a.files[len(a.files)-1].end, a.reverse); err != nil || cfg.Check {
+	if err := a.patchIndex(ctx); err != nil || cfg.Check {
 		return err
 	}
 	return a.install(ctx)
@@ -92,13 +91,18 @@ type applier struct {
 	patch   *os.File
 	reverse bool
 	files   []filePatch // in the direction asked for
-	git     git
+
+	objectDir func() string // the workspace's
+	gitDir    string        // the temporary repository
+	git       git
+
 	current map[string]object
 	copied  map[string]fs.FileInfo // the affected files, as they were just before the index got them
+	merges  []merge
 }
 
 // prepare fills the temporary index with the affected files as they are now.
-func (a *applier) prepare(ctx context.Context, g git, gitDir string) error {
+func (a *applier) prepare(ctx context.Context, g git) error {
 	const sha256Digits = 64
 	format := "sha1"
 	var present []string
@@ -120,10 +124,10 @@ func (a *applier) prepare(ctx context.Context, g git, gitDir string) error {
 			}
 		}
 	}
-	if err := initRaw(ctx, g, gitDir, format); err != nil {
+	if err := initRaw(ctx, g, a.gitDir, format); err != nil {
 		return err
 	}
-	a.git = g.withEnv("GIT_DIR=" + gitDir).withWorkTree(a.root).unconfigured().withConfig("core.looseCompression=0")
+	a.git = g.withEnv("GIT_DIR=" + a.gitDir).withWorkTree(a.root).unconfigured().withConfig("core.looseCompression=0")
 	if err := a.git.addFiles(ctx, present); err != nil {
 		return err
 	}
@@ -189,13 +193,16 @@ func (a *applier) judge(ctx context.Context) error {
 	return &ConflictError{Files: slices.Compact(conflicts)}
 }
 
-// verdict trusts ids before hunks: a hunk among repeated lines can apply twice.
+// verdict trusts ids first, then a merge, and hunks last: a hunk among repeated lines can apply twice.
 func (a *applier) verdict(ctx context.Context, file filePatch) (verdict, error) {
 	switch {
 	case a.isAt(file.from, file.to):
 		return pending, nil
 	case a.isAt(file.to, file.from):
 		return done, nil
+	}
+	if v, err := a.merge(ctx, file); !errors.Is(err, errNoMerge) {
+		return v, err
 	}
 	for _, v := range []verdict{pending, done} {
 		err := a.applyPart(ctx, file.start, file.end, a.reverse != (v == done), "--check")

@@ -135,7 +135,7 @@ func TestApplyingOrReversingTwiceSaysSoAndCheckOnlyTries(t *testing.T) {
 		r := isolate(t, workspace.IsolateConfig{Dir: folder(t, files{"a": strings.Repeat("same\n", 10)})})
 		change.write(t, r.Root)
 		patch := r.patch()
-		check(t, workspace.Apply(t.Context(), workspace.ApplyConfig{Dir: r.Source, Patch: patch, Check: true, Env: r.env}))
+		check(t, r.Apply(t.Context(), workspace.ApplyConfig{Patch: patch, Check: true, Env: r.env}))
 		equal(t, name+", reversed first", errors.Is(r.apply(patch, true), workspace.ErrNotApplied), true)
 		check(t, r.apply(patch, false))
 		equal(t, name+", applied twice", errors.Is(r.apply(patch, false), workspace.ErrAlreadyApplied), true)
@@ -202,7 +202,7 @@ func TestAFileThatIsSavedDuringAnApplyIsKept(t *testing.T) {
 	editor := gittest.Dir(t)
 	files{"git": "#!#!/bin/sh\ncase $* in *checkout-index*) echo saved >" + dir + "/b;; esac\nexec " + git + ` "$@"`}.write(t, editor)
 
-	err = workspace.Apply(t.Context(), workspace.ApplyConfig{Dir: dir, Patch: r.patch(), Env: []string{"PATH=" + editor}})
+	err = r.Apply(t.Context(), workspace.ApplyConfig{Patch: r.patch(), Env: []string{"PATH=" + editor}})
 	wantError(t, err, "was saved while")
 	equal(t, "files", read(t, dir), files{"a": "1\n", "b": "saved\n"})
 }

@@ -178,7 +178,7 @@ func (r run) patch() string {
 }
 
 func (r run) apply(patch string, reverse bool) error {
-	return workspace.Apply(r.t.Context(), workspace.ApplyConfig{Dir: r.Source, Patch: patch, Reverse: reverse, Env: r.env})
+	return r.Apply(r.t.Context(), workspace.ApplyConfig{Patch: patch, Reverse: reverse, Env: r.env})
 }
 
 // roundTrip shows that the patch makes the source equal to the workspace, and that its reverse undoes that.

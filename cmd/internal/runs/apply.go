@@ -172,7 +172,7 @@ func (a *applier) forward(ctx context.Context) (journal.Record, error) {
 // try finds out whether all work up to tree would go into the folder, or in reverse come out of it.
 func (a *applier) try(ctx context.Context, tree string, reverse bool) error {
 	return a.withPatch(ctx, a.run, a.base, tree, func(path string) error {
-		return workspace.Apply(ctx, workspace.ApplyConfig{Dir: a.result.Folder, Patch: path, Reverse: reverse, Check: true, Env: a.env})
+		return a.run.Created.Workspace.Apply(ctx, workspace.ApplyConfig{Patch: path, Reverse: reverse, Check: true, Env: a.env})
 	})
 }
 
@@ -210,9 +210,7 @@ func (a *applier) back(ctx context.Context) (journal.Record, error) {
 
 func (a *applier) patchFolder(ctx context.Context, fromTree, toTree string) error {
 	return a.withPatch(ctx, a.run, fromTree, toTree, func(path string) error {
-		err := workspace.Apply(ctx, workspace.ApplyConfig{
-			Dir: a.result.Folder, Patch: path, Reverse: a.opts.Reverse, Check: a.opts.Check, Env: a.env,
-		})
+		err := a.run.Created.Workspace.Apply(ctx, workspace.ApplyConfig{Patch: path, Reverse: a.opts.Reverse, Check: a.opts.Check, Env: a.env})
 		if err == nil {
 			a.listFiles(ctx, fromTree, toTree)
 		}

@@ -1,0 +1,73 @@
+//go:build unix
+
+package workspace_test
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"example.com/runhost/host/workspace"
+	"example.com/runhost/host/workspace/gittest"
+)
+
+// twins returns a file with two blocks that differ only in the given lines, so that a hunk for one fits both.
+func twins(first, second string) string {
+	block := func(line string) string { return "a\nb\nc\n" + line + "\nd\ne\nf\n" }
+	return "one\n" + block(first) + "two\n" + block(second)
+}
+
+// inEveryKind runs a test for each place in which a workspace can keep its objects.
+func inEveryKind(t *testing.T, f files, test func(*testing.T, run)) {
+	t.Parallel()
+	for name, isolated := range map[string]func(*testing.T) workspace.IsolateConfig{
+		"worktree": func(t *testing.T) workspace.IsolateConfig { return workspace.IsolateConfig{Dir: repository(t, f)} },
+		"snapshot": func(t *testing.T) workspace.IsolateConfig { return workspace.IsolateConfig{Dir: folder(t, f)} },
+		"none": func(t *testing.T) workspace.IsolateConfig {
+			return workspace.IsolateConfig{Dir: folder(t, f), Isolation: workspace.None}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t, isolate(t, isolated(t)))
+		})
+	}
+}
+
+func TestAChangeNeverLandsOnLinesThatOnlyLookLikeItsOwn(t *testing.T) {
+	inEveryKind(t, files{"text": twins("old", "old")}, func(t *testing.T, r run) {
+		files{"text": twins("agent", "old")}.write(t, r.Root)
+		patch := r.patch()
+		files{"text": twins("user", "old")}.write(t, r.Source)
+		wantError(t, r.apply(patch, false), `conflicts with later changes to "text"`)
+		equal(t, "after a conflict", gittest.Read(t, r.Source, "text"), twins("user", "old"))
+
+		files{"text": twins("agent", "old") + "user\n"}.write(t, r.Source)
+		equal(t, "applying twice", errors.Is(r.apply(patch, false), workspace.ErrAlreadyApplied), true)
+	})
+}
+
+func TestAnEditNearTheAgentsIsMergedThroughARenameAndBack(t *testing.T) {
+	t.Parallel()
+	r := isolate(t, workspace.IsolateConfig{Dir: folder(t, files{"text": lines(nil)})})
+	check(t, os.Remove(filepath.Join(r.Root, "text")))
+	files{"tool": "#!" + lines(map[int]string{2: "agent"})}.write(t, r.Root)
+	patch, edited := r.patch(), files{"text": lines(map[int]string{4: "user"})}
+	edited.write(t, r.Source)
+	check(t, r.apply(patch, false))
+	equal(t, "merged", read(t, r.Source), files{"tool": "#!" + lines(map[int]string{2: "agent", 4: "user"})})
+	check(t, r.apply(patch, true))
+	equal(t, "reversed", read(t, r.Source), edited)
+}
+
+func TestWithoutItsWorkspaceAPatchStillAppliesByItsHunks(t *testing.T) {
+	t.Parallel()
+	r := isolate(t, workspace.IsolateConfig{Dir: folder(t, files{"text": lines(nil)})})
+	files{"text": lines(map[int]string{2: "agent"})}.write(t, r.Root)
+	patch := r.patch()
+	check(t, r.Remove(t.Context(), r.env))
+	files{"text": lines(map[int]string{17: "user"})}.write(t, r.Source)
+	check(t, r.apply(patch, false))
+	equal(t, "merged", gittest.Read(t, r.Source, "text"), lines(map[int]string{2: "agent", 17: "user"}))
+}
