@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -19,16 +18,10 @@ import (
 
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/harnesstest"
-	"example.com/runhost/harness/proc"
 	"example.com/runhost/host"
 	"example.com/runhost/protocol"
 	"example.com/runhost/protocol/client"
 )
-
-func TestMain(m *testing.M) {
-	proc.Main()
-	os.Exit(m.Run())
-}
 
 // A rig runs a host on a fake clock, against puppets that the test moves. Each of its steps
 // returns once the host has nothing left to do. Every frame is checked against the schema

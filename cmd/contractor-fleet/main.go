@@ -12,7 +12,6 @@ import (
 
 	"example.com/runhost/cmd/internal/config"
 	"example.com/runhost/cmd/internal/view"
-	"example.com/runhost/harness/proc"
 )
 
 const (
@@ -25,7 +24,6 @@ const (
 var errShown = errors.New("failed")
 
 func main() {
-	proc.Main()
 	os.Exit(execute(os.Args[1:]))
 }
 

@@ -18,12 +18,10 @@ import (
 
 	"example.com/runhost/cmd/contractor-fleet/internal/store/storetest"
 	"example.com/runhost/harness/harnesstest"
-	"example.com/runhost/harness/proc"
 )
 
 // The test binary is the program, so that the race detector watches it too.
 func TestMain(m *testing.M) {
-	proc.Main()
 	harnesstest.RunFakes(map[string]func() int{"contractor-fleet": func() int { return execute(os.Args[1:]) }})
 	for name, value := range storetest.Env() {
 		os.Setenv(name, value)

@@ -14,7 +14,6 @@ import (
 
 	"example.com/runhost/cmd/internal/runs"
 	"example.com/runhost/cmd/internal/version"
-	"example.com/runhost/harness/proc"
 )
 
 const usage = `Usage: contractor-mcp [flags]
@@ -37,7 +36,6 @@ Examples:
 `
 
 func main() {
-	proc.Main()
 	runs.Main()
 	os.Exit(execute(os.Args[1:]))
 }

@@ -14,7 +14,6 @@ import (
 	"example.com/runhost/cmd/internal/journal"
 	"example.com/runhost/cmd/internal/runs"
 	"example.com/runhost/cmd/internal/view"
-	"example.com/runhost/harness/proc"
 	"example.com/runhost/host/workspace"
 	"example.com/runhost/protocol"
 )
@@ -27,7 +26,6 @@ const (
 )
 
 func main() {
-	proc.Main()
 	runs.Main()
 	os.Exit(runProcess())
 }

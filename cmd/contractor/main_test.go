@@ -10,12 +10,10 @@ import (
 
 	"example.com/runhost/cmd/internal/runs"
 	"example.com/runhost/harness/harnesstest"
-	"example.com/runhost/harness/proc"
 )
 
 // TestMain lets a test machine run this binary as contractor: see [harnesstest.Machine.Fake].
 func TestMain(m *testing.M) {
-	proc.Main()
 	runs.Main()
 	harnesstest.RunFakes(map[string]func() int{"contractor": runProcess})
 	// These tests spend much of their time waiting for processes. A -parallel on the command line still wins.

@@ -14,7 +14,6 @@ import (
 	"example.com/runhost/cmd/internal/agents"
 	"example.com/runhost/cmd/internal/version"
 	"example.com/runhost/harness"
-	"example.com/runhost/harness/proc"
 	"example.com/runhost/harness/stub"
 	"example.com/runhost/host"
 	"example.com/runhost/preflight"
@@ -29,7 +28,6 @@ const (
 )
 
 func main() {
-	proc.Main()
 	os.Exit(run(os.Args[1:]))
 }
 

@@ -17,14 +17,12 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"example.com/runhost/harness/harnesstest"
-	"example.com/runhost/harness/proc"
 	"example.com/runhost/protocol"
 	"example.com/runhost/protocol/client"
 )
 
 // The test binary is the host, so that the race detector watches it too.
 func TestMain(m *testing.M) {
-	proc.Main()
 	harnesstest.RunFakes(map[string]func() int{
 		"usine-run-host":    func() int { return run(os.Args[1:]) },
 		"unprivileged-host": runUnprivileged,

@@ -11,11 +11,9 @@ import (
 	"example.com/runhost/harness/acp"
 	"example.com/runhost/harness/command"
 	"example.com/runhost/harness/harnesstest"
-	"example.com/runhost/harness/proc"
 )
 
 func TestMain(m *testing.M) {
-	proc.Main()
 	harnesstest.RunFakes(map[string]func() int{"fake-agent": fakeAgent, "flood-agent": floodAgent})
 	os.Exit(m.Run())
 }

@@ -14,11 +14,9 @@ import (
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/claude"
 	"example.com/runhost/harness/harnesstest"
-	"example.com/runhost/harness/proc"
 )
 
 func TestMain(m *testing.M) {
-	proc.Main()
 	harnesstest.RunFakes(map[string]func() int{"claude": fakeClaude})
 	goleak.VerifyTestMain(m)
 }

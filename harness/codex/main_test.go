@@ -7,11 +7,9 @@ import (
 
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/harnesstest"
-	"example.com/runhost/harness/proc"
 )
 
 func TestMain(m *testing.M) {
-	proc.Main()
 	harnesstest.RunFakes(map[string]func() int{"app-server": runFake})
 	m.Run()
 }

@@ -10,12 +10,10 @@ import (
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/command"
 	"example.com/runhost/harness/harnesstest"
-	"example.com/runhost/harness/proc"
 	"example.com/runhost/protocol"
 )
 
 func TestMain(m *testing.M) {
-	proc.Main()
 	harnesstest.RunFakes(map[string]func() int{"fake-agent": fakeAgent})
 	os.Exit(m.Run())
 }

@@ -2,18 +2,11 @@ package pi
 
 import (
 	"encoding/json"
-	"os"
 	"testing"
 
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/harnesstest"
-	"example.com/runhost/harness/proc"
 )
-
-func TestMain(m *testing.M) {
-	proc.Main()
-	os.Exit(m.Run())
-}
 
 func TestSuite(t *testing.T) {
 	t.Parallel()

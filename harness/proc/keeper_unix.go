@@ -22,11 +22,7 @@ func init() {
 		// os.Exit would sleep for a second in a build with the race detector.
 		syscall.Exit(keep())
 	}
-}
-
-// Main makes this process reap orphans from now on, if it is PID 1. Nothing else in a container would.
-func Main() {
-	if os.Getpid() == 1 {
+	if os.Getpid() == 1 { // nothing else in a container would reap orphans
 		orphans.open()
 	}
 }

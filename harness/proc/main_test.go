@@ -11,7 +11,6 @@ import (
 var roles = map[string]func(){}
 
 func TestMain(m *testing.M) {
-	Main()
 	if role, ok := roles[os.Getenv("ROLE")]; ok {
 		role()
 		os.Exit(0)

@@ -1,10 +1,13 @@
 // Package proc runs commands so that nothing they start outlives them or the host.
 //
-// On Unix each command runs under a keeper: this executable, run again in a session of its own
-// (see [Main]). When the command exits, the host asks, or the host dies, the keeper ends every
-// descendant: TERM, a grace, KILL. It relays no output. On Linux it is a subreaper, so no
-// descendant can leave its tree, and if the keeper is killed the host sweeps in its place. On macOS
-// it follows its session and the descendants that it has seen. On Windows a Job Object does its work.
+// On Unix each command runs under a keeper: this executable, run again in a session of its own.
+// When the command exits, the host asks, or the host dies, the keeper ends every descendant: TERM,
+// a grace, KILL. It relays no output. On Linux it is a subreaper, so no descendant can leave its
+// tree, and if the keeper is killed the host sweeps in its place. On macOS it follows its session
+// and the descendants that it has seen. On Windows a Job Object does its work.
+//
+// Importing the package is all that a program needs to do. Its init turns the process into a keeper
+// if it was started as one, and makes it reap orphans if it is PID 1.
 //
 // The package also builds the environments of such commands and reads their lines.
 package proc

@@ -13,9 +13,6 @@ import (
 // drainTimeout bounds the wait for the end of a pipe that some process outside the job holds.
 const drainTimeout = time.Second
 
-// Main must be called first in main and TestMain. Windows needs no keeper, so here it does nothing.
-func Main() {}
-
 // Shell returns the argv that runs script in the system's shell.
 func Shell(script string) []string {
 	system, err := windows.GetSystemDirectory()

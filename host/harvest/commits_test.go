@@ -1,22 +1,15 @@
 package harvest
 
 import (
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
-	"example.com/runhost/harness/proc"
 	"example.com/runhost/host/workspace"
 	"example.com/runhost/host/workspace/gittest"
 )
-
-func TestMain(m *testing.M) {
-	proc.Main()
-	os.Exit(m.Run())
-}
 
 func open(t *testing.T, dir string) *workspace.Repo {
 	t.Helper()

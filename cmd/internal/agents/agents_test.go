@@ -18,14 +18,8 @@ import (
 	"example.com/runhost/harness/acp"
 	"example.com/runhost/harness/command"
 	"example.com/runhost/harness/harnesstest"
-	"example.com/runhost/harness/proc"
 	"example.com/runhost/protocol"
 )
-
-func TestMain(m *testing.M) {
-	proc.Main()
-	os.Exit(m.Run())
-}
 
 func parse(t *testing.T, text string) harness.Registry {
 	t.Helper()

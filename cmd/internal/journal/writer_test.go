@@ -13,14 +13,12 @@ import (
 	"testing"
 
 	"example.com/runhost/cmd/internal/journal"
-	"example.com/runhost/harness/proc"
 )
 
 const linesEach = 150
 
 // TestMain doubles as another process that appends to a journal.
 func TestMain(m *testing.M) {
-	proc.Main()
 	if dir := os.Getenv("JOURNAL_TEST_DIR"); dir != "" {
 		writeInChunks(must(journal.OpenWriter(dir)).Stream(), os.Getenv("JOURNAL_TEST_NAME"))
 		return

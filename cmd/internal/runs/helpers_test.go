@@ -8,12 +8,10 @@ import (
 	"example.com/runhost/cmd/internal/config"
 	"example.com/runhost/cmd/internal/journal"
 	"example.com/runhost/harness/harnesstest"
-	"example.com/runhost/harness/proc"
 	"example.com/runhost/protocol"
 )
 
 func TestMain(m *testing.M) {
-	proc.Main()
 	Main()
 	m.Run()
 }

@@ -19,7 +19,6 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	proc.Main()
 	goleak.VerifyTestMain(m)
 }
 

@@ -20,7 +20,6 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	proc.Main()
 	goleak.VerifyTestMain(m)
 }
 

@@ -4,19 +4,12 @@ package worker
 
 import (
 	"fmt"
-	"os"
 	"strings"
 	"testing"
 
 	"example.com/runhost/cmd/internal/config"
 	"example.com/runhost/harness/harnesstest"
-	"example.com/runhost/harness/proc"
 )
-
-func TestMain(m *testing.M) {
-	proc.Main()
-	os.Exit(m.Run())
-}
 
 // routeOn returns the agents that a job with the given options may use, or why the worker declines it.
 func routeOn(t *testing.T, agents *Agents, options string) string {
