@@ -12,10 +12,10 @@ import (
 	"example.com/runhost/host/workspace/gittest"
 )
 
-// twins returns a file with two blocks that differ only in the given lines, so that a hunk for one fits both.
-func twins(first, second string) string {
+// twins returns a file whose first block has the given line. With "old" both are alike, so a hunk for one fits the other.
+func twins(first string) string {
 	block := func(line string) string { return "a\nb\nc\n" + line + "\nd\ne\nf\n" }
-	return "one\n" + block(first) + "two\n" + block(second)
+	return "one\n" + block(first) + "two\n" + block("old")
 }
 
 // inEveryKind runs a test for each place in which a workspace can keep its objects.
@@ -36,14 +36,14 @@ func inEveryKind(t *testing.T, f files, test func(*testing.T, run)) {
 }
 
 func TestAChangeNeverLandsOnLinesThatOnlyLookLikeItsOwn(t *testing.T) {
-	inEveryKind(t, files{"text": twins("old", "old")}, func(t *testing.T, r run) {
-		files{"text": twins("agent", "old")}.write(t, r.Root)
+	inEveryKind(t, files{"text": twins("old")}, func(t *testing.T, r run) {
+		files{"text": twins("agent")}.write(t, r.Root)
 		patch := r.patch()
-		files{"text": twins("user", "old")}.write(t, r.Source)
+		files{"text": twins("user")}.write(t, r.Source)
 		wantError(t, r.apply(patch, false), `conflicts with later changes to "text"`)
-		equal(t, "after a conflict", gittest.Read(t, r.Source, "text"), twins("user", "old"))
+		equal(t, "after a conflict", gittest.Read(t, r.Source, "text"), twins("user"))
 
-		files{"text": twins("agent", "old") + "user\n"}.write(t, r.Source)
+		files{"text": twins("agent") + "user\n"}.write(t, r.Source)
 		equal(t, "applying twice", errors.Is(r.apply(patch, false), workspace.ErrAlreadyApplied), true)
 	})
 }

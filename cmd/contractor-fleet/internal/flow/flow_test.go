@@ -47,7 +47,7 @@ type outbound struct {
 }
 
 func (s *jobStarter) InterceptWorkflow(_ workflow.Context, next interceptor.WorkflowInboundInterceptor) interceptor.WorkflowInboundInterceptor {
-	s.WorkflowInboundInterceptorBase.Next = next
+	s.Next = next
 	return s
 }
 
