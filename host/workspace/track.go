@@ -195,6 +195,9 @@ func (t *Tracker) record(ctx context.Context, label string, read func(context.Co
 
 // tips returns the commits of the last checkpoint and of HEAD; either may be "".
 func (t *Tracker) tips(ctx context.Context) (previous, head string, err error) {
+	if t.repo == nil && !t.hasBase() {
+		return "", "", nil // a plain folder's first checkpoint
+	}
 	var out strings.Builder
 	err = t.native.stream(ctx, strings.NewReader(t.ref+"\nHEAD\n"), &out, "cat-file", "--batch-check=%(objectname)")
 	id := func(line string) string {
