@@ -33,7 +33,8 @@ SIGTERM or Ctrl-C drains the worker: it takes no more jobs, and exits when the r
 ended. After --drain-timeout, or a second signal, it saves them and hands them to other workers.
 
 Jobs may use this machine's subscriptions and executor rows, and Pi, if they name it, with a key that
-it has stored or that --env names. Any other way to be billed needs --allow-paid, or --auth api.
+it has stored, that is for --provider, or that --env names. Any other way to be billed needs
+--allow-paid, or --auth api.
 
 --auth, --provider and --model apply to the jobs that do not set them.`,
 		Example: "  contractor-fleet worker --concurrency 4 --executors executors.yml",
@@ -55,11 +56,11 @@ it has stored or that --env names. Any other way to be billed needs --allow-paid
 func (a *app) work(ctx context.Context, cfg worker.Config, offer worker.Offer, caller config.Caller) (err error) {
 	switch {
 	case cfg.Concurrency < 1:
-		return usagef("--concurrency must be 1 or more")
+		return config.Usagef("--concurrency must be 1 or more")
 	case cfg.DrainTimeout < 0:
-		return usagef("--drain-timeout cannot be negative; 0 hands jobs back at once")
+		return config.Usagef("--drain-timeout cannot be negative; 0 hands jobs back at once")
 	case cfg.TaskQueue == "":
-		return usagef("--task-queue is empty; leave it out for the default")
+		return config.Usagef("--task-queue is empty; leave it out for the default")
 	case cfg.Dir == "":
 		if cfg.Dir, err = homeFolder("work"); err != nil {
 			return fmt.Errorf("%w; name a folder with --work-dir", err)

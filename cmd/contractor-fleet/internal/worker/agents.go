@@ -30,6 +30,7 @@ type Agents struct {
 	env    []string // with the env files
 	known  []string
 	ready  []string
+	piKey  string // what pays for Pi with the worker's own provider and model, if Pi is ready
 
 	mu       sync.Mutex
 	verdicts map[string]verdict // by route
@@ -52,21 +53,36 @@ func FindAgents(ctx context.Context, offer Offer, caller config.Caller) (*Agents
 		return nil, err
 	}
 	a := &Agents{offer: offer, caller: caller, env: all.Tools.Env, verdicts: map[string]verdict{}}
-	for _, candidate := range all.Launch.Options.Route {
-		a.known = append(a.known, candidate.Agent)
+	for _, f := range checkRoute(ctx, all) {
+		a.known = append(a.known, f.agent)
+		if f.gap != nil {
+			a.NotReady = append(a.NotReady, f.String())
+			continue
+		}
+		a.ready = append(a.ready, f.agent)
+		if f.agent == pi {
+			a.piKey = f.payer
+		}
 	}
-	if a.ready, a.NotReady = a.check(ctx, all); len(a.ready) == 0 {
+	if len(a.ready) == 0 {
 		return nil, cmp.Or(context.Cause(ctx), fmt.Errorf("no agent is ready, so this worker takes no jobs; "+
 			"mend one of these, or name your own with --executors:\n  %s", strings.Join(a.NotReady, "\n  ")))
 	}
 	return a, nil
 }
 
-// check sorts a route into the agents that are ready, and the reasons of the rest.
-func (a *Agents) check(ctx context.Context, resolved config.Resolved) (ready, reasons []string) {
+// A finding is what the check of one candidate found.
+type finding struct {
+	agent, payer string
+	gap          error // nil if it is ready
+}
+
+func (f finding) String() string { return fmt.Sprintf("%s: %v", f.agent, f.gap) }
+
+func checkRoute(ctx context.Context, resolved config.Resolved) []finding {
 	options := resolved.Launch.Options
 	checker := preflight.Checker{Registry: resolved.Tools.Registry, Env: resolved.Tools.Env, PassEnv: options.PassEnv}
-	gaps := make([]error, len(options.Route))
+	findings := make([]finding, len(options.Route))
 	var checks sync.WaitGroup
 	for i, candidate := range options.Route {
 		checks.Go(func() {
@@ -74,18 +90,11 @@ func (a *Agents) check(ctx context.Context, resolved config.Resolved) (ready, re
 			if report.Gap != nil {
 				err = report.Gap
 			}
-			gaps[i] = cmp.Or(err, a.offer.checkPayer(report.Billing.Payer, resolved))
+			findings[i] = finding{candidate.Agent, report.Billing.Payer, err}
 		})
 	}
 	checks.Wait()
-	for i, candidate := range options.Route {
-		if gaps[i] == nil {
-			ready = append(ready, candidate.Agent)
-		} else {
-			reasons = append(reasons, candidate.Agent+": "+gaps[i].Error())
-		}
-	}
-	return ready, reasons
+	return findings
 }
 
 // resolve turns a job's options into a run in dir, which need not exist yet. The error says what this worker lacks.
@@ -124,10 +133,7 @@ func (a *Agents) recheck(ctx context.Context, resolved config.Resolved) error {
 	if known {
 		return last.err
 	}
-	var err error
-	if ready, reasons := a.check(ctx, resolved); len(ready) == 0 {
-		err = fmt.Errorf("it has %s, and none of the job's agents is ready (%s)", a.describe(), strings.Join(reasons, "; "))
-	}
+	err := a.whyNoneCanRun(ctx, resolved)
 	if ctx.Err() == nil {
 		a.mu.Lock()
 		a.verdicts[route] = verdict{time.Now(), err}
@@ -136,11 +142,26 @@ func (a *Agents) recheck(ctx context.Context, resolved config.Resolved) error {
 	return err
 }
 
+// whyNoneCanRun returns nil if some agent of a route is ready, and pays in a way that is offered.
+func (a *Agents) whyNoneCanRun(ctx context.Context, resolved config.Resolved) error {
+	var reasons []string
+	for _, f := range checkRoute(ctx, resolved) {
+		if f.gap == nil && f.payer != a.piKey {
+			f.gap = a.offer.checkPayer(f.payer, resolved)
+		}
+		if f.gap == nil {
+			return nil
+		}
+		reasons = append(reasons, f.String())
+	}
+	return fmt.Errorf("it has %s, and none of the job's agents is ready (%s)", a.describe(), strings.Join(reasons, "; "))
+}
+
 // describe lists the agents that were ready at the start.
 func (a *Agents) describe() string {
 	names := slices.Clone(a.ready)
 	if i := slices.Index(names, pi); i >= 0 && !a.offer.paid() {
-		names[i] += " (without --allow-paid, only for jobs that name it)"
+		names[i] += " (billing " + a.piKey + "; without --allow-paid, only for jobs that name it)"
 	}
 	return strings.Join(names, ", ")
 }

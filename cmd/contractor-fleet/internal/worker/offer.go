@@ -15,7 +15,8 @@ const pi = "pi"
 
 // Offer is what a worker's operator lets jobs use. Whoever submits a job chooses how it pays, but
 // the bill goes to the operator. So by default a job gets only what was set up for its agent: a
-// subscription, an executor row, or a key that Pi has stored or that the worker was told to pass on.
+// subscription, an executor row, or a key that Pi has stored, that is for the worker's own provider,
+// or that the worker was told to pass on.
 type Offer struct {
 	// Defaults fills in what a job leaves out, and names the variables that agents get.
 	Defaults config.Request

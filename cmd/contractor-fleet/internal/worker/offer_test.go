@@ -59,8 +59,9 @@ func TestPiPaysWithAKeyFromTheEnvironmentOnlyIfThatIsOffered(t *testing.T) {
 		offer Offer
 		want  string
 	}{
-		"no flag": {Offer{}, "it would bill ANTHROPIC_API_KEY"},
-		"--env":   {Offer{Defaults: config.Request{Env: config.Some([]string{"ANTHROPIC_API_KEY"})}}, "[pi]"},
+		"no flag":    {Offer{}, "it would bill ANTHROPIC_API_KEY"},
+		"--provider": {Offer{Defaults: config.Request{Provider: config.Some("anthropic"), Model: config.Some("claude-opus-4-5")}}, "[pi]"},
+		"--env":      {Offer{Defaults: config.Request{Env: config.Some([]string{"ANTHROPIC_API_KEY"})}}, "[pi]"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -71,7 +72,7 @@ func TestPiPaysWithAKeyFromTheEnvironmentOnlyIfThatIsOffered(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			if got := routeOn(t, agents, `"agent": "pi", "model": "anthropic/claude-haiku-4-5"`); !strings.Contains(got, c.want) {
+			if got := routeOn(t, agents, `"agent": "pi", "provider": "anthropic", "model": "claude-haiku-4-5"`); !strings.Contains(got, c.want) {
 				t.Errorf("got %s, want %s", got, c.want)
 			}
 		})
