@@ -20,6 +20,7 @@ import (
 	"example.com/runhost/cmd/contractor-fleet/internal/batch"
 	"example.com/runhost/cmd/contractor-fleet/internal/job"
 	"example.com/runhost/cmd/contractor-fleet/internal/store"
+	"example.com/runhost/cmd/internal/config"
 )
 
 const (
@@ -81,7 +82,7 @@ func dial(ctx context.Context, sdkLog slog.Handler) (client.Client, error) {
 // withBatch is withFleet for a command about one batch.
 func (a *app) withBatch(ctx context.Context, id string, use func(*batch.Batch) error) error {
 	if err := job.CheckName(id); err != nil {
-		return usagef("that is not a batch's id: %w", err)
+		return config.Usagef("that is not a batch's id: %w", err)
 	}
 	return a.withFleet(ctx, slog.DiscardHandler, func(fleet batch.Fleet) error {
 		b, err := fleet.Open(ctx, id)

@@ -73,8 +73,3 @@ func signalContexts() (first, second context.Context, stop func()) {
 		<-done
 	}
 }
-
-// usagef reports a mistake on the command line, which exits with status 2.
-func usagef(format string, args ...any) error {
-	return &config.UsageError{Err: fmt.Errorf(format, args...)}
-}

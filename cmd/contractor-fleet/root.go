@@ -48,9 +48,9 @@ Workers and clients need the same Temporal server and the same store:
 				return nil
 			}
 			if meant := root.SuggestionsFor(args[0]); len(meant) > 0 {
-				return usagef("unknown command %q; did you mean %q?", args[0], meant[0])
+				return config.Usagef("unknown command %q; did you mean %q?", args[0], meant[0])
 			}
-			return usagef("unknown command %q; contractor-fleet --help lists the commands", args[0])
+			return config.Usagef("unknown command %q; contractor-fleet --help lists the commands", args[0])
 		},
 		RunE:          func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 		SilenceErrors: true,
@@ -66,9 +66,9 @@ Workers and clients need the same Temporal server and the same store:
 	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages ", ".FlagUsagesWrapped 100 "))
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		if invalid, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
-			return usagef("--%s: %w", invalid.GetFlag().Name, invalid.Unwrap())
+			return config.Usagef("--%s: %w", invalid.GetFlag().Name, invalid.Unwrap())
 		}
-		return usagef("%w; see %s --help", err, cmd.CommandPath())
+		return config.Usagef("%w; see %s --help", err, cmd.CommandPath())
 	})
 	return root
 }
@@ -77,9 +77,9 @@ Workers and clients need the same Temporal server and the same store:
 func between(least, most int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		if len(args) < least {
-			return usagef("an argument is missing; the usage is: %s", cmd.UseLine())
+			return config.Usagef("an argument is missing; the usage is: %s", cmd.UseLine())
 		} else if len(args) > most {
-			return usagef("unexpected argument %q; the usage is: %s", args[most], cmd.UseLine())
+			return config.Usagef("unexpected argument %q; the usage is: %s", args[most], cmd.UseLine())
 		}
 		return nil
 	}

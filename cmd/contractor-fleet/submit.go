@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"io"
 	"log/slog"
 	"time"
 
@@ -72,19 +71,19 @@ Nothing starts if any line is wrong. Submitting a batch again starts nothing twi
 func (s submission) check() error {
 	switch err := job.CheckName(s.ID); {
 	case s.ID == "":
-		return usagef("--batch is missing; give the batch an id, by which a second submit starts nothing twice")
+		return config.Usagef("--batch is missing; give the batch an id, by which a second submit starts nothing twice")
 	case err != nil:
-		return usagef("--batch: %w", err)
+		return config.Usagef("--batch: %w", err)
 	case s.totalBudget.IsSet && s.totalBudget.Value == 0:
-		return usagef("--total-budget is 0, so no job could start; leave it out for no cap")
+		return config.Usagef("--total-budget is 0, so no job could start; leave it out for no cap")
 	case s.MaxParallel < 1 || s.MaxParallel > mostParallel:
-		return usagef("--max-parallel must be from 1 to %d; for more, submit several batches", mostParallel)
+		return config.Usagef("--max-parallel must be from 1 to %d; for more, submit several batches", mostParallel)
 	case s.MaxAttempts < 1:
-		return usagef("--max-attempts must be 1 or more")
+		return config.Usagef("--max-attempts must be 1 or more")
 	case s.HeartbeatTimeout < time.Second:
-		return usagef("--heartbeat-timeout must be 1s or more")
+		return config.Usagef("--heartbeat-timeout must be 1s or more")
 	case s.TaskQueue == "":
-		return usagef("--task-queue is empty; leave it out for the default")
+		return config.Usagef("--task-queue is empty; leave it out for the default")
 	}
 	return nil
 }
@@ -96,7 +95,7 @@ func (a *app) submit(ctx context.Context, s submission, file string) error {
 	s.TotalBudget = s.totalBudget.Value
 	jobs, err := a.readJobs(file, job.Rules{Defaults: s.defaults, DollarsOnly: s.totalBudget.IsSet})
 	if err != nil {
-		return usagef("nothing was submitted:\n%w", err)
+		return config.Usagef("nothing was submitted:\n%w", err)
 	}
 	result, size := a.weigh(s.Batch, jobs)
 	if s.dryRun {
@@ -131,10 +130,9 @@ func (a *app) readJobs(file string, rules job.Rules) ([]job.Job, error) {
 	var err error
 	if file != "-" {
 		text, err = textfile.Read(file, job.MaxFileSize)
-	} else if text, err = io.ReadAll(io.LimitReader(a.stdin, job.MaxFileSize+1)); len(text) > job.MaxFileSize {
-		err = fmt.Errorf("standard input holds more than %d MiB; split it into several batches", job.MaxFileSize>>20)
-	} else if file = "stdin"; err == nil {
-		text, err = textfile.Decode(text)
+	} else {
+		file = "stdin"
+		text, err = textfile.ReadFrom(a.stdin, file, job.MaxFileSize)
 	}
 	if err != nil {
 		return nil, err

@@ -90,10 +90,6 @@ func writeChanges(w io.Writer, files []workspace.Change) error {
 	return out.Flush()
 }
 
-// visible keeps escape sequences and carriage returns in sight, where Sanitize would drop them:
-// they are part of what is being reviewed.
-var visible = strings.NewReplacer("\x1b", "<U+001B>", "\r\n", "\n", "\r", "<U+000D>")
-
 // showSafely passes what write produces to a terminal, a line at a time.
 func showSafely(terminal io.Writer, write func(io.Writer) error) error {
 	raw, w := io.Pipe()
@@ -102,7 +98,7 @@ func showSafely(terminal io.Writer, write func(io.Writer) error) error {
 	lines, out := bufio.NewReader(raw), bufio.NewWriter(terminal)
 	for {
 		line, err := lines.ReadString('\n')
-		if _, err := out.WriteString(view.Sanitize(visible.Replace(line))); err != nil {
+		if _, err := out.WriteString(view.Reveal(line)); err != nil {
 			return err
 		}
 		if errors.Is(err, io.EOF) {

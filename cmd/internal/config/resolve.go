@@ -144,11 +144,7 @@ func (r Request) readTask(caller Caller) (string, error) {
 	case caller.Stdin == nil:
 		return "", Usagef("--task-file cannot be standard input here; name a file, or give the task itself")
 	default:
-		if text, err = io.ReadAll(io.LimitReader(caller.Stdin, maxTaskSize+1)); len(text) > maxTaskSize {
-			err = fmt.Errorf("standard input holds more than %d MiB", maxTaskSize>>20)
-		} else if err == nil {
-			text, err = textfile.Decode(text)
-		}
+		text, err = textfile.ReadFrom(caller.Stdin, "stdin", maxTaskSize)
 	}
 	if err != nil {
 		return "", Usagef("--task-file: %w", err)

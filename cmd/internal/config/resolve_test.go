@@ -120,7 +120,7 @@ func TestATaskFileIsReadAsItWasSaved(t *testing.T) {
 		}
 	}
 	p.Stdin = strings.NewReader(strings.Repeat("x", 3<<20))
-	_ = p.refuses(`"task_file": "-"`, "more than 2 MiB")
+	_ = p.refuses(`"task_file": "-"`, "stdin is larger than the limit of 2 MiB")
 }
 
 func TestFlagsBeatTheConfigAndTheConfigBeatsTheDefaults(t *testing.T) {

@@ -23,16 +23,21 @@ func Read(path string, limit int64) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, limit+1))
+	return ReadFrom(file, path, limit)
+}
+
+// ReadFrom is [Read] for a stream, which its errors call name.
+func ReadFrom(r io.Reader, name string, limit int64) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(r, limit+1))
 	if err != nil {
 		return nil, err
 	}
 	if int64(len(data)) > limit {
-		return nil, fmt.Errorf("%s: the file is larger than the limit of %s", path, size(limit))
+		return nil, fmt.Errorf("%s is larger than the limit of %s", name, size(limit))
 	}
 	text, err := Decode(data)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	return text, nil
 }
