@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	saveLimit = 10 * time.Minute // for one try, and for all that follow the end of the work
+	saveLimit = 10 * time.Minute // for a first try, and for all that follow the end of the work
 	savePause = 2 * time.Second
 )
 
@@ -35,6 +35,7 @@ type saver struct {
 	saved   store.Checkpoint // what the folder holds
 	upTo    runs.Savepoint   // and how far that goes
 	failed  bool             // the last save never succeeded
+	extra   time.Duration    // what the next try gets beyond saveLimit
 }
 
 // follow saves in the background whenever it is asked to, so that no agent waits for an upload.
@@ -59,14 +60,20 @@ func (s *saver) follow(ctx context.Context) (stop func()) {
 	}
 }
 
-// try gives up on a store that has gone silent, so that the next try can reconnect.
+// try gives up on a store that has gone silent, so that the next try can reconnect. That one
+// gets twice the time: the store may only be slow, and a large upload would otherwise never end.
 func (s *saver) try(ctx context.Context, save func(context.Context) error) error {
-	limited, cancel := context.WithTimeout(ctx, saveLimit)
+	limit := saveLimit + s.extra
+	limited, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	err := save(limited)
-	if ctx.Err() == nil {
-		s.report(err)
+	if ctx.Err() != nil {
+		return err
 	}
+	if limited.Err() != nil {
+		s.extra += limit
+	}
+	s.report(err)
 	return err
 }
 

@@ -83,6 +83,24 @@ func TestTheLastSaveWaitsOutOnlyTheStoreAndOnlyWhileTheJobIsHeld(t *testing.T) {
 	}
 }
 
+func TestASlowUploadIsStoredInTheEnd(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		work, cancel := context.WithTimeout(t.Context(), 24*time.Hour)
+		defer cancel()
+		err := quietAttempt().saver.insist(work, func(ctx context.Context) error {
+			select {
+			case <-time.After(3 * saveLimit):
+				return nil
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+		})
+		if err != nil {
+			t.Errorf("an upload that takes %s was never stored: %v", 3*saveLimit, err)
+		}
+	})
+}
+
 func TestAStoreThatIsDownUsesUpAnAttemptOnlyIfWorkIsLeftBehind(t *testing.T) {
 	folder, _ := brokenFolder(t)
 	for workIsKept, want := range map[bool]string{false: flow.StoreDown, true: flow.Broken} {
