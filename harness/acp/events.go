@@ -35,7 +35,7 @@ func newFeed(name string, req harness.Request, sink harness.Sink, cancel func())
 func (f *feed) follow(sessionID string, charged tally.Tally) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.sessionID, f.meter.charged = sessionID, charged
+	f.sessionID, f.meter = sessionID, meter{charged: charged, expected: charged.Total() > 0}
 }
 
 // close sends the last events. The agent must be gone.

@@ -25,7 +25,7 @@ type meter struct {
 	charged tally.Tally
 	arrived chan struct{} // closed at the latest turn's first cost
 
-	expected bool // the agent has reported a cost before
+	expected bool // the session has reported a cost before, perhaps in an earlier process
 	futile   bool // it has not, and a turn has waited for one in vain
 	byTokens bool // the latest turn has ended with tokens and no cost, so the host has priced those
 }

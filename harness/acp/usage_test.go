@@ -73,6 +73,22 @@ func TestACostJustAfterTheAnswerPricesThatTurn(t *testing.T) {
 	}
 }
 
+func TestAResumedSessionStillExpectsItsCost(t *testing.T) {
+	t.Parallel()
+	_, h, first := scripted(t, drain, hello, created, cost("0.25")+ended)
+	openMetered(t, h, first).turn()
+
+	both := `{"id":3,` + ended + "}\n" + strings.Repeat(update(`"sessionUpdate":"plan"`), 2000) + cost("0.32")
+	_, h, req := scripted(t, "read -r prompt; printf %s "+harnesstest.Quote(both)+"; "+drain, hello, `"result":null`)
+	req.StateDir, req.Resume = first.StateDir, "s"
+	m := openMetered(t, h, req)
+	m.turn()
+	harnesstest.Close(t, m.session)
+	if got := m.spent().SpentUSD; got != 7*protocol.Cent {
+		t.Errorf("charged %v, want 7 cents and no fallback", got)
+	}
+}
+
 func TestATurnThatWasPricedByItsTokensIsNotChargedAgain(t *testing.T) {
 	t.Parallel()
 	machine, h, req := scripted(t, afterRelease(cost("0.07"))+answers("4", cost("0.10"), usedTokens)+drain, hello, created, usedTokens)

@@ -31,6 +31,9 @@ func Resume(file string) (Tally, error) {
 	return t, err
 }
 
+// Total returns the last total seen.
+func (t *Tally) Total() protocol.Money { return t.total }
+
 // Advance takes a new total and returns the increment, which is valid beside an error. Zero is no
 // signal, and a total that fell belongs to a counter that started again.
 func (t *Tally) Advance(total protocol.Money) (protocol.Money, error) {
