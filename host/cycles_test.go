@@ -105,6 +105,41 @@ func TestWhatAnAgentWritesAsItStartsIsNoPartOfTheBase(t *testing.T) {
 	})
 }
 
+func TestTheBaseIsRecordedHoweverTheFirstLaunchGoes(t *testing.T) {
+	for name, tc := range map[string]struct {
+		during func(r *rig, open chan<- error)
+		want   []string
+	}{
+		"cancelled": {func(r *rig, _ chan<- error) { r.send(0, protocol.Cancel) }, []string{"BaseRecorded", "Interrupted"}},
+		"refused": {func(_ *rig, open chan<- error) { open <- harness.Errorf(harness.Auth, "log in") },
+			[]string{"RouteAttempted", "BaseRecorded", "RouteAttempted", "CycleStarted", "parent:a SessionStarted"}},
+		"paused": {func(r *rig, open chan<- error) {
+			r.send(0, protocol.Interrupt)
+			open <- nil
+		}, []string{"applied 1 held=false paused=true", "RouteAttempted", "BaseRecorded"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inRig(t, func(r *rig) {
+				r.extend(protocol.Options{}, "codex", "claude")
+				open := make(chan error)
+				r.agents["codex"].open = func(ctx context.Context, _ harness.Request) error {
+					select {
+					case err := <-open:
+						return err
+					case <-ctx.Done():
+						return ctx.Err()
+					}
+				}
+				r.launch()
+				r.want("Started codex/default")
+				tc.during(r, open)
+				r.pass(0)
+				r.want(tc.want...)
+			})
+		})
+	}
+}
+
 func TestEveryStopRuleEndsInFinal(t *testing.T) {
 	for name, tc := range map[string]struct {
 		budget *protocol.Budget

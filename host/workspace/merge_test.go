@@ -61,6 +61,18 @@ func TestAnEditNearTheAgentsIsMergedThroughARenameAndBack(t *testing.T) {
 	equal(t, "reversed", read(t, r.Source), edited)
 }
 
+func TestAChangeThatBothMadeIsKeptOnceAndGoesWithTheReverse(t *testing.T) {
+	t.Parallel()
+	r := isolate(t, workspace.IsolateConfig{Dir: folder(t, files{"text": lines(nil)})})
+	files{"text": lines(map[int]string{2: "both", 10: "agent"})}.write(t, r.Root)
+	patch := r.patch()
+	files{"text": lines(map[int]string{2: "both", 17: "user"})}.write(t, r.Source)
+	check(t, r.apply(patch, false))
+	equal(t, "merged", gittest.Read(t, r.Source, "text"), lines(map[int]string{2: "both", 10: "agent", 17: "user"}))
+	check(t, r.apply(patch, true))
+	equal(t, "reversed", gittest.Read(t, r.Source, "text"), lines(map[int]string{17: "user"}))
+}
+
 func TestWithoutItsWorkspaceAPatchStillAppliesByItsHunks(t *testing.T) {
 	t.Parallel()
 	r := isolate(t, workspace.IsolateConfig{Dir: folder(t, files{"text": lines(nil)})})
