@@ -17,7 +17,7 @@ func (m *Machine) Fake(name string) string {
 	return m.Script(name, `GORACE=atexit_sleep_ms=0 exec `+Quote(link)+` "$@"`)
 }
 
-// RunFakes belongs in TestMain, after proc.Main. If the test binary was started as a [Machine.Fake],
+// RunFakes belongs in TestMain. If the test binary was started as a [Machine.Fake],
 // it runs the function of that name and exits with its result.
 func RunFakes(fakes map[string]func() (status int)) {
 	if fake, ok := fakes[filepath.Base(os.Args[0])]; ok {

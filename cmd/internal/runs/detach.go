@@ -79,7 +79,7 @@ func (a *Attempt) spawn() error {
 	return nil
 }
 
-// Main must be called in main and TestMain, right after proc.Main, by every program that calls
+// Main must be called first in main and TestMain by every program that calls
 // [Attempt.Detach]. If this process was started as a supervisor, Main does that work and never returns.
 func Main() {
 	if len(os.Args) != 3 || os.Args[1] != superviseArg {
