@@ -31,7 +31,7 @@ func (t *Tracker) createShadow(ctx context.Context, g git) error {
 	} else if err := os.WriteFile(filepath.Join(dir, filepath.Base(t.plainMarker())), nil, 0o666); err != nil {
 		return err
 	}
-	if runtime.GOOS == "linux" {
+	if onPlainFileSystem(dir) {
 		err = layOutRaw(dir, format)
 	} else {
 		err = initRaw(ctx, g, dir, format) // git finds out how the file system treats names and modes
@@ -43,6 +43,13 @@ func (t *Tracker) createShadow(ctx context.Context, g git) error {
 		return err
 	}
 	return nil
+}
+
+// onPlainFileSystem reports whether git's defaults hold where a new temporary folder lies.
+// A Windows drive or a share mounted on Linux gives itself away by dropping the folder's mode.
+func onPlainFileSystem(tempDir string) bool {
+	info, err := os.Stat(tempDir)
+	return runtime.GOOS == "linux" && err == nil && info.Mode().Perm() == 0o700
 }
 
 // layOutRaw is initRaw without the call of git, for which every launch would wait.
