@@ -137,7 +137,7 @@ func (c *spendChart) addMarks(timeline []journal.Activity, x func(protocol.Time)
 		m := mark{X: x(a.At), Class: cmp.Or(when(a.Failed, "bad"), markClasses[a.Kind])}
 		pinned, listed := m.Class != "" && m.X >= free[m.Class], len(timeline)-i <= maxTimeline
 		if pinned || listed {
-			m.When, m.Text = a.At.UTC().Format(layout), speaker(a)+Summary(a, time.UTC)
+			m.When, m.Text = a.At.UTC().Format(layout), speaker(a)+summarize(a, time.UTC)
 		}
 		if pinned {
 			c.Pins, free[m.Class] = append(c.Pins, m), m.X+pinGap

@@ -48,7 +48,7 @@ func (l *Log) Add(e *journal.Entry) error {
 	if !ok {
 		return nil
 	}
-	s := step{activity, Summary(activity, time.UTC), detail(activity, strings.TrimSpace(text))}
+	s := step{activity, summarize(activity, time.UTC), detail(activity, strings.TrimSpace(text))}
 	switch {
 	case s.Kind == journal.KindSay && s.Child == "":
 		l.lastSaid = s.Text

@@ -101,7 +101,7 @@ func (m *markdown) timeline(all []journal.Activity) {
 		m.paragraphf("These are the last %d of %d. `activity.md` has them all.", maxTimeline, len(all))
 	}
 	m.list(mapped(last(all, maxTimeline), func(a journal.Activity) string {
-		return a.At.UTC().Format(time.DateTime) + " " + MarkdownText(speaker(a)+Summary(a, time.UTC))
+		return a.At.UTC().Format(time.DateTime) + " " + MarkdownText(speaker(a)+summarize(a, time.UTC))
 	}), 0)
 }
 

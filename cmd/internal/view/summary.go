@@ -29,15 +29,15 @@ var actionNames = map[protocol.ActionKind]string{
 	protocol.Continue:        "Continue",
 }
 
-// Summary words an activity in one safe line, as in "Writing data.csv, 1.2 MB".
+// summarize words an activity in one safe line, as in "Writing data.csv, 1.2 MB".
 // Times in it are those of zone.
-func Summary(a journal.Activity, zone *time.Location) string {
+func summarize(a journal.Activity, zone *time.Location) string {
 	return SanitizeLine(cmp.Or(agentSummary(a), hostSummary(a, zone), runSummary(a), a.Subject))
 }
 
-// FeedLine is [Summary] with the time, and with the session if that is a child.
+// FeedLine words an activity in one safe line, with the time, and with the session if that is a child.
 func FeedLine(a journal.Activity, zone *time.Location) string {
-	return a.At.In(zone).Format(clockLayout) + "  " + speaker(a) + Summary(a, zone)
+	return a.At.In(zone).Format(clockLayout) + "  " + speaker(a) + summarize(a, zone)
 }
 
 func speaker(a journal.Activity) string {
