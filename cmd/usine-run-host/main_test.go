@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"os/signal"
 	"strings"
 	"syscall"
 	"testing"
@@ -33,7 +32,6 @@ func TestMain(m *testing.M) {
 			return 0
 		},
 	})
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP) // or hosts would inherit a nohup around the tests
 	os.Exit(m.Run())
 }
 

@@ -2,8 +2,10 @@ package harnesstest
 
 import (
 	"os"
+	"os/signal"
 	"path/filepath"
 	"strings"
+	"syscall"
 )
 
 // Fake puts the test binary on PATH under name, and returns that path. [RunFakes] gives it its part.
@@ -22,6 +24,9 @@ func (m *Machine) Fake(name string) string {
 func RunFakes(fakes map[string]func() (status int)) {
 	if fake, ok := fakes[filepath.Base(os.Args[0])]; ok {
 		os.Exit(fake())
+	}
+	if signal.Ignored(syscall.SIGHUP) { // caught instead, or the fakes would inherit a nohup around the tests
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
 	}
 }
 

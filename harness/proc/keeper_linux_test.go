@@ -200,11 +200,11 @@ func TestSweepSparesTheHostsOtherChildren(t *testing.T) {
 	reapAdopted()
 
 	_ = unawaited.Wait()
-	must(t, detached.Process.Signal(unix.SIGHUP))
+	must(t, detached.Process.Signal(unix.SIGTERM))
 	_ = detached.Wait()
 	neighbour.Stop(t.Context())
 	got := fmt.Sprint(unawaited.ProcessState, "; ", detached.ProcessState, "; ", neighbour.Exit())
-	if want := "exit status 5; signal: hangup; signal SIGTERM"; got != want {
+	if want := "exit status 5; signal: terminated; signal SIGTERM"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
