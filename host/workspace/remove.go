@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -95,7 +96,14 @@ func (w Workspace) discard(ctx context.Context, source *Repo) error {
 	return RemoveTree(filepath.Join(w.StateDir, shadowName))
 }
 
+// deleteRefs deletes the private refs of a run that is over. Any lock among them is what a crash left behind.
 func (r *Repo) deleteRefs(ctx context.Context, prefix string) error {
+	_ = filepath.WalkDir(filepath.Join(r.CommonDir, prefix), func(path string, _ fs.DirEntry, _ error) error {
+		if strings.HasSuffix(path, ".lock") {
+			_ = os.Remove(path) // if one stays, git names it
+		}
+		return nil
+	})
 	commands, err := r.git.text(ctx, "for-each-ref", "--format=delete %(refname)", prefix)
 	if err != nil || commands == "" {
 		return err
