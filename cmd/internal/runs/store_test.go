@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -100,7 +101,9 @@ func TestACreationThatFailsLeavesNothingAndFreesItsKey(t *testing.T) {
 	}
 	attempt, err := p.Create(t.Context(), p.launch("true", 1), "key")
 	must(t, err)
-	attempt.lock.Close()
+	defer attempt.lock.Close()
+	// Closing is not enough: a process that another test is just starting holds a copy until its exec.
+	must(t, syscall.Flock(int(attempt.lock.Fd()), syscall.LOCK_UN))
 	if state, _ := attempt.Run.State(); state.Status != journal.StatusLost {
 		t.Errorf("a run that nobody supervises is %s", state.Status)
 	}
