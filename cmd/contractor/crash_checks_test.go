@@ -9,11 +9,13 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
 	"example.com/runhost/cmd/internal/journal"
 	"example.com/runhost/cmd/internal/runs"
+	"example.com/runhost/harness/harnesstest"
 	"example.com/runhost/protocol"
 )
 
@@ -34,6 +36,7 @@ func (c *crashRig) checkAll() {
 	c.t.Helper()
 	c.awaitNoSurvivors()
 	if run := c.latest(); run != nil {
+		c.awaitKeepers(run)
 		patch := c.do("diff", "--all")
 		c.checkPatch(patch, c.checkLedger(run))
 	}
@@ -43,6 +46,19 @@ func (c *crashRig) checkAll() {
 	if c.t.Failed() {
 		c.t.FailNow()
 	}
+}
+
+// awaitKeepers waits for the run's lock, which a keeper holds for a moment after its tree is gone.
+func (c *crashRig) awaitKeepers(run *runs.Run) {
+	c.t.Helper()
+	for deadline := time.Now().Add(harnesstest.Patience / 3); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
+		state, err := run.State()
+		check(c.t, err)
+		if !state.Live() {
+			return
+		}
+	}
+	c.t.Fatal("the killed run's lock was never released")
 }
 
 // checkLedger counts the cents that reached the journal, and returns the finished cycles' answers.
