@@ -38,6 +38,7 @@ func (c *crashRig) checkAll() {
 	if run := c.latest(); run != nil {
 		c.awaitKeepers(run)
 		patch := c.do("diff", "--all")
+		c.do("report") // diff leaves state.json as it is if the kill came just after the patch was written
 		c.checkPatch(patch, c.checkLedger(run))
 	}
 	if diff := cmp.Diff(c.untouched, c.userFiles()); diff != "" {
