@@ -27,12 +27,16 @@ type ConflictError struct {
 }
 
 func (e *ConflictError) Error() string {
+	return "the patch conflicts with later changes to " + quoteNames(e.Files) + "; nothing was changed"
+}
+
+func quoteNames(names []string) string {
 	const shown = 20
-	names := strings.Trim(fmt.Sprintf("%q", e.Files[:min(len(e.Files), shown)]), "[]")
-	if len(e.Files) > shown {
-		names += fmt.Sprintf(" and %d more", len(e.Files)-shown)
+	text := strings.Trim(fmt.Sprintf("%q", names[:min(len(names), shown)]), "[]")
+	if len(names) > shown {
+		text += fmt.Sprintf(" and %d more", len(names)-shown)
 	}
-	return "the patch conflicts with later changes to " + names + "; nothing was changed"
+	return text
 }
 
 // ApplyConfig names a patch, and what to do with it.
@@ -61,7 +65,7 @@ func (w Workspace) Apply(ctx context.Context, cfg ApplyConfig) error {
 	}
 	defer patch.Close()
 	a := &applier{root: g.dir, patch: patch, reverse: cfg.Reverse}
-	a.objectDir = sync.OnceValue(func() string { return w.objectDir(ctx, cfg.Env) })
+	a.versionDirs = sync.OnceValue(func() []string { return w.versionDirs(ctx, cfg.Env) })
 	if a.files, err = parsePatch(patch); err != nil {
 		return fmt.Errorf("cannot apply %s: %w", cfg.Patch, err)
 	}
@@ -92,13 +96,14 @@ type applier struct {
 	reverse bool
 	files   []filePatch // in the direction asked for
 
-	objectDir func() string // the workspace's
-	gitDir    string        // the temporary repository
-	git       git
+	versionDirs func() []string
+	gitDir      string // the temporary repository
+	git         git
 
-	current map[string]object
-	copied  map[string]fs.FileInfo // the affected files, as they were just before the index got them
-	merges  []merge
+	current     map[string]object
+	copied      map[string]fs.FileInfo // the affected files, as they were just before the index got them
+	merges      []merge
+	unmergeable []string // edited files whose versions are gone
 }
 
 // prepare fills the temporary index with the affected files as they are now.
@@ -190,7 +195,11 @@ func (a *applier) judge(ctx context.Context) error {
 		return nil
 	}
 	slices.Sort(conflicts)
-	return &ConflictError{Files: slices.Compact(conflicts)}
+	conflict := &ConflictError{Files: slices.Compact(conflicts)}
+	if len(a.unmergeable) > 0 {
+		return fmt.Errorf("the versions that a merge of %s needs are gone, so %w", quoteNames(a.unmergeable), conflict)
+	}
+	return conflict
 }
 
 // verdict trusts ids first, then a merge, and hunks last: a hunk among repeated lines can apply twice.

@@ -145,20 +145,26 @@ func TestApplyingOrReversingTwiceSaysSoAndCheckOnlyTries(t *testing.T) {
 
 func TestAFailureHalfwayIsUndone(t *testing.T) {
 	t.Parallel()
-	if os.Geteuid() == 0 {
-		t.Skip("no folder is read-only for root")
-	}
-	original := files{"a": "1\n", "locked/b": "1\n"}
-	r := isolate(t, workspace.IsolateConfig{Dir: folder(t, original)})
-	files{"a": "2\n", "fresh/c": "x", "locked/new": "x"}.write(t, r.Root)
-	locked := filepath.Join(r.Source, "locked")
-	check(t, os.Chmod(locked, 0o555))
-	defer func() { check(t, os.Chmod(locked, 0o755)) }()
-	wantError(t, r.apply(r.patch(), false), "nothing was changed")
-	equal(t, "files", read(t, r.Source), original)
+	r := isolate(t, workspace.IsolateConfig{Dir: folder(t, files{"a": "1\n", "doomed": "1\n"})})
+	check(t, os.Remove(filepath.Join(r.Root, "doomed")))
+	files{"a": "2\n", "fresh/c": "x", "last/new": "x"}.write(t, r.Root)
+
+	// The last step needs a folder where there is now a file, which stops root too.
+	err := r.applyWhile(r.patch(), "echo mine >"+r.Source+"/last")
+	wantError(t, err, "nothing was changed")
+	equal(t, "the cause", errors.Is(err, syscall.ENOTDIR), true)
+	equal(t, "files", read(t, r.Source), files{"a": "1\n", "doomed": "1\n", "last": "mine\n"})
 	entries, err := os.ReadDir(r.Source)
 	check(t, err)
-	equal(t, "entries", len(entries), 2)
+	equal(t, "entries", len(entries), 3)
+}
+
+// applyWhile runs a shell command after the patch was found to fit, and before any file is swapped.
+func (r run) applyWhile(patch, command string) error {
+	git, err := exec.LookPath("git")
+	check(r.t, err)
+	bin := folder(r.t, files{"git": "#!#!/bin/sh\ncase $* in *checkout-index*) " + command + ";; esac\nexec " + git + ` "$@"`})
+	return r.Apply(r.t.Context(), workspace.ApplyConfig{Patch: patch, Env: []string{"PATH=" + bin}})
 }
 
 func TestADamagedPatchChangesNothing(t *testing.T) {
@@ -197,13 +203,7 @@ func TestAFileThatIsSavedDuringAnApplyIsKept(t *testing.T) {
 	dir := folder(t, files{"a": "1\n", "b": "1\n"})
 	r := isolate(t, workspace.IsolateConfig{Dir: dir})
 	files{"a": "2\n", "b": "2\n"}.write(t, r.Root)
-	git, err := exec.LookPath("git")
-	check(t, err)
-	editor := gittest.Dir(t)
-	files{"git": "#!#!/bin/sh\ncase $* in *checkout-index*) echo saved >" + dir + "/b;; esac\nexec " + git + ` "$@"`}.write(t, editor)
-
-	err = r.Apply(t.Context(), workspace.ApplyConfig{Patch: r.patch(), Env: []string{"PATH=" + editor}})
-	wantError(t, err, "was saved while")
+	wantError(t, r.applyWhile(r.patch(), "echo saved >"+dir+"/b"), "was saved while")
 	equal(t, "files", read(t, dir), files{"a": "1\n", "b": "saved\n"})
 }
 

@@ -6,26 +6,12 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 )
 
 // A hunk goes wherever its lines match. If the user has edited its real place, that may be a block
 // which only looks the same. So a file that was edited since is merged with both of the patch's
-// versions in full, which the workspace's objects hold.
-
-// objectDir returns where the workspace's checkpoints are stored. The folder may be gone.
-func (w Workspace) objectDir(ctx context.Context, env []string) string {
-	gitDir := filepath.Join(w.StateDir, shadowName)
-	if w.Isolation == Snapshot {
-		gitDir = w.GitDir
-	} else if w.Repository {
-		if repo, err := Open(ctx, w.Source, env); err == nil {
-			gitDir = repo.CommonDir
-		}
-	}
-	return filepath.Join(gitDir, "objects")
-}
+// versions in full, and refused if they are gone.
 
 // A merge is a file with both the user's edits and the patch's.
 type merge struct {
@@ -33,20 +19,19 @@ type merge struct {
 	standIn, result string // index entries
 }
 
-// errNoMerge means that a file's hunks have to decide.
+// errNoMerge means that the patch or the user has edited no lines of a file, so git can judge its part alone.
 var errNoMerge = errors.New("the file cannot be merged")
 
 // merge judges a file by a three-way merge, and notes the result if the change is pending.
 func (a *applier) merge(ctx context.Context, file filePatch) (verdict, error) {
 	now, there := a.current[file.from.path]
-	bothEdited := there && now.id != file.from.id && file.to.path != "" && file.to.id != ""
-	if !bothEdited || slices.Contains([]string{now.mode, file.from.mode, file.to.mode}, symlinkMode) {
+	if !there || now.id == file.from.id || now.mode == symlinkMode || !file.editsText() {
 		return conflicting, errNoMerge
 	}
 	ours, base, theirs := filepath.Join(a.gitDir, "ours"), filepath.Join(a.gitDir, "base"), filepath.Join(a.gitDir, "theirs")
-	history := a.git.withEnv("GIT_OBJECT_DIRECTORY=" + a.objectDir())
-	if history.saveBlob(ctx, file.from.id, base) != nil || history.saveBlob(ctx, file.to.id, theirs) != nil {
-		return conflicting, errNoMerge // the workspace was removed, or the file is stored through a filter
+	if !a.saveVersions(ctx, file, base, theirs) {
+		a.unmergeable = append(a.unmergeable, file.name())
+		return conflicting, ctx.Err()
 	}
 	if err := a.git.saveBlob(ctx, now.id, ours); err != nil {
 		return conflicting, err

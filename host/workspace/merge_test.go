@@ -73,13 +73,54 @@ func TestAChangeThatBothMadeIsKeptOnceAndGoesWithTheReverse(t *testing.T) {
 	equal(t, "reversed", gittest.Read(t, r.Source, "text"), lines(map[int]string{17: "user"}))
 }
 
-func TestWithoutItsWorkspaceAPatchStillAppliesByItsHunks(t *testing.T) {
+func TestAnEditedFileIsStillMergedOnceTheWorkspaceIsRemoved(t *testing.T) {
+	inEveryKind(t, files{"text": twins("old")}, func(t *testing.T, r run) {
+		files{"text": twins("agent")}.write(t, r.Root)
+		patch := r.patch()
+		check(t, r.Remove(t.Context(), r.env))
+		if r.Repository {
+			gittest.Git(t, r.Source, "prune")
+		}
+		r.mergesByPlace(patch, "text")
+	})
+}
+
+func TestAnEditedFileIsMergedThoughItIsStoredThroughAFilter(t *testing.T) {
 	t.Parallel()
-	r := isolate(t, workspace.IsolateConfig{Dir: folder(t, files{"text": lines(nil)})})
-	files{"text": lines(map[int]string{2: "agent"})}.write(t, r.Root)
+	dir := withFilter(t)
+	files{"a.secret": twins("old")}.write(t, dir)
+	gittest.Commit(t, dir, "Add twins")
+	r := isolate(t, workspace.IsolateConfig{Dir: dir})
+	files{"a.secret": twins("agent")}.write(t, r.Root)
+	r.mergesByPlace(r.patch(), "a.secret")
+}
+
+// mergesByPlace shows that a patch of the first twin spares the second, and keeps the user's other edits both ways.
+func (r run) mergesByPlace(patch, name string) {
+	r.t.Helper()
+	files{name: twins("user")}.write(r.t, r.Source)
+	wantError(r.t, r.apply(patch, false), `conflicts with later changes to "`+name+`"; nothing`)
+
+	files{name: "user\n" + twins("old")}.write(r.t, r.Source)
+	check(r.t, r.apply(patch, false))
+	equal(r.t, "merged", gittest.Read(r.t, r.Source, name), "user\n"+twins("agent"))
+	check(r.t, r.apply(patch, true))
+	equal(r.t, "reversed", gittest.Read(r.t, r.Source, name), "user\n"+twins("old"))
+}
+
+func TestWithoutItsVersionsAnEditedFileIsMergedFromTheCheckpointsOrRefused(t *testing.T) {
+	t.Parallel()
+	r := isolate(t, workspace.IsolateConfig{Dir: folder(t, files{"text": twins("old")})})
+	files{"text": twins("agent")}.write(t, r.Root)
 	patch := r.patch()
+	check(t, os.RemoveAll(filepath.Join(r.StateDir, "versions")))
+	r.mergesByPlace(patch, "text")
+
 	check(t, r.Remove(t.Context(), r.env))
-	files{"text": lines(map[int]string{17: "user"})}.write(t, r.Source)
+	files{"text": twins("user")}.write(t, r.Source)
+	wantError(t, r.apply(patch, false), `the versions that a merge of "text" needs are gone`)
+	equal(t, "after the refusal", gittest.Read(t, r.Source, "text"), twins("user"))
+
+	files{"text": twins("old")}.write(t, r.Source)
 	check(t, r.apply(patch, false))
-	equal(t, "merged", gittest.Read(t, r.Source, "text"), lines(map[int]string{2: "agent", 17: "user"}))
 }

@@ -15,7 +15,8 @@ var ErrUnproven = errors.New("the patch is not proved to rebuild the tree")
 
 // Patch writes the change between the trees of two checkpoints to out, in git's
 // format. It then applies those very bytes to fromTree, and returns nil only if
-// that gives toTree. Equal trees give an empty patch.
+// that gives toTree. Equal trees give an empty patch. The versions that
+// [Workspace.Apply] needs for a merge are kept in the state directory.
 func (t *Tracker) Patch(ctx context.Context, out io.Writer, fromTree, toTree string) error {
 	if err := checkRevisions(fromTree, toTree); err != nil {
 		return err
@@ -50,6 +51,7 @@ func (t *Tracker) Patch(ctx context.Context, out io.Writer, fromTree, toTree str
 	if err := errors.Join(sink.err, err); err != nil {
 		return fmt.Errorf("write the patch: %w", err)
 	}
+	_ = s.keepVersions(ctx, file.Name()) // the patch is whole without them, and Apply says if it misses them
 	if err := s.prove(ctx, file.Name(), fromTree, toTree); err != nil {
 		return fmt.Errorf("%w: %w", ErrUnproven, err)
 	}

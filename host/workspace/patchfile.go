@@ -25,6 +25,7 @@ type side struct {
 // filePatch is the part of a patch that concerns one file.
 type filePatch struct {
 	from, to   side
+	binary     bool
 	start, end int64 // its bytes in the patch
 }
 
@@ -34,6 +35,11 @@ func (p filePatch) name() string {
 		return p.from.path
 	}
 	return p.to.path
+}
+
+// editsText reports whether the patch changes lines of a file that is there both before and after.
+func (p filePatch) editsText() bool {
+	return p.from.path != "" && p.to.path != "" && p.to.id != "" && !p.binary && p.from.mode != symlinkMode && p.to.mode != symlinkMode
 }
 
 // parsePatch reads the headers of a patch in git's format. Hunks are left to git.
@@ -105,6 +111,9 @@ func (p *filePatch) readHeader(line string) bool {
 	case has("index "):
 		ids, _, _ := strings.Cut(value, " ")
 		p.from.id, p.to.id, _ = strings.Cut(ids, "..")
+	case line == "GIT binary patch":
+		p.binary = true
+		return false
 	default:
 		return has("similarity index ")
 	}
