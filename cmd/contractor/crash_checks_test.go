@@ -9,13 +9,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
 
 	"example.com/runhost/cmd/internal/journal"
 	"example.com/runhost/cmd/internal/runs"
-	"example.com/runhost/harness/harnesstest"
 	"example.com/runhost/protocol"
 )
 
@@ -36,9 +34,9 @@ func (c *crashRig) checkAll() {
 	c.t.Helper()
 	c.awaitNoSurvivors()
 	if run := c.latest(); run != nil {
-		c.awaitKeepers(run)
+		// A keeper holds the run's lock for a moment after its tree is gone.
+		c.await("the release of the run's lock", func(s journal.State) bool { return !s.Live() })
 		patch := c.do("diff", "--all")
-		c.do("report") // diff leaves state.json as it is if the kill came just after the patch was written
 		c.checkPatch(patch, c.checkLedger(run))
 	}
 	if diff := cmp.Diff(c.untouched, c.userFiles()); diff != "" {
@@ -47,19 +45,6 @@ func (c *crashRig) checkAll() {
 	if c.t.Failed() {
 		c.t.FailNow()
 	}
-}
-
-// awaitKeepers waits for the run's lock, which a keeper holds for a moment after its tree is gone.
-func (c *crashRig) awaitKeepers(run *runs.Run) {
-	c.t.Helper()
-	for deadline := time.Now().Add(harnesstest.Patience / 3); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
-		state, err := run.State()
-		check(c.t, err)
-		if !state.Live() {
-			return
-		}
-	}
-	c.t.Fatal("the killed run's lock was never released")
 }
 
 // checkLedger counts the cents that reached the journal, and returns the finished cycles' answers.

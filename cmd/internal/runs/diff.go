@@ -60,14 +60,18 @@ func cycleTarget(run journal.Run, number int) (target, error) {
 	return target{}, config.Usagef("cycle %d of run %s left no checkpoint; choose another", number, run.ID)
 }
 
-// load reads the run, after writing its patch if its supervisor did not live to.
+// load reads the run, after writing whatever files its supervisor did not live to.
 func (r *Run) load(ctx context.Context) (journal.Run, error) {
 	if err := r.checkOrigin(ctx); err != nil {
 		return journal.Run{}, err
 	}
 	run, err := r.replay()
-	if err != nil || !patchIsDue(run.State) {
+	if err != nil {
 		return run, err
+	}
+	if !patchIsDue(run.State) {
+		_ = r.refresh(ctx, probeWait) // only views can be stale, and the caller needs none
+		return run, nil
 	}
 	cause := r.refresh(ctx, keeperWait)
 	if run, err = r.replay(); err != nil || !patchIsDue(run.State) {
