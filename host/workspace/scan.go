@@ -168,7 +168,7 @@ func (t *Tracker) untracked(ctx context.Context) ([]string, error) {
 
 // trackedButIgnored lists the files that were added with git add -f and are not in the private index yet.
 func (t *Tracker) trackedButIgnored(ctx context.Context) ([]string, error) {
-	if t.repo == nil {
+	if t.repo == nil || !t.hasBase() { // the first index is a copy of the checkout's
 		return nil, nil
 	}
 	forced, err := t.repo.git.ignoredEntries(ctx)
