@@ -40,10 +40,10 @@ type attempt struct {
 	ending     *ending // set once
 }
 
-func newAttempt(cfg Config, start protocol.Start, out io.Writer) (*attempt, error) {
+func newAttempt(cfg Config, start protocol.Start, launcher proc.Launcher, out io.Writer) (*attempt, error) {
 	a := &attempt{
 		cfg: cfg, spec: start.Spec, extended: start.Options != nil,
-		mask: newMasker(cfg), urgency: newUrgency(),
+		launcher: launcher, mask: newMasker(cfg), urgency: newUrgency(),
 		inbox: make(chan func(), 256), over: make(chan struct{}),
 		parent: newSeat(inTransit),
 	}
@@ -57,7 +57,7 @@ func newAttempt(cfg Config, start protocol.Start, out io.Writer) (*attempt, erro
 	}
 	a.env = a.environment()
 	a.log = newLogger(cfg, a.spec, a.mask)
-	a.launcher = proc.Launcher{Lock: cfg.Lock, Mask: a.mask}
+	a.launcher.Mask = a.mask
 	if cfg.KeepLogs {
 		a.rawLogs = newRawLogs(cfg.StateDir)
 		a.launcher.Stdout, a.launcher.Stderr = &a.rawLogs.stdout, &a.rawLogs.stderr
@@ -137,6 +137,7 @@ func (a *attempt) cleanUp() {
 	}()
 	a.serve(deadline.Done())
 	close(a.over)
+	a.launcher.ReleaseSpare()
 	a.rejectWaiting("the Attempt is ending")
 	a.closeBudgetWindow()
 	a.rawLogs.close()

@@ -15,6 +15,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/proc"
@@ -36,6 +37,7 @@ type Config struct {
 	KeepLogs      bool      // keep each cycle's prompt and raw output in StateDir
 	Lock          *os.File  // a locked file that stays locked while any agent's process lives
 	ContinueOnEOF bool      // the end of the input does not end the Attempt
+	SpareKeeper   bool      // start the first agent's keeper while the Start is read, for a quicker launch
 }
 
 // Run reads a Start from in and runs that Attempt. Unless out fails, an accepted Start gets
@@ -47,8 +49,15 @@ type Config struct {
 //
 // A Read of in may still be pending afterwards. Closing in ends that goroutine.
 func Run(ctx context.Context, cfg Config, in io.Reader, out io.Writer) error {
+	launcher := proc.Launcher{Lock: cfg.Lock}
+	var warming sync.WaitGroup
+	if cfg.SpareKeeper {
+		warming.Go(func() { launcher = launcher.WithSpare() })
+	}
 	frames := protocol.NewReader(in)
 	start, err := readStart(ctx, frames)
+	warming.Wait()
+	defer launcher.ReleaseSpare()
 	if err != nil {
 		return err
 	}
@@ -57,7 +66,7 @@ func Run(ctx context.Context, cfg Config, in io.Reader, out io.Writer) error {
 		return err
 	}
 	defer cleanUp()
-	a, err := newAttempt(cfg, start, out)
+	a, err := newAttempt(cfg, start, launcher, out)
 	if err != nil {
 		return err
 	}

@@ -53,6 +53,7 @@ func (a *attempt) open(ctx context.Context, st *seat, label protocol.Session, re
 		harness.Errorf(harness.Crash, "%s did not start within %s", label.Brain.Harness, launchTimeout))
 	defer cancel()
 	agent, err := h.Open(launch, req, s)
+	a.launcher.ReleaseSpare() // or it could idle for the whole Attempt
 	if err != nil {
 		return nil, cmp.Or(context.Cause(launch), err)
 	}

@@ -43,7 +43,7 @@ func keep() int {
 	orders := bufio.NewReader(os.NewFile(fdOrders, "orders"))
 	s, err := decodeSpec(orders)
 	if err != nil {
-		return 1
+		return 0 // without a command there is no tree
 	}
 	// These are caught, not ignored, because the command would inherit being ignored.
 	deaths, stops := make(chan os.Signal, 1), make(chan os.Signal, 1)

@@ -49,6 +49,8 @@ type Launcher struct {
 	// Stdout and Stderr, if set, get masked copies of all output. They must be safe for concurrent
 	// use. Their errors are ignored.
 	Stdout, Stderr io.Writer
+
+	spare chan *berth // holds at most the one of WithSpare
 }
 
 // A Command says what to run.
@@ -103,27 +105,24 @@ func (l Launcher) start(c Command, combine bool) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	host, child, err := openStdio(c.Stdin)
+	b, err := l.berthFor(wiring{pipeStdin: c.Stdin, combined: combine})
 	if err != nil {
 		return nil, fmt.Errorf("start %s: %w", c.Argv[0], err)
 	}
-	defer child.close()
-	files, tailSize := child, stderrTailSize
-	if combine {
-		files.out, tailSize = files.err, combinedTailSize
-	}
-	t, err := startTree(s, files, l.Lock)
-	if err != nil {
-		host.close()
+	if err := b.run(s); err != nil {
 		return nil, fmt.Errorf("start %s: %w", c.Argv[0], explain(err))
 	}
 
-	p := &Process{tree: t, tail: &tail{size: tailSize}, grace: max(c.Grace, stopGrace), done: make(chan struct{})}
-	stdout := &output{pipe: host.out, log: l.maskedLog(l.Stdout)}
-	stderr := &output{pipe: host.err, log: l.maskedLog(p.tail, l.Stderr)}
+	tailSize := stderrTailSize
+	if combine {
+		tailSize = combinedTailSize
+	}
+	p := &Process{tree: b.tree, tail: &tail{size: tailSize}, grace: max(c.Grace, stopGrace), done: make(chan struct{})}
+	stdout := &output{pipe: b.host.out, log: l.maskedLog(l.Stdout)}
+	stderr := &output{pipe: b.host.err, log: l.maskedLog(p.tail, l.Stderr)}
 	p.Stdout = stdout
 	if c.Stdin {
-		p.Stdin = host.in
+		p.Stdin = b.host.in
 	}
 	go p.supervise(stdout, stderr, c.Stderr)
 	return p, nil

@@ -25,27 +25,8 @@ type tree struct {
 	terminateOnce, killOnce sync.Once // so the pipe cannot fill
 }
 
-func startTree(s spec, files stdio, lock *os.File) (*tree, error) {
-	t, err := startKeeper(files, lock)
-	if err != nil {
-		// Not wrapped: callers would take the cause for one of the command's.
-		return nil, errors.New("cannot run a keeper process: " + err.Error())
-	}
-	errno, err := t.launch(s)
-	switch {
-	case err != nil:
-		t.abandon()
-		err = fmt.Errorf("its keeper process did not answer: %w", err)
-	case errno != 0:
-		err = errno
-	default:
-		return t, nil
-	}
-	t.wait()
-	return nil, err
-}
-
-func startKeeper(files stdio, lock *os.File) (*tree, error) {
+// newTree starts a keeper, which then waits for its command.
+func newTree(files stdio, lock *os.File) (*tree, error) {
 	self, errSelf := selfPath()
 	null, errNull := os.OpenFile(os.DevNull, os.O_RDWR, 0)
 	ordersIn, orders, errOrders := os.Pipe()
@@ -63,13 +44,36 @@ func startKeeper(files stdio, lock *os.File) (*tree, error) {
 	}
 	if err != nil {
 		closeFiles(orders, reports)
-		return nil, err
+		// Not wrapped: callers would take the cause for one of the command's.
+		return nil, errors.New("cannot run a keeper process: " + err.Error())
 	}
 	return t, nil
 }
 
-// launch has the keeper start the command.
-func (t *tree) launch(s spec) (syscall.Errno, error) {
+// run has the keeper start the command. If that fails, the keeper is gone too.
+func (t *tree) run(s spec) error {
+	errno, err := t.send(s)
+	switch {
+	case err != nil:
+		t.abandon()
+		err = fmt.Errorf("its keeper process did not answer: %w", err)
+	case errno != 0:
+		err = errno
+	default:
+		return nil
+	}
+	t.wait()
+	return err
+}
+
+// dismiss ends a keeper that was given no command.
+func (t *tree) dismiss() {
+	defer time.AfterFunc(killPatience, t.abandon).Stop()
+	t.orders.Close()
+	t.wait()
+}
+
+func (t *tree) send(s spec) (syscall.Errno, error) {
 	defer time.AfterFunc(startTimeout, t.abandon).Stop()
 	if _, err := t.orders.Write(s.encode()); err != nil {
 		return 0, err

@@ -23,6 +23,7 @@ const jobPollInterval = 5 * time.Millisecond
 // A tree is a command in a Job Object. The system ends the job when its handle closes, as it does
 // when the host dies; so the lock needs no other holder.
 type tree struct {
+	files   stdio
 	command *exec.Cmd
 	grace   time.Duration
 
@@ -31,30 +32,36 @@ type tree struct {
 	stopping bool
 }
 
-func startTree(s spec, files stdio, _ *os.File) (*tree, error) {
+func newTree(files stdio, _ *os.File) (*tree, error) { return &tree{files: files}, nil }
+
+// dismiss has nothing to end: a tree takes nothing from the system before it runs.
+func (*tree) dismiss() {}
+
+func (t *tree) run(s spec) error {
 	line, err := commandLine(s)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	job, err := newJob()
 	if err != nil {
-		return nil, fmt.Errorf("create a job object: %w", err)
+		return fmt.Errorf("create a job object: %w", err)
 	}
 	command := &exec.Cmd{
 		Path: s.path, Args: s.argv, Dir: s.dir, Env: s.env,
-		Stdin: files.in, Stdout: files.out, Stderr: files.err,
+		Stdin: t.files.in, Stdout: t.files.out, Stderr: t.files.err,
 		// Suspended, it cannot start a child before it is in the job.
 		SysProcAttr: &syscall.SysProcAttr{CmdLine: line, CreationFlags: windows.CREATE_SUSPENDED | windows.CREATE_NEW_PROCESS_GROUP},
 	}
 	if err = command.Start(); err == nil {
 		if err = enlist(job, command.Process); err == nil {
-			return &tree{command: command, grace: s.grace, job: job}, nil
+			t.command, t.grace, t.job = command, s.grace, job
+			return nil
 		}
 		_ = command.Process.Kill()
 		_ = command.Wait()
 	}
 	_ = windows.CloseHandle(job)
-	return nil, err
+	return err
 }
 
 // commandLine returns "" where the usual quoting is right. cmd.exe has rules of its own, and applies
