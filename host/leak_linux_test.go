@@ -82,7 +82,10 @@ func (tr trial) config(m *harnesstest.Machine, dir string) host.Config {
 		registry["pi"] = stub.Harness{}
 	}
 	work := "WORK=setsid sleep 600 & echo $$ >work; echo working; " + tr.work
-	return host.Config{Dir: dir, Env: append(m.Env(), work), PassEnv: []string{"WORK"}, Registry: registry, KeepLogs: tr.extended}
+	return host.Config{
+		Dir: dir, Env: append(m.Env(), work), PassEnv: []string{"WORK"}, Registry: registry,
+		KeepLogs: tr.extended, SpareKeeper: true,
+	}
 }
 
 func (tr trial) start(base string) protocol.Start {
