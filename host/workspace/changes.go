@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"context"
+	"io"
 	"strconv"
 	"strings"
 )
@@ -78,4 +79,16 @@ func (t *Tracker) Changes(ctx context.Context, fromTree, toTree string) ([]Chang
 		}
 	}
 	return changes, nil
+}
+
+// Dump writes the named files of a checkpoint's tree to out, for a search: each follows a line of git's own.
+func (t *Tracker) Dump(ctx context.Context, out io.Writer, tree string, names []string) error {
+	if len(names) == 0 {
+		return nil
+	}
+	var objects strings.Builder
+	for _, name := range names {
+		objects.WriteString(tree + ":" + name + "\x00")
+	}
+	return t.raw.stream(ctx, strings.NewReader(objects.String()), out, "cat-file", "--batch", "-z")
 }

@@ -42,6 +42,8 @@ type PatchWritten struct {
 	Green    bool     `json:"green,omitempty"`    // Patch's tree passed the check
 	Secrets  []string `json:"secrets,omitempty"`  // the names of the secrets whose values are in a patch
 	Unproven string   `json:"unproven,omitempty"` // why a patch is not proved to rebuild its tree
+	// Unsearched names the agents' variables that the process which wrote the patch did not have.
+	Unsearched []string `json:"unsearched,omitempty"`
 }
 
 // Patch describes a patch file.

@@ -169,20 +169,21 @@ type Receipt struct {
 // PatchState is the latest [PatchWritten], with only the first of its files.
 type PatchState struct {
 	Patch
-	FileCount int      `json:"fileCount"`
-	Added     int      `json:"added"`
-	Deleted   int      `json:"deleted"`
-	Green     bool     `json:"green"`
-	AllPath   string   `json:"allPath,omitempty"` // all.patch, if the patch stops short of the final tree
-	AllTree   string   `json:"allTree,omitempty"`
-	Secrets   []string `json:"secrets,omitempty"`
-	Unproven  string   `json:"unproven,omitempty"`
+	FileCount  int      `json:"fileCount"`
+	Added      int      `json:"added"`
+	Deleted    int      `json:"deleted"`
+	Green      bool     `json:"green"`
+	AllPath    string   `json:"allPath,omitempty"` // all.patch, if the patch stops short of the final tree
+	AllTree    string   `json:"allTree,omitempty"`
+	Secrets    []string `json:"secrets,omitempty"`
+	Unproven   string   `json:"unproven,omitempty"`
+	Unsearched []string `json:"unsearched,omitempty"`
 }
 
 func newPatchState(written PatchWritten) *PatchState {
 	p := &PatchState{
 		Patch: written.Patch, FileCount: len(written.Patch.Files),
-		Green: written.Green, Secrets: written.Secrets, Unproven: Clip(written.Unproven, maxLabel),
+		Green: written.Green, Secrets: written.Secrets, Unproven: Clip(written.Unproven, maxLabel), Unsearched: written.Unsearched,
 	}
 	for _, file := range p.Files {
 		p.Added += file.Added

@@ -17,6 +17,7 @@ type WarningKind string
 // The kinds of warning, gravest first.
 const (
 	warnSecret       WarningKind = "secret_in_patch"
+	warnUnsearched   WarningKind = "patch_unsearched"
 	warnNeverGreen   WarningKind = "never_green"
 	warnUnproven     WarningKind = "patch_unproven"
 	warnSupervisor   WarningKind = "supervisor_error"
@@ -35,6 +36,10 @@ func (s State) warnings() []Warning {
 	if s.Patch != nil && len(s.Patch.Secrets) > 0 {
 		add(warnSecret, "The patch contains the value of %s. Take it out before you commit or share the patch.",
 			strings.Join(s.Patch.Secrets, ", "))
+	}
+	if s.Patch != nil && s.Patch.FileCount > 0 && len(s.Patch.Unsearched) > 0 {
+		add(warnUnsearched, "The patch was written by a process that lacked %s, so it may hold such a value. Read it before you share it.",
+			strings.Join(s.Patch.Unsearched, ", "))
 	}
 	if s.Verify != "" && s.Green == nil && s.Cycles > 0 && !s.Live() {
 		add(warnNeverGreen, "NO CYCLE PASSED THE CHECK. The patch is the final tree, and is not known to work.")

@@ -136,7 +136,7 @@ func (a *Attempt) conclude(ctx context.Context, files *publisher, hostErr error)
 	} else if hostErr != nil {
 		_ = a.Run.record(journal.SupervisorError{Message: hostErr.Error(), Fatal: true}) // hostErr says why this fails
 	}
-	if patchErr := a.Run.savePatches(ctx, run, a.tools); patchErr != nil {
+	if patchErr := a.Run.savePatches(ctx, run, a.tools, nil); patchErr != nil {
 		patchErr = fmt.Errorf("the patch was not saved, and the work is still in %s: %w", run.Workspace, cannotWrite(patchErr))
 		_ = a.Run.record(journal.SupervisorError{Message: patchErr.Error()})
 		err = errors.Join(err, patchErr)

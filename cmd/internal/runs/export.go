@@ -28,7 +28,7 @@ func (r *Run) Export(ctx context.Context, folder, runDir string) (journal.State,
 	defer files.close()
 	run := files.history.Run(false)
 	if _, missing := os.Stat(r.Path(PatchFile)); missing != nil || patchIsDue(run.State) {
-		if err := r.savePatches(ctx, run, r.toolsOf(run)); err != nil {
+		if err := r.saveLatePatches(ctx, run); err != nil {
 			return run.State, err
 		}
 		if run, err = files.catchUp(); err != nil {

@@ -8,7 +8,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"slices"
 	"strings"
 
 	"example.com/runhost/cmd/internal/config"
@@ -32,8 +31,15 @@ func patchIsDue(s journal.State) bool {
 	return !s.Live() && !s.WorkspaceRemoved && (s.PatchDue || s.Patch == nil)
 }
 
-// savePatches writes the artifacts of a run that has ended. tools has the secrets to look for.
-func (r *Run) savePatches(ctx context.Context, run journal.Run, tools config.Tools) error {
+// saveLatePatches is savePatches for another process than the run's supervisor, which may lack its secrets.
+func (r *Run) saveLatePatches(ctx context.Context, run journal.Run) error {
+	tools := r.toolsOf(run)
+	return r.savePatches(ctx, run, tools, missingFrom(tools, run))
+}
+
+// savePatches writes the artifacts of a run that has ended. tools has the secrets to look for, and
+// unsearched names the variables that it lacks.
+func (r *Run) savePatches(ctx context.Context, run journal.Run, tools config.Tools, unsearched []string) error {
 	tracker, err := r.track(ctx, run)
 	if err != nil {
 		return err
@@ -46,6 +52,7 @@ func (r *Run) savePatches(ctx context.Context, run journal.Run, tools config.Too
 		final = checkpointOf(*run.Verifying) // without what an unfinished check has written
 	}
 	w := patchWriter{tracker: tracker, base: run.Created.Workspace.Base.Tree, secrets: secret.New(tools.Env, tools.Secrets...)}
+	w.written.Unsearched = unsearched
 	if err := w.writeAll(ctx, r, run, final.Tree); err != nil {
 		return err
 	}
@@ -106,27 +113,19 @@ func (w *patchWriter) write(ctx context.Context, path, tree string, cycle int) (
 	if patch.Files, err = w.tracker.Changes(ctx, w.base, tree); err != nil {
 		return patch, err
 	}
+	err = w.inspect(ctx, patch)
 	maskPaths(patch.Files, w.secrets)
-	return patch, w.inspect(path)
-}
-
-// maskPaths makes a list of files fit for the journal and the reports: an agent can name a file anything.
-func maskPaths(changes []workspace.Change, secrets *secret.Masker) {
-	for i := range changes {
-		changes[i].Path, changes[i].OldPath = secrets.Text(changes[i].Path), secrets.Text(changes[i].OldPath)
-	}
+	return patch, err
 }
 
 // inspect looks for secrets in a patch, and makes sure that it is on the disk before the journal says so.
-func (w *patchWriter) inspect(path string) error {
-	file, err := os.OpenFile(path, os.O_RDWR, 0)
+func (w *patchWriter) inspect(ctx context.Context, patch journal.Patch) error {
+	file, err := os.OpenFile(patch.Path, os.O_RDWR, 0)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	names, err := w.secrets.Find(file)
-	w.written.Secrets = slices.Compact(slices.Sorted(slices.Values(append(names, w.written.Secrets...))))
-	return cmp.Or(err, file.Sync())
+	return cmp.Or(w.search(ctx, patch, file), file.Sync())
 }
 
 // listFiles writes a path to a line.

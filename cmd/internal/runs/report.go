@@ -26,7 +26,10 @@ func (r *Run) Report(ctx context.Context, w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	return newReporter(r).report(ctx, run).Markdown(w)
+	supervised := r.alive()
+	reporter := newReporter(r)
+	reporter.onlyRemembered = supervised
+	return reporter.report(ctx, run).Markdown(w)
 }
 
 // HTMLReport brings report.html up to date and returns its path. That of a live run is a few seconds old.
@@ -81,7 +84,7 @@ func (r *Run) mend(ctx context.Context) error {
 	defer files.close()
 	run, err := files.catchUp()
 	if err == nil && patchIsDue(run.State) {
-		err = r.savePatches(ctx, run, r.toolsOf(run))
+		err = r.saveLatePatches(ctx, run)
 	}
 	_, filesErr := files.finish(ctx)
 	return cmp.Or(err, filesErr)
@@ -103,6 +106,8 @@ type reporter struct {
 	secrets *secret.Masker // made with the tracker
 	// By pair of trees. Only what the latest report asked for is carried over to the next.
 	earlier, latest map[string][]workspace.Change
+	// onlyRemembered leaves the listing of files to the supervisor, since only it is sure to know the secrets in their names.
+	onlyRemembered bool
 }
 
 func newReporter(r *Run) *reporter {
@@ -126,6 +131,9 @@ func (p *reporter) changes(ctx context.Context, run journal.Run, fromTree, toTre
 	key := fromTree + ".." + toTree
 	changes, known := p.earlier[key]
 	if !known && fromTree != toTree {
+		if p.onlyRemembered {
+			return nil, errors.New("the supervisor has not listed these files yet")
+		}
 		if p.tracker == nil {
 			if p.tracker, err = p.run.track(ctx, run); err != nil {
 				return nil, err
@@ -145,7 +153,7 @@ func (p *reporter) changes(ctx context.Context, run journal.Run, fromTree, toTre
 func (p *reporter) html(w io.Writer, report view.Report, excerpt *view.Excerpt) error {
 	report.Excerpt = excerpt
 	// A report gets passed around, so it shows only a patch that is known to hold no secret.
-	if run := report.Run; run.Patch == nil || run.PatchDue || len(run.Patch.Secrets) > 0 {
+	if run := report.Run; run.Patch == nil || run.PatchDue || len(run.Patch.Secrets)+len(run.Patch.Unsearched) > 0 {
 		return report.HTML(w)
 	}
 	if patch, err := os.Open(p.run.Path(PatchFile)); err == nil {

@@ -1,0 +1,82 @@
+package runs
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"example.com/runhost/cmd/internal/config"
+	"example.com/runhost/cmd/internal/journal"
+	"example.com/runhost/harness/secret"
+	"example.com/runhost/host/workspace"
+)
+
+// maskPaths makes a list of files fit for the journal and the reports: an agent can name a file anything.
+func maskPaths(changes []workspace.Change, secrets *secret.Masker) {
+	for i := range changes {
+		changes[i].Path, changes[i].OldPath = secrets.Text(changes[i].Path), secrets.Text(changes[i].OldPath)
+	}
+}
+
+// missingFrom returns the variables that the run's agents were given, and whose values tools lacks.
+func missingFrom(tools config.Tools, run journal.Run) []string {
+	return slices.DeleteFunc(slices.Clone(run.Options.PassEnv), func(name string) bool { return tools.Origin(name) != "" })
+}
+
+// search notes the secrets in a patch: in its text, in the lines that it makes, and in its binary files, which it encodes.
+func (w *patchWriter) search(ctx context.Context, patch journal.Patch, text io.ReadSeeker) error {
+	if err := w.searchIn(text); err != nil {
+		return err
+	}
+	if _, err := text.Seek(0, io.SeekStart); err != nil {
+		return err
+	}
+	if err := w.searchIn(&newLines{patch: text}); err != nil {
+		return err
+	}
+	var binaries []string
+	for _, file := range patch.Files {
+		if file.Binary && file.Status != workspace.Deleted {
+			binaries = append(binaries, file.Path)
+		}
+	}
+	contents, sink := io.Pipe()
+	var reading errgroup.Group
+	reading.Go(func() error {
+		defer sink.Close()
+		return w.tracker.Dump(ctx, sink, patch.ToTree, binaries)
+	})
+	err := w.searchIn(contents)
+	_, _ = io.Copy(io.Discard, contents) // with no secret to look for, nothing was read
+	return cmp.Or(reading.Wait(), err)
+}
+
+func (w *patchWriter) searchIn(text io.Reader) error {
+	names, err := w.secrets.Find(text)
+	w.written.Secrets = slices.Compact(slices.Sorted(slices.Values(append(names, w.written.Secrets...))))
+	return err
+}
+
+// newLines reads a patch without its removed lines and without the mark that opens each other
+// line, so that a secret of several lines, such as a private key, is in one piece again.
+type newLines struct {
+	patch           io.Reader
+	inLine, removed bool
+}
+
+func (r *newLines) Read(p []byte) (int, error) {
+	n, err := r.patch.Read(p)
+	kept := p[:0]
+	for _, c := range p[:n] {
+		if !r.inLine {
+			r.removed = c == '-'
+		} else if !r.removed {
+			kept = append(kept, c)
+		}
+		r.inLine = c != '\n'
+	}
+	return len(kept), err
+}
