@@ -269,3 +269,13 @@ func TestAnUntouchedWorktreeEqualsItsBase(t *testing.T) {
 		})
 	}
 }
+
+func TestAWorktreeSaysThatItLacksEditsWhichGitWasToldToOverlook(t *testing.T) {
+	t.Parallel()
+	dir := repository(t, files{"assumed": "1\n", "skipped": "1\n", "unedited": "1\n"})
+	gittest.Git(t, dir, "update-index", "--assume-unchanged", "assumed")
+	gittest.Git(t, dir, "update-index", "--skip-worktree", "skipped", "unedited")
+	files{"assumed": "2\n", "skipped": "local\n"}.write(t, dir)
+	equal(t, "left out", isolate(t, workspace.IsolateConfig{Dir: dir}).LeftOut,
+		[]workspace.Omission{{Path: "assumed", Reason: "not committed"}, {Path: "skipped", Reason: "not committed"}})
+}

@@ -35,6 +35,9 @@ func (b *builder) worktree(ctx context.Context) error {
 		return err
 	}
 	b.leaveOut(reasonUncommitted, b.src.uncommitted...)
+	if err := b.leaveOutOverlooked(ctx, all); err != nil {
+		return err
+	}
 	if err := b.copyLinkedParts(ctx, all); err != nil {
 		return err
 	}
@@ -66,6 +69,29 @@ func (b *builder) register(ctx context.Context) (*Repo, error) {
 		}
 		time.Sleep(time.Duration(attempt) * 10 * time.Millisecond)
 	}
+}
+
+// leaveOutOverlooked notes the edits that git status hides, in files marked skip-worktree or assume-unchanged.
+func (b *builder) leaveOutOverlooked(ctx context.Context, entries []indexEntry) error {
+	var marked []string
+	for _, e := range entries {
+		if e.tag != "H" && e.mode != gitlinkMode && exists(filepath.Join(b.src.Source, e.path)) {
+			marked = append(marked, e.entry(e.path))
+		}
+	}
+	if len(marked) == 0 {
+		return nil
+	}
+	// In an index of their own they have no marks.
+	index := filepath.Join(b.w.GitDir, "contractor-index")
+	defer os.Remove(index)
+	g := b.src.repo.git.withIndex(index).withConfig("core.sparseCheckout=false")
+	if err := g.setEntries(ctx, marked); err != nil {
+		return err
+	}
+	edited, err := g.list(ctx, "ls-files", "-z", "--modified")
+	b.leaveOut(reasonUncommitted, without(edited, b.src.uncommitted)...)
+	return err
 }
 
 // copyLinkedParts fills the submodules, which a worktree leaves empty, with the
