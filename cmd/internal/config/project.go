@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 
@@ -56,6 +57,21 @@ func (p *project) readConfig() error {
 	p.settings, err = parseSettings(path, text)
 	p.configFile = Trusted{path, hashOf(text), p.powers()}
 	return err
+}
+
+// configAbove returns the nearest config in the folders above a project that has none. The user may count on its limits.
+func (p *project) configAbove() string {
+	if p.caller.IgnoreProject || p.configFile.Path != "" {
+		return ""
+	}
+	for dir := p.dir; dir != filepath.Dir(dir); {
+		dir = filepath.Dir(dir)
+		path := filepath.Join(dir, StateDir, configName)
+		if _, err := os.Stat(path); err == nil {
+			return path
+		}
+	}
+	return ""
 }
 
 func (p *project) readRows() (err error) {

@@ -66,6 +66,9 @@ func Resolve(ctx context.Context, r Request, caller Caller) (Resolved, error) {
 	if res.Launch.Options.Budget, res.Plan, err = r.check(res.Tools.Prices); err != nil {
 		return Resolved{}, err
 	}
+	if above := p.configAbove(); above != "" {
+		res.Notices = append(res.Notices, above+" is not used in a folder below it; start the run there, or copy the file")
+	}
 	res.Notices = append(res.Notices, surprises(r, res)...)
 	return res, nil
 }

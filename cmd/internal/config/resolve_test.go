@@ -218,6 +218,17 @@ func TestSurprisesAreAnnounced(t *testing.T) {
 	}
 }
 
+func TestAConfigInAFolderAboveIsNotPassedOverInSilence(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, configFile, `{"paidFallback": false}`, "bare/below/file", "", "own/"+configFile, "{}")
+	if got := p.resolve(`"cwd": "bare/below"`).Notices; len(got) != 1 || !strings.Contains(got[0], filepath.Join(p.Dir, configFile)+" is not used") {
+		t.Errorf("got %q", got)
+	}
+	if got := p.resolve(`"cwd": "own"`).Notices; len(got) > 0 {
+		t.Errorf("with a config of its own: got %q", got)
+	}
+}
+
 func TestAStoredLaunchHoldsNoSecretAndRebuildsItsTools(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, ".env", "MY_KEY=first-secret")
