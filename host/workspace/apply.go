@@ -187,19 +187,28 @@ func (a *applier) judge(ctx context.Context) error {
 		}
 		return ErrAlreadyApplied
 	}
-	conflicts := names[conflicting]
-	if len(conflicts) == 0 {
-		conflicts = slices.Concat(names[done], a.obstacles())
+	switch {
+	case len(a.unmergeable) > 0:
+		return fmt.Errorf("the versions that a merge of %s needs are gone, so %w", quoteNames(a.unmergeable), conflictIn(names[conflicting]))
+	case len(names[conflicting]) > 0:
+		return conflictIn(names[conflicting])
+	case len(names[done]) > 0:
+		state := "made"
+		if a.reverse {
+			state = "undone"
+		}
+		return fmt.Errorf("the change is already %s in %s but not in the other files, so %w",
+			state, quoteNames(names[done]), conflictIn(slices.Concat(names[done], a.obstacles())))
 	}
-	if len(conflicts) == 0 {
+	return conflictIn(a.obstacles())
+}
+
+// conflictIn returns a [*ConflictError], or nil if there are no files.
+func conflictIn(files []string) error {
+	if len(files) == 0 {
 		return nil
 	}
-	slices.Sort(conflicts)
-	conflict := &ConflictError{Files: slices.Compact(conflicts)}
-	if len(a.unmergeable) > 0 {
-		return fmt.Errorf("the versions that a merge of %s needs are gone, so %w", quoteNames(a.unmergeable), conflict)
-	}
-	return conflict
+	return &ConflictError{Files: slices.Compact(slices.Sorted(slices.Values(files)))}
 }
 
 // verdict trusts ids first, then a merge, and hunks last: a hunk among repeated lines can apply twice.

@@ -109,6 +109,16 @@ func TestAConflictNamesTheFilesAndChangesNothing(t *testing.T) {
 	equal(t, "files outside", read(t, outside), files{})
 }
 
+func TestAPatchThatIsHalfAppliedSaysSoBothWays(t *testing.T) {
+	t.Parallel()
+	r := isolate(t, workspace.IsolateConfig{Dir: folder(t, files{"old": "1\n"})})
+	files{"old": "2\n", "new": "x"}.write(t, r.Root)
+	files{"new": "x"}.write(t, r.Source) // as git restore leaves it after an apply
+	patch := r.patch()
+	wantError(t, r.apply(patch, false), `the change is already made in "new" but not in the other files`)
+	wantError(t, r.apply(patch, true), `the change is already undone in "old" but not in the other files`)
+}
+
 func TestTheUsersOtherEditsAndPermissionsSurvive(t *testing.T) {
 	t.Parallel()
 	r := isolate(t, workspace.IsolateConfig{Dir: folder(t, files{"text": lines(nil)})})
