@@ -66,6 +66,8 @@ func explainSyntax(document []byte, offset int, err *json.SyntaxError) string {
 		return "remove the comma before the closing bracket"
 	case startsWith("'“”‘’"):
 		return `put text in plain double quotes (")`
+	case startsWith("\u00a0"):
+		return "replace the no-break space, which comes with text from a web page, with a plain one"
 	}
 	return err.Error()
 }

@@ -55,7 +55,8 @@ var (
 
 	// statement matches a line, or several if a value in quotes spans them. godotenv can read a whole
 	// file, but gives no line numbers, and takes a comment after an empty value for the value.
-	statement = regexp.MustCompile(`^[\pZ\t]*(?:(?:export[\pZ\t]+)?([A-Za-z_][\w.-]*)[\pZ\t]*(?:=|: )` +
+	// Joining two files leaves a byte order mark at the start of a line.
+	statement = regexp.MustCompile(`^\x{FEFF}?[\pZ\t]*(?:(?:export[\pZ\t]+)?([A-Za-z_][\w.-]*)[\pZ\t]*(?:=|: )` +
 		`(?:[\pZ\t]*("(?:(?s:\\.)|[^"\\])*"|'[^']*'|[^\pZ\s"'#].*?)|(#.*?))?(?:[\pZ\t]+#.*)?|#.*)?[\pZ\t]*(?:\n|$)`)
 )
 
@@ -88,7 +89,8 @@ var (
 	hideInDoubleQuotes = strings.NewReplacer(`\n`, `\n`, `\r`, `\r`, `\"`, "\x00q", `\$`, "\x00d", `\\`, "\x00b", `\`, "\x00b", `$`, "\x00r")
 	reveal             = strings.NewReplacer("\x00b", `\`, "\x00d", `$`, "\x00r", `$`, "\x00q", `"`, "\x00h", `#`)
 
-	reference = regexp.MustCompile(`\x00r(?:\{([^}\x00]*)\}|([A-Z_][A-Z0-9_]*)\b)`)
+	substitution = regexp.MustCompile(`^"?\$\(.+\)"?$`)
+	reference    = regexp.MustCompile(`\x00r(?:\{([^}\x00]*)\}|([A-Z_][A-Z0-9_]*)\b)`)
 )
 
 func decodeValue(name, raw string, earlier map[string]variable, room *int) (string, error) {
@@ -96,6 +98,9 @@ func decodeValue(name, raw string, earlier map[string]variable, room *int) (stri
 	switch {
 	case strings.HasPrefix(raw, `'`):
 		hide = hideInSingleQuotes
+	case substitution.MatchString(raw):
+		return "", errors.New("the value is a shell command, which is not run; " +
+			"export the variable and use --env, or put the value in single quotes to keep it as it is")
 	case strings.HasPrefix(raw, `"`):
 		hide = hideInDoubleQuotes
 	case strings.IndexAny(raw, "“‘") == 0:

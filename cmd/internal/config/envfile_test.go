@@ -23,6 +23,7 @@ func TestAnEnvFileIsReadAsPeopleWriteIt(t *testing.T) {
 		`K=C:\new`: `C:\new`, `K="C:\Users\\me"`: `C:\Users\me`, `K='C:\dir\'`: `C:\dir\`,
 		"K=pa$WORD": "pa$WORD", "K=$2b$10$AB": "$2b$10$AB", `K="a$$b$(c)"`: "a$$b$(c)", `K='${A}'`: "${A}", `K=\$A`: "$A",
 		"A=x\nK=${A}/$A": "x/x", "A='$B'\nK=\"$A\"": "$B", "OTHER=${UNSET}\nK=v": "v",
+		"\uFEFFA=x\n\uFEFFK=v": "v", `K='$(c)'`: "$(c)", `K=\$(c)`: "$(c)",
 	} {
 		p.write(".env", text)
 		if tools, err := launch.Tools(nil); err != nil || !slices.Equal(tools.Env, []string{"K=" + want}) {
@@ -41,6 +42,8 @@ func TestAnErrorGivesTheLineAndNeverItsText(t *testing.T) {
 		"set K=sk-hush":    ":3: expected NAME=value",
 		"K=“sk-hush”":      ":3: the value is in typographic quotes",
 		"K=sk-${hush}":     ":3: the value refers to a variable",
+		"K=$(cat hush)":    ":3: the value is a shell command",
+		`K="$(cat hush)"`:  ":3: the value is a shell command",
 		"K=$HOME/hush":     ":3: the value refers to a variable",
 		"PATH=/hush:$PATH": ":3: the value refers to a variable",
 

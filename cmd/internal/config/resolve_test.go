@@ -189,6 +189,7 @@ func TestAMistakeInTheConfigIsGivenByLine(t *testing.T) {
 		`"effort": "low",`:                            ":4: this is not JSON: remove the comma",
 		`"verify": "make\u0000"`:                      ":3: verify: the text holds a NUL",
 		`// a note`:                                   ":3: this is not JSON: remove the comment",
+		"\u00a0\"effort\": \"low\"":                   ":3: this is not JSON: replace the no-break space",
 		`“effort”: “low”`:                             "plain double quotes",
 		`"budget": 1, "tokenBudget": 1`:               "make one of them null",
 	} {
