@@ -145,7 +145,7 @@ func (b briefing) write(w io.Writer) error {
 	add("Budget:", b.limits())
 	add("Isolation:", b.place())
 	if paths := view.LeftOut(b.workspace); paths != "" {
-		add("Left out:", paths+"; --include PATH copies one in")
+		add("Left out:", paths+"; --include PATH copies in an ignored path")
 	}
 	add("Setup:", b.Setup)
 	add("Verify:", b.Verify)
