@@ -136,6 +136,37 @@ func TestAPauseHoldsBackAToolThatHasNotStarted(t *testing.T) {
 	}
 }
 
+func TestAPausedTurnThatReachesItsAnswerEnds(t *testing.T) {
+	paused := make(chan struct{})
+	r := realRig(t, harnesstest.Subscription, reply{Text: "Done.", Hold: paused})
+	r.open()
+	turn := harnesstest.Begin(t, r.session, r.sink, "Work.")
+	if err := r.session.Pause(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	close(paused)
+	if outcome := turn.Outcome(); outcome.Answer != "Done." || outcome.Paused {
+		t.Errorf("the turn ended as %+v", outcome)
+	}
+}
+
+func TestNoSettingTurnsTheGatesOff(t *testing.T) {
+	steered := make(chan struct{})
+	r := realRig(t, harnesstest.APIKey, reply{Shell: "true", Hold: steered})
+	r.editSettings(`"env":{`, `"env":{"CLAUDE_CODE_SIMPLE":"1",`)
+	r.addSetting(`"disableAllHooks":true`)
+	r.req.Auth = protocol.AuthAPI
+	r.open()
+	turn := harnesstest.Begin(t, r.session, r.sink, "Work.")
+	if err := r.session.Steer(t.Context(), "through-a-gate"); err != nil {
+		t.Fatal(err)
+	}
+	close(steered)
+	if outcome := turn.Outcome(); !r.server.Last().Has("through-a-gate") {
+		t.Errorf("the turn passed no gate, and ended as %+v", outcome)
+	}
+}
+
 func TestNoSettingSendsASubAgentToTheBackground(t *testing.T) {
 	r := realRig(t, harnesstest.Subscription, subAgent(), reply{Text: "the-report"})
 	r.editSettings(`"env":{`, `"env":{"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS":"0",`)

@@ -193,8 +193,10 @@ func (r *relay) system(message []byte) {
 
 func (r *relay) turnOpened(message []byte) {
 	r.reportModel(link.Text(message, "model"), link.Text(message, "session_id"))
-	switch {
-	case r.s.turn.Load() == nil: // one of the user's own hooks woke it
+	switch t := r.s.turn.Load(); {
+	case t == nil: // one of the user's own hooks woke it
+		r.s.interrupt()
+	case t.ctx.Err() != nil: // some versions acknowledge an earlier interrupt, and ignore it
 		r.s.interrupt()
 	case !bytes.Contains(link.Field(message, "capabilities"), []byte(`"msg_lifecycle_v1"`)):
 		r.abort(harness.Errorf(harness.Version, "this claude does not confirm the messages that it takes; run `claude update`"))

@@ -20,7 +20,7 @@ type script struct {
 	Refuses string     // a kind of control request
 	Ignores string     // another
 	Inputs  [][]string // the lines that answer each user message; $ID is its uuid
-	Stopped []string   // the lines that follow the receipt of an interrupt, a moment later
+	Stopped [][]string // the lines that follow the receipt of each interrupt, a moment later
 
 	used int // tokens: one for each user message
 }
@@ -106,8 +106,8 @@ func (s *script) respond(message gjson.Result) (lines []string) {
 		return nil
 	case kind == s.Refuses:
 		body = `"error":"unsupported"`
-	case kind == "interrupt":
-		lines = append([]string{dawdle}, s.Stopped...)
+	case kind == "interrupt" && len(s.Stopped) > 0:
+		lines, s.Stopped = append([]string{dawdle}, s.Stopped[0]...), s.Stopped[1:]
 	}
 	return slices.Insert(lines, 0, `{"type":"control_response","response":{"request_id":`+message.Get("request_id").Raw+`,`+body+`}}`)
 }

@@ -14,11 +14,14 @@ const (
 	afterTools       = "PostToolBatch"
 	beforeCompaction = "PreCompact"
 	afterCompaction  = "PostCompact"
+	// A hook of the user's own can answer these two by sending the agent back to work.
+	afterAnswer = "Stop"
+	afterReport = "SubagentStop"
 )
 
 func gateHooks() object {
 	hooks := object{}
-	for _, event := range []string{beforeTool, afterTools, beforeCompaction, afterCompaction} {
+	for _, event := range []string{beforeTool, afterTools, beforeCompaction, afterCompaction, afterAnswer, afterReport} {
 		hooks[event] = []object{{"hookCallbackIds": []string{event}, "timeout": patienceSeconds}}
 	}
 	return hooks
@@ -29,6 +32,19 @@ type gate struct {
 	id    string // of the control request
 	event string
 	agent string // the sub-agent that waits; empty for the main loop
+}
+
+// openGates opens those that nothing holds. A pause lets an answer through, since that ends the turn.
+func (t *turn) openGates() {
+	waiting := t.waiting
+	t.waiting = nil
+	for _, g := range waiting {
+		if t.paused && g.event != afterAnswer {
+			t.waiting = append(t.waiting, g)
+		} else {
+			t.open(g)
+		}
+	}
 }
 
 // open lets the CLI pass a gate. Guidance is sent only here, where it is sure to join the next

@@ -73,6 +73,7 @@ func fixedVariables(req harness.Request) map[string]string {
 		"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS":         "1",                                  // their end would start a turn that nobody asked for
 		"CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD": "1",                                  // with --add-dir: the checkout's CLAUDE.md without its settings
 		"CLAUDE_CODE_SDK_MCP_TOOL_IDLE_TIMEOUT":        strconv.Itoa(patienceSeconds * 1000), // the server's own timeout does not lift it
+		"CLAUDE_CODE_SIMPLE":                           "0",                                  // like --bare, it would turn the gates off
 		"DISABLE_AUTOUPDATER":                          "1",
 	}
 	if req.Model != "" {

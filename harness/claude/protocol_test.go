@@ -124,8 +124,8 @@ func TestGuidanceThatTheCLINeverTookComesBack(t *testing.T) {
 func TestACLIThatIgnoresAnInterruptIsKilled(t *testing.T) {
 	t.Parallel()
 	for name, s := range map[string]script{
-		"in silence":                      {Ignores: "interrupt", Inputs: [][]string{{started, opened}}},
-		"with a receipt, before its init": {Inputs: [][]string{{started}}, Stopped: []string{opened, says("On I go.")}},
+		"in silence":     {Ignores: "interrupt", Inputs: [][]string{{started, opened}}},
+		"with a receipt": {Inputs: [][]string{{started, opened}}, Stopped: [][]string{{says("On I go.")}}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
@@ -147,11 +147,29 @@ func (r *rig) cancelATurn() {
 	}
 }
 
+const interrupted = `{"type":"result","subtype":"error_during_execution","is_error":true,"modelUsage":{"m":{"outputTokens":7}}}`
+
+func TestAnInterruptThatCameBeforeInitIsRepeatedAndTheUsageKept(t *testing.T) {
+	r := newRig(t)
+	r.fake(script{
+		Inputs:  [][]string{{started}, {started, opened, succeeds("Second.")}},
+		Stopped: [][]string{{opened}, {interrupted}},
+	})
+	r.open()
+	r.cancelATurn()
+	if got := r.sink.Tokens().Output; got != 7 {
+		t.Errorf("the interrupted turn returned with %d of its 7 tokens", got)
+	}
+	if got := harnesstest.Answer(t, r.session, "Go on."); got != "Second." {
+		t.Errorf("the next turn answered %q", got)
+	}
+}
+
 func TestTheLateResultOfAnInterruptedTurnDoesNotHitTheNext(t *testing.T) {
 	r := newRig(t)
 	r.fake(script{
 		Inputs:  [][]string{{started, opened}, {started, opened, succeeds("Second.")}},
-		Stopped: []string{`{"type":"result","subtype":"error_during_execution","is_error":true,"modelUsage":{"m":{"outputTokens":7}}}`},
+		Stopped: [][]string{{interrupted}},
 	})
 	r.open()
 	r.cancelATurn()

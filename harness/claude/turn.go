@@ -72,11 +72,8 @@ func (t *turn) update(change func()) bool {
 		return false
 	}
 	change()
-	if !t.paused && t.ctx.Err() == nil { // in a cancelled turn, the interrupt withdraws them
-		for _, g := range t.waiting {
-			t.open(g)
-		}
-		t.waiting = nil
+	if t.ctx.Err() == nil { // in a cancelled turn, the interrupt withdraws them
+		t.openGates()
 	}
 	if !t.running && len(t.queued) == 0 {
 		t.over = true

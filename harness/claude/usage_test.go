@@ -65,20 +65,37 @@ func TestAStopFromUsageHoldsBeforeEveryKindOfRequest(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := realRig(t, harnesstest.Subscription, replies...)
-			r.open()
-			ctx, cancel := context.WithCancel(harnesstest.Context(t))
-			defer cancel()
-			r.sink.OnUsage(func(harness.Usage) {
-				if r.sink.Tokens().Output >= int64(10*len(replies)) {
-					cancel()
-				}
-			})
-			if err := r.turn(ctx); !errors.Is(err, context.Canceled) {
-				t.Errorf("Turn returned %v, want its context's error", err)
-			}
-			harnesstest.Close(t, r.session)
-			r.wantRequests(len(replies))
-			r.wantAllUsage()
+			r.wantExactStopAfter(len(replies))
+		})
+	}
+}
+
+// wantExactStopAfter cancels a turn from the usage of its nth response, as the hard limit does.
+func (r *rig) wantExactStopAfter(n int) {
+	r.Helper()
+	r.open()
+	ctx, cancel := context.WithCancel(harnesstest.Context(r.T))
+	defer cancel()
+	r.sink.OnUsage(func(harness.Usage) {
+		if r.sink.Tokens().Output >= int64(10*n) {
+			cancel()
+		}
+	})
+	if err := r.turn(ctx); !errors.Is(err, context.Canceled) {
+		r.Errorf("Turn returned %v, want its context's error", err)
+	}
+	harnesstest.Close(r.T, r.session)
+	r.wantRequests(n)
+	r.wantAllUsage()
+}
+
+func TestAStopFromUsageHoldsAgainstAHookThatSendsTheAgentBackToWork(t *testing.T) {
+	t.Parallel()
+	for event, replies := range map[string][]reply{"Stop": nil, "SubagentStop": {subAgent()}} {
+		t.Run(event, func(t *testing.T) {
+			r := realRig(t, harnesstest.Subscription, replies...)
+			r.addSetting(`"hooks":{"` + event + `":[{"hooks":[{"type":"command","command":"echo Go on. >&2; exit 2"}]}]}`)
+			r.wantExactStopAfter(3)
 		})
 	}
 }
