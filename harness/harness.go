@@ -171,6 +171,9 @@ type Usage struct {
 	// The parts add up, and replace what the turn's other increments would have cost;
 	// their tokens still count.
 	WholeTurn bool
+	// Late says that Cost is for a turn that has already ended. If that turn was charged the
+	// fallback, Cost takes its place.
+	Late bool
 	// Estimated says that Tokens is guessed from the size of plain text. Any real signal
 	// in the same turn replaces it.
 	Estimated bool

@@ -83,7 +83,7 @@ func (f *feed) charge(cost []byte) {
 		close(m.arrived)
 	}
 	if !m.byTokens {
-		f.sink.Usage(harness.Usage{Cost: increment, WholeTurn: true})
+		f.sink.Usage(harness.Usage{Cost: increment, WholeTurn: true, Late: f.turn == nil})
 	}
 }
 

@@ -105,6 +105,36 @@ func TestATurnThatWasPricedByItsTokensIsNotChargedAgain(t *testing.T) {
 	}
 }
 
+func TestALateCostTakesThePlaceOfTheFallback(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		settled bool // the cycle has closed by then
+		cost    string
+		want    protocol.Money
+	}{
+		"within the cycle":      {false, "0.07", 7 * protocol.Cent},
+		"after the cycle":       {true, "0.25", 25 * protocol.Cent},
+		"less, after the cycle": {true, "0.07", budget.DefaultFallbackCost},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			machine, h, req := scripted(t, afterRelease(cost(c.cost))+drain, hello, created, ended)
+			m := openMetered(t, h, req)
+			m.turn()
+			if c.settled {
+				m.meter.Settle()
+			}
+			machine.WriteFile("released", "")
+			harnesstest.AwaitEvent[protocol.ToolFinished](t, m.sink, 1)
+			m.spent()
+			m.meter.Settle()
+			if got := m.spent().SpentUSD; got != c.want {
+				t.Errorf("charged %v, want %v", got, c.want)
+			}
+		})
+	}
+}
+
 func TestTheRestOfACostIsChargedEvenAfterItsTurn(t *testing.T) {
 	t.Parallel()
 	machine, h, req := scripted(t, afterRelease(cost("0.07"))+answers("4", cost("0.10"), usedTokens)+drain, hello, created, cost("0.02")+usedTokens)

@@ -27,6 +27,8 @@ type Meter struct {
 	spend  protocol.Spend // settled, plus the published lines of every tab
 	tabs   []*tab         // in the order in which they were opened
 	byID   map[string]*tab
+
+	settledFallbacks map[string]protocol.Money // of the last cycle, by session; a late cost counts against them
 }
 
 // tab is what one session has run up in the open cycle.
@@ -45,7 +47,10 @@ func NewMeter(plan Plan, prices Prices, earlier protocol.Spend) *Meter {
 		SpentTokens: clamp(earlier.SpentTokens, MaxTokens),
 	}
 	spend.PaidUSD = clamp(earlier.PaidUSD, spend.SpentUSD)
-	return &Meter{ladder: ladder{plan, prices}, spend: spend, byID: make(map[string]*tab)}
+	return &Meter{
+		ladder: ladder{plan, prices}, spend: spend,
+		byID: make(map[string]*tab), settledFallbacks: make(map[string]protocol.Money),
+	}
 }
 
 // Begin opens a cycle. Usage that arrived since the last one was settled becomes part of it.
@@ -57,10 +62,27 @@ func (m *Meter) Spend() protocol.Spend { return m.spend }
 // Record counts an increment, and returns all of the session's provisional lines in this cycle.
 func (m *Meter) Record(account Account, usage harness.Usage) []protocol.LedgerLine {
 	t := m.tab(account)
+	if usage.Late && usage.Cost > 0 {
+		usage.Cost = m.replaceFallback(t, usage.Cost)
+	}
 	t.open.record(m.ladder.price(account, usage), usage.WholeTurn)
 	m.publish(t)
 	return m.appendLines([]protocol.LedgerLine{}, t)
 }
+
+// replaceFallback withdraws the fallback that stood in for a late cost, and returns what is left to
+// charge of that cost. A settled fallback cannot be withdrawn, so it counts as a part of the cost.
+func (m *Meter) replaceFallback(t *tab, cost protocol.Money) protocol.Money {
+	if t.fellBack {
+		t.closed, t.fellBack = slices.DeleteFunc(t.closed, isFallback), false
+		return cost
+	}
+	paid := min(cost, m.settledFallbacks[t.account.Session])
+	m.settledFallbacks[t.account.Session] -= paid
+	return cost - paid
+}
+
+func isFallback(line protocol.LedgerLine) bool { return line.Source == protocol.RungFallback }
 
 // EndTurn closes the session's turn. One that worked and gave no signal is charged the fallback,
 // at most once in a cycle; one that did not work is charged only what the agent reported.
@@ -84,6 +106,12 @@ func (m *Meter) Settle() []protocol.LedgerLine {
 	}
 	m.tabs = nil
 	clear(m.byID)
+	clear(m.settledFallbacks)
+	for _, line := range ledger {
+		if isFallback(line) {
+			m.settledFallbacks[line.Session] = line.USD
+		}
+	}
 	return ledger
 }
 

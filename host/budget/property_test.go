@@ -44,6 +44,7 @@ func (d dice) usage() harness.Usage {
 		Tokens:    pick(d, protocol.Tokens{}, protocol.Tokens{Input: d.count(5000), Output: d.count(2000), CacheRead: d.count(20_000), CacheWrite: d.count(5000)}),
 		Cost:      pick(d, 0, protocol.Money(d.count(int64(10*cent)))),
 		WholeTurn: d.IntN(4) == 0,
+		Late:      d.IntN(4) == 0,
 		Estimated: d.IntN(4) == 0,
 	}
 }
