@@ -66,8 +66,12 @@ func (m *marker) tokens() protocol.Tokens {
 	t.Input = max(t.Input-read-written, 0)
 	t.CacheRead, t.CacheWrite = max(t.CacheRead, read), max(t.CacheWrite, written)
 
-	if total := m.count("total_tokens", "totalTokens"); t.Total() == 0 {
+	switch total := m.count("total_tokens", "totalTokens"); {
+	case t.Total() == 0:
 		t.Input = total
+	case t.Total() < total: // some providers count reasoning in the total, but not in the output
+		reasoning := m.count("completion_tokens_details.reasoning_tokens", "output_tokens_details.reasoning_tokens")
+		t.Output += min(total-t.Total(), reasoning)
 	}
 	return t
 }

@@ -30,6 +30,11 @@ func TestMarkersAreReadInEachVendorsSpelling(t *testing.T) {
 		`"usage":{"input_tokens":100,"output_tokens":20,"cache_read_input_tokens":900,"cache_creation_input_tokens":null},"total_cost_usd":1.23e-2`,
 		`"usage":{"input_tokens":1000,"cached_input_tokens":900,"output_tokens":20},"cost_usd":0.0123,"session_id":"abc"`,
 		`"usage":{"input":100,"output":20,"cacheRead":900,"cacheWrite":0,"cost":{"input":1,"total":0.0123}}`,
+		`"usage":{"prompt_tokens":1000,"completion_tokens":5,"total_tokens":1020,"prompt_tokens_details":{"cached_tokens":900},` +
+			`"completion_tokens_details":{"reasoning_tokens":15}},"cost":0.0123`,
+		`"usage":{"input_tokens":1000,"output_tokens":20,"total_tokens":1020,"input_tokens_details":{"cached_tokens":900},` +
+			`"output_tokens_details":{"reasoning_tokens":15}},"cost":0.0123`,
+		`"usage":{"input_tokens":100,"output_tokens":20,"total_tokens":120,"cache_read_input_tokens":900},"cost":0.0123`,
 		`"input":100,"output":20.0,"cacheRead":900,"cost":0.0123`,
 	} {
 		b.row(script("cat")).want("a\nCONTRACTOR_USAGE {\"model\":\"m\","+fields+"}\r\nb", "a\nb")
