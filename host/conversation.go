@@ -100,7 +100,7 @@ func (s *session) turn(ctx context.Context, prompt string) (harness.Outcome, err
 		s.stopTurn = nil
 		s.flushDeltas()
 		s.seat.guidance.putBack(outcome.Undelivered)
-		s.turnWorked = s.turnWorked || err == nil
+		s.turnWorked = s.turnWorked || err == nil && !outcome.Paused // a pause can precede any response
 		s.cycleWorked = s.cycleWorked || s.turnWorked
 		s.a.chargeTurn(s, s.turnWorked)
 		if err == nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"example.com/runhost/harness"
 	"example.com/runhost/host/route"
 	"example.com/runhost/protocol"
 )
@@ -37,10 +38,11 @@ func (c *cycles) tryCycle(ctx context.Context, step route.Step) {
 // falseStart follows a stint that failed before any sign of work. Unless the files show that
 // there was some, nothing is charged, and the cycle stays open for the route's next step.
 func (c *cycles) falseStart(ctx context.Context, s stint) {
+	missesProgram := harness.Classify(s.err).Class == harness.Binary // a script may find that out late
 	switch goesOn := ctx.Err() == nil; {
-	case goesOn && isRefusal(s.err):
+	case goesOn && isRefusal(s.err) && !missesProgram:
 		c.giveWay(s.parent.step, s.err)
-	case goesOn && s.parent.resumed && !s.parent.proven:
+	case goesOn && !isRefusal(s.err) && s.parent.resumed && !s.parent.proven:
 		c.forgetConversation(s.err)
 	default:
 		if now, last := c.checkpoint(c.number), c.history.last; now != nil && last != nil && now.Tree != last.Tree {

@@ -276,14 +276,14 @@ func TestGuidanceAndPausesCarryAcrossCycles(t *testing.T) {
 		agent.end(harness.Outcome{Paused: true}, nil)
 		r.send(0, protocol.Continue)
 		r.want("applied 1 held=false paused=false in-turn", "parent:a SessionResumed", "applied 2 held=false paused=true",
-			"SpendUpdated", "parent:a SessionIdle", "applied 3 held=false paused=false", "parent:a SessionResumed")
+			"parent:a SessionIdle", "applied 3 held=false paused=false", "parent:a SessionResumed")
 		r.wantInOrder(agent.lastPrompt(), "lifted the pause")
 
 		r.send(0, protocol.Interrupt)
 		agent.answer("one")
 		r.pass(time.Hour)
 		r.send(0, protocol.Steer, "add docs")
-		r.want("applied 4 held=false paused=true", "CycleFinished", "parent:a SessionIdle",
+		r.want("applied 4 held=false paused=true", "SpendUpdated", "CycleFinished", "parent:a SessionIdle",
 			"applied 5 held=false paused=false next-turn", "parent:a SessionResumed", "CycleStarted")
 		r.wantInOrder(agent.lastPrompt(), "Cycle 2", "Earlier guidance", "use tabs", "New guidance", "add docs")
 	})
