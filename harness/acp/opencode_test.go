@@ -18,6 +18,7 @@ func TestOpenCodeWorksIsCancelledFailsAndResumes(t *testing.T) {
 	m := harnesstest.NewMachine(t)
 	t.Cleanup(m.WantNoSurvivors)
 	gate, req, h := m.Gate(), m.Request(m.Repo()), row("opencode", "acp")
+	h.Env = []string{`OPENCODE_PERMISSION={"task":"deny"}`} // as the manual advises, since it reports no sub-agent's cost
 	server := m.OpenCode(harnesstest.Replies(
 		reply{Text: "Checking.", Shell: "echo hi | tee made"}, reply{Text: "It printed hi."},
 		reply{Shell: gate.Command}, harnesstest.Unauthorized(),
@@ -33,6 +34,9 @@ func TestOpenCodeWorksIsCancelledFailsAndResumes(t *testing.T) {
 		t.Errorf("%+v called %s with %s", sink.Identity(), call.Tool, call.Input)
 	}
 	wantTurnCost(t, sink, 2*perRequest)
+	if server.Last().Offers("task") {
+		t.Error("the model may start sub-agents")
+	}
 
 	turn := harnesstest.Begin(t, session, sink, "Wait.")
 	gate.AwaitStart()
