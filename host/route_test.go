@@ -131,7 +131,7 @@ func TestARunThatHasWorkedSitsOutAnOutageForHalfAnHour(t *testing.T) {
 	})
 }
 
-func TestResumeContinuesTheTotalsAndTheAgentsOwnSession(t *testing.T) {
+func TestResumeContinuesTheTotalsAndTheSessionOrElseStartsAfreshWithAHandOver(t *testing.T) {
 	for name, sessionIsGone := range map[string]bool{"stored": false, "gone": true} {
 		t.Run(name, func(t *testing.T) {
 			inRig(t, func(r *rig) {

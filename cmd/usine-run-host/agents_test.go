@@ -180,6 +180,19 @@ func TestARealCodexAtItsLimitHandsOverToARealClaude(t *testing.T) {
 	wantContains(t, claude.Await(1).Text, "Fix the rounding.", "Hand-over", "Pass 1", `"work.txt": added`)
 }
 
+func TestALoginThatPassesPreflightAndIsThenRefusedIsNotRetriedAndNamesItsMend(t *testing.T) {
+	w := newWorker(t)
+	codexOn(w).Play(harnesstest.Replies(harnesstest.Unauthorized()))
+	readiness, _, _ := w.run("", "--preflight", `{"agent":"codex"}`)
+	wantContains(t, readiness, "HarnessReady")
+
+	a := w.start(extendedStart(&protocol.Budget{Tokens: 6000}, "codex"))
+	failed := end[protocol.Failed](a, 0)
+	wantContains(t, failed.Failure.String(), "codex login")
+	route := all[protocol.RouteAttempted](a)
+	wantEqual(t, "route and spend", []any{len(route), route[1].Outcome, failed.Effort.Spend}, []any{2, "auth", protocol.Spend{}})
+}
+
 func TestRealClaudeAndCodexParentsDelegateWithinOneBudget(t *testing.T) {
 	for _, agent := range []string{"claude", "codex"} {
 		t.Run(agent, func(t *testing.T) {

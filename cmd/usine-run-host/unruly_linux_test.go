@@ -62,3 +62,22 @@ printf '{"type":"tool_execution_end","toolCallId":"c","toolName":"read","result"
 		wantContains(t, string(log[max(len(log)-100, 0):]), "this log is full")
 	}
 }
+
+func TestUsageThatPrecedesADeathIsChargedThoughItsModelHasNoPrice(t *testing.T) {
+	w := newWorker(t)
+	w.FakePi("1.10.0", `say '{"type":"message_end","message":{"role":"assistant","provider":"x","model":"gpt-5-4","usage":{"input":4000}}}'
+exit 9`)
+	a := w.start(extendedStart(&protocol.Budget{USD: protocol.Dollar, MaxCycles: 1}, "pi"))
+	spent := end[protocol.Failed](a, 0).Effort.SpentUSD
+	wantEqual(t, "charge", []any{spent, all[protocol.CycleFinished](a)[0].Ledger[0].Source}, []any{protocol.Cent, protocol.RungNormalized})
+}
+
+func TestWordsOfFailureInToolsAnswersAndStderrFailNothing(t *testing.T) {
+	w := newWorker(t)
+	a, _ := w.runFakePi(`words='429 rate limit: usage limit reached, invalid API key'
+say '{"type":"error","message":"'"$words"'"}' >&2
+say '{"type":"tool_execution_end","toolCallId":"c","toolName":"bash","isError":true,"result":{"content":"'"$words"'"}}'
+say '{"type":"message_end","message":{"role":"assistant","content":[{"type":"text","text":"'"$words"'"}]}}'
+` + answers)
+	wantEqual(t, "route attempts", len(all[protocol.RouteAttempted](a)), 1)
+}
