@@ -81,8 +81,8 @@ func dial(ctx context.Context, sdkLog slog.Handler) (client.Client, error) {
 
 // withBatch is withFleet for a command about one batch.
 func (a *app) withBatch(ctx context.Context, id string, use func(*batch.Batch) error) error {
-	if err := job.CheckName(id); err != nil {
-		return config.Usagef("that is not a batch's id: %w", err)
+	if err := checkBatchID(id); err != nil {
+		return err
 	}
 	return a.withFleet(ctx, slog.DiscardHandler, func(fleet batch.Fleet) error {
 		b, err := fleet.Open(ctx, id)
@@ -91,4 +91,11 @@ func (a *app) withBatch(ctx context.Context, id string, use func(*batch.Batch) e
 		}
 		return use(b)
 	})
+}
+
+func checkBatchID(id string) error {
+	if err := job.CheckName(id); err != nil {
+		return config.Usagef("that is not a batch's id: %w", err)
+	}
+	return nil
 }

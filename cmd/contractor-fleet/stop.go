@@ -2,10 +2,12 @@ package main
 
 import (
 	"context"
+	"log/slog"
 
 	"github.com/spf13/cobra"
 
 	"example.com/runhost/cmd/contractor-fleet/internal/batch"
+	"example.com/runhost/cmd/internal/config"
 )
 
 func (a *app) stopCommand() *cobra.Command {
@@ -14,9 +16,13 @@ func (a *app) stopCommand() *cobra.Command {
 		Short: "Stop a batch, or one of its jobs",
 		Long: `Stop a batch, or one of its jobs. A running job keeps the patch of what it has done so far.
 
-The command waits up to a minute for the end. The request stands even while no worker runs.`,
+The command waits up to a minute for the end. The request stands even while no worker runs,
+and arrives even while the store is down.`,
 		Args: between(1, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := a.requestStop(cmd.Context(), args); err != nil {
+				return err
+			}
 			return a.withBatch(cmd.Context(), args[0], func(b *batch.Batch) error {
 				if len(args) == 2 {
 					return a.stopJob(cmd.Context(), b, args[1])
@@ -29,6 +35,30 @@ The command waits up to a minute for the end. The request stands even while no w
 			})
 		},
 	}
+}
+
+// requestStop comes before the store is opened, which may fail or hang.
+func (a *app) requestStop(ctx context.Context, args []string) error {
+	id, name, subject := args[0], "", "Batch "+args[0]
+	if len(args) == 2 {
+		name, subject = args[1], "Job "+args[1]
+	}
+	if err := checkBatchID(id); err != nil {
+		return err
+	}
+	if len(args) == 2 && name == "" { // as from a shell's unset variable, which must not stop the whole batch
+		return config.Usagef("the job's name is empty; leave it out to stop the whole batch")
+	}
+	c, err := dial(ctx, slog.DiscardHandler)
+	if err != nil {
+		return err
+	}
+	defer c.Close()
+	told, err := batch.RequestStop(ctx, c, id, name)
+	if told {
+		a.notef("%s was told to stop.", subject)
+	}
+	return err
 }
 
 func (a *app) stopJob(ctx context.Context, b *batch.Batch, name string) error {

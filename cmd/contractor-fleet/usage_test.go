@@ -62,11 +62,13 @@ func TestMistakesOnTheCommandLineNameTheirMend(t *testing.T) {
 		"submit jobs.jsonl --batch b --total-budget 0": "no job could start",
 		"submit jobs.jsonl --batch b --env-file .env":  "unknown flag",
 		"worker --concurrency 0":                       "1 or more",
+		"stop ../x":                                    "not a batch's id",
 		"fetch b":                                      "--out is missing",
 		"stauts b":                                     `did you mean "status"`,
 	} {
 		wantText(t, s.want(exitUsage, strings.Fields(args)...), want)
 	}
+	wantText(t, s.want(exitUsage, "stop", "b", ""), "name is empty")
 }
 
 func TestTheConnectionFollowsTemporalsVariables(t *testing.T) {

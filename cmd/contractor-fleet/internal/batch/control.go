@@ -43,6 +43,23 @@ func (b *Batch) Steer(ctx context.Context, p job.Progress, action runs.Action) (
 	return receipt, err
 }
 
+// RequestStop tells a batch to end, or with a name one of its jobs that has begun, and reports whether
+// there was one to tell. It needs no store, since agents spend on while that is down.
+func RequestStop(ctx context.Context, c client.Client, id, name string) (told bool, err error) {
+	b, _, err := Fleet{Client: c}.describe(ctx, id)
+	if err == nil {
+		target := flow.BatchID(id)
+		if name != "" {
+			target = flow.JobID(b, name)
+		}
+		err = c.CancelWorkflow(ctx, target, "")
+	}
+	if flow.IsUnknown(err) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
 // Stop ends every job, and waits a while for their patches. The request stands even if no worker hears it yet.
 func (b *Batch) Stop(ctx context.Context) (Status, error) {
 	if err := b.cancel(ctx, flow.BatchID(b.ID)); err != nil {

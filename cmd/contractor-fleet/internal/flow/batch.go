@@ -89,7 +89,9 @@ func (b *batchRun) settle() error {
 			return err
 		}
 		n := min(len(b.unrecorded), store.PageSize)
-		if err := workflow.ExecuteActivity(b.ctx, RecordActivity, b.Batch, b.unrecorded[:n]).Get(b.ctx, nil); err != nil {
+		recording := workflow.ExecuteActivity(b.ctx, RecordActivity, b.Batch, b.unrecorded[:n])
+		b.heedStopDuring(recording)
+		if err := recording.Get(b.ctx, nil); err != nil {
 			return err
 		}
 		b.unrecorded = b.unrecorded[n:]
@@ -97,6 +99,17 @@ func (b *batchRun) settle() error {
 	}
 	return b.publish()
 }
+
+// heedStopDuring returns once an activity has ended, or a stop has been passed on to the open jobs.
+// The activity lasts for as long as the store is down, and agents spend meanwhile.
+func (b *batchRun) heedStopDuring(activity workflow.Future) {
+	_ = workflow.Await(b.ctx, func() bool { return activity.IsReady() || b.stopIsNew() }) // b.ctx never ends
+	if !activity.IsReady() && workflow.GetVersion(b.ctx, "stop-during-activity", workflow.DefaultVersion, 1) == 1 {
+		b.receive()
+	}
+}
+
+func (b *batchRun) stopIsNew() bool { return b.stop.Err() != nil && !b.Stopped }
 
 func (b *batchRun) publish() error {
 	if b.published == b.Cursor {
@@ -114,7 +127,7 @@ func (b *batchRun) receive() {
 	for name := ""; b.stopJob.ReceiveAsync(&name); {
 		names = append(names, name)
 	}
-	if b.stop.Err() != nil && !b.Stopped {
+	if b.stopIsNew() {
 		b.Stopped, names = true, b.openNames()
 	}
 	var requests []workflow.Future
@@ -147,7 +160,11 @@ func (b *batchRun) close(result job.Progress, charge protocol.Money) {
 // advance does one thing that takes time: it loads tickets, starts jobs, or else waits.
 func (b *batchRun) advance() error {
 	if b.hasMore() && len(b.tickets) == 0 {
-		if err := workflow.ExecuteActivity(b.ctx, TicketsActivity, b.Batch, b.Next/store.PageSize).Get(b.ctx, &b.tickets); err != nil {
+		loading := workflow.ExecuteActivity(b.ctx, TicketsActivity, b.Batch, b.Next/store.PageSize)
+		if b.heedStopDuring(loading); b.Stopped {
+			return nil
+		}
+		if err := loading.Get(b.ctx, &b.tickets); err != nil {
 			return err
 		}
 		b.tickets = b.tickets[b.Next%store.PageSize:]
@@ -223,7 +240,7 @@ func (b *batchRun) start(ticket job.Ticket) workflow.Future {
 // wait returns when there is something for settle to take in.
 func (b *batchRun) wait() error {
 	err := workflow.Await(b.ctx, func() bool {
-		return b.ended.Len() > 0 || b.stopJob.Len() > 0 || b.stop.Err() != nil && !b.Stopped || b.audit.IsReady()
+		return b.ended.Len() > 0 || b.stopJob.Len() > 0 || b.stopIsNew() || b.audit.IsReady()
 	})
 	if err != nil || !b.audit.IsReady() {
 		return err

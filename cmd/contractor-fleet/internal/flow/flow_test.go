@@ -215,3 +215,16 @@ func TestOnlyFailuresWithoutProgressUseUpAJobsAttempts(t *testing.T) {
 		}
 	}
 }
+
+// A batch that was submitted to a store which its workers lack would otherwise never end.
+func TestAStopEndsABatchWhoseJobsCannotBeRead(t *testing.T) {
+	t.Parallel()
+	env := newEnvironment()
+	env.RegisterActivityWithOptions(func(job.Batch, int) ([]job.Ticket, error) { return nil, store.ErrNotFound },
+		activity.RegisterOptions{Name: TicketsActivity})
+	env.RegisterDelayedCallback(env.CancelWorkflow, time.Second)
+	env.ExecuteWorkflow(runBatch, BatchState{Batch: job.Batch{ID: "b", Jobs: 1, MaxParallel: 1}})
+	if err := env.GetWorkflowError(); err != nil {
+		t.Error(err)
+	}
+}
