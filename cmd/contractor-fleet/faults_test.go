@@ -174,6 +174,21 @@ func TestSIGTERMEndsTheRunningJobAndTakesNoOther(t *testing.T) {
 	wantOutcome(t, jobs[1], outcome{status: job.StatusQueued})
 }
 
+// In "contractor-fleet worker 2>&1 | tee log", Ctrl-C ends the reader just as the worker begins to drain.
+func TestAWorkerOutlivesTheReaderOfItsLog(t *testing.T) {
+	s := newSite(t)
+	s.submit([]line{{"repo": s.repo(`hold drain; work; spend 1`)}})
+	piped := *s
+	piped.program = s.Script("piped", `mkfifo pipe; (grep -q began; exec <&-; touch gone) <pipe &
+exec `+harnesstest.Quote(s.program)+` "$@" 2>pipe`)
+	worker := piped.worker()
+	s.held("drain")
+	worker.Sh(worker.Home, "until [ -e gone ]; do sleep 0.02; done")
+	worker.signal(syscall.SIGINT)
+	s.open("drain")
+	worker.wantCleanExit()
+}
+
 func TestASecondSignalHandsAJobBackWithItsOpenCycle(t *testing.T) {
 	s := newSite(t)
 	s.submit([]line{{"repo": s.repo(`work; spend 0.5; [ $n = 2 ] || hold drain`)}}, "--max-attempts=1")
@@ -222,4 +237,36 @@ func TestAResultThatNoWorkerHasRecordedStillShowsItsSpend(t *testing.T) {
 	shown, err := b.Job(ctx, 0)
 	must(t, err)
 	wantOutcome(t, batch.Row{Progress: shown}, outcome{job.StatusQueued, 100, 2, 0})
+}
+
+// Agents work on while the store is down, so a stop must need neither the client's store nor the batch's bookkeeping.
+func TestAStopArrivesWhileTheStoreIsDown(t *testing.T) {
+	s := newSite(t)
+	s.submit([]line{
+		{"repo": s.repo(`hold first; work; spend 1`)},
+		{"repo": s.repo(`work; spend 0.25; hold second`)},
+		{"repo": s.repo(`work; spend 0.25; hold third`)},
+	})
+	s.worker("--concurrency=3")
+	second, third := s.held("second"), s.held("third")
+	b, _ := s.batch()
+	folder := strings.TrimPrefix(s.store, "file://")
+	obstacle := filepath.Join(folder, b.Folder, "1", "result.json")
+	must(t, os.MkdirAll(obstacle, 0o700))
+	s.open("first")
+	s.until("the batch to be held up", func(b batch.Status) bool { return strings.Contains(b.Problem, "held up") })
+
+	s.store = "file:///dev/null/unmounted"
+	wantText(t, s.want(exitFailure, "stop", s.id, "2"), "Job 2 was told to stop", "open the store")
+	awaitDeath(t, second)
+	wantText(t, s.want(exitFailure, "stop", s.id), "Batch "+s.id+" was told to stop", "open the store")
+	awaitDeath(t, third)
+
+	s.store = "file://" + folder
+	must(t, os.Remove(obstacle))
+	jobs := s.end().Jobs
+	wantOutcome(t, jobs[0], outcome{protocol.StatusCompleted, 100, 1, 1})
+	for _, row := range jobs[1:] {
+		wantOutcome(t, row, outcome{protocol.StatusStopped, 25, 1, 1})
+	}
 }

@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"slices"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -66,6 +68,8 @@ func (a *app) work(ctx context.Context, cfg worker.Config, offer worker.Offer, c
 			return fmt.Errorf("%w; name a folder with --work-dir", err)
 		}
 	}
+	// A reader of the log that has gone must not end the jobs. Agents would inherit signal.Ignore.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	if caller.Dir, err = os.Getwd(); err != nil {
 		return err
 	}
