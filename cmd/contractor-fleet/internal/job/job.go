@@ -80,6 +80,9 @@ func decode(line []byte, defaults Job) (Job, error) {
 	if j.Revision == "" {
 		j.Revision = defaults.Revision
 	}
+	if strings.TrimSpace(j.Agent.Value) == "" && defaults.Agent.IsSet { // a run would take it for auto
+		j.Agent = defaults.Agent
+	}
 	j.Request = j.Over(defaults.Request)
 	return j, nil
 }

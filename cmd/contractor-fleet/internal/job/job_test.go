@@ -27,6 +27,18 @@ func TestFlagsFillInWhatALineLeavesOut(t *testing.T) {
 	}
 }
 
+// A spreadsheet's empty cell must not move a job to the default route, where someone else pays.
+func TestAnEmptyAgentIsThatOfTheFlags(t *testing.T) {
+	rules := Rules{Defaults: defaults}
+	rules.Defaults.Agent = config.Some("mine")
+	for given, want := range map[string]string{"": "mine", " ": "mine", "auto": "auto"} {
+		jobs, err := Parse("jobs", fmt.Appendf(nil, `{"repo": "/r", "agent": %q}`, given), rules)
+		if err != nil || jobs[0].Agent.Value != want {
+			t.Errorf("%q: got %+v, %v, want the agent %s", given, jobs, err, want)
+		}
+	}
+}
+
 func TestABadLineIsRefusedByItsNumber(t *testing.T) {
 	for line, want := range map[string]string{
 		`{}`: "repo: it is missing",
