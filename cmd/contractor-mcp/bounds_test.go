@@ -121,6 +121,9 @@ func TestRootConfinesEveryPath(t *testing.T) {
 	// A run covers its whole repository. A server that starts above its root works in the root.
 	c = d.connect("--root", filepath.Join(d.repo, "sub"))
 	c.call("status", nil, "runId", id)
+	if told := c.InitializeResult().Instructions; !strings.Contains(told, "Without cwd, a call is about "+filepath.Join(d.repo, "sub")) {
+		t.Errorf("the model is not told of the folder that it would spend on:\n%s", told)
+	}
 	c.refuses("run", job("worker", nil), "whole repository")
 	c.refuses("validate", args{"agents": "generic", "command": "worker", "real": true}, "whole repository")
 	for _, tool := range []string{"apply", "diff", "resume"} {

@@ -39,7 +39,7 @@ type paged struct {
 }
 
 type selected struct {
-	Cycle config.Opt[int]  `json:"cycle" help:"Take the work up to the end of this cycle; this works while the run is live."`
+	Cycle config.Opt[int]  `json:"cycle" help:"Take the work up to the end of this cycle, counted from 1 (default: all cycles); this works while the run is live."`
 	All   config.Opt[bool] `json:"all" help:"Take the final tree, even if it did not pass the run's verify command."`
 }
 

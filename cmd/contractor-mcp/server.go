@@ -41,7 +41,7 @@ func newServer(lifetime context.Context, dir string, env []string, b bounds) *se
 	s.mcp = mcp.NewServer(
 		&mcp.Implementation{Name: "contractor", Title: "Contractor", Version: version.String()},
 		&mcp.ServerOptions{
-			Instructions: instructions + b.describe(),
+			Instructions: instructions + "\n\nWithout cwd, a call is about " + s.dir + "; for any other folder, give cwd." + b.describe(),
 			Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}},
 		},
 	)
@@ -55,7 +55,7 @@ func newServer(lifetime context.Context, dir string, env []string, b bounds) *se
 
 // inFolder is the argument of every tool.
 type inFolder struct {
-	Folder config.Opt[string] `json:"cwd" help:"The absolute path of the repository or folder (default: the one that the server was started in)."`
+	Folder config.Opt[string] `json:"cwd" help:"The absolute path of the repository or folder (default: the one that the server was started in, or its root if that lies outside)."`
 }
 
 // anyRun names a run for a tool that only looks at it.

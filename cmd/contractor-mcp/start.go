@@ -19,13 +19,16 @@ import (
 )
 
 func (s *server) addStartTools() {
+	// Codex drops the help of each argument from a schema as large as this one, so the description names the main ones.
 	add(s, tool{
 		name: "contractor_run", title: "Start a run", destructive: true, openWorld: true,
 		description: `Hand a task to another coding agent, which works on it cycle after cycle until the budget is spent. ` +
 			`The budget is a target, not a ceiling: 1 dollar is a quick pass, 50 is hours of follow-up work; max_iterations ends a run sooner. ` +
 			`Give task, and either budget or token_budget. Set write to true if files are to change: the default is read-only. ` +
 			`The agent works in a copy of cwd, unless isolation is "none", and contractor_apply brings its changes back. ` +
-			`By default the user's Codex, Claude and Cursor subscriptions are tried in turn, and then a paid API key. ` +
+			`By default the user's Codex, Claude and Cursor subscriptions are tried in turn, and then a paid API key; ` +
+			`agent names one, and no_paid_fallback leaves the key out. verify is a shell command that checks each cycle's work. ` +
+			`dry_run starts nothing, and a call that is repeated with its idempotency_key starts no second run. ` +
 			`This returns the run's id at once, and the run goes on by itself: follow it with contractor_status.`,
 	}, s.run)
 	add(s, tool{
