@@ -32,6 +32,8 @@ type Created struct {
 	Options       protocol.Options    `json:"options"`
 	// Settings is what else the launcher needs to resume the run. It never holds a secret.
 	Settings json.RawMessage `json:"settings,omitempty"`
+	// Secrets names the variables of Options.PassEnv that held a secret.
+	Secrets []string `json:"secrets,omitempty"`
 }
 
 // PatchWritten says that the run's patch is on disk. One follows every ending.
@@ -42,7 +44,7 @@ type PatchWritten struct {
 	Green    bool     `json:"green,omitempty"`    // Patch's tree passed the check
 	Secrets  []string `json:"secrets,omitempty"`  // the names of the secrets whose values are in a patch
 	Unproven string   `json:"unproven,omitempty"` // why a patch is not proved to rebuild its tree
-	// Unsearched names the agents' variables that the process which wrote the patch did not have.
+	// Unsearched names those of Created.Secrets that the process which wrote the patch did not have.
 	Unsearched []string `json:"unsearched,omitempty"`
 }
 

@@ -132,6 +132,7 @@ func (a *Attempt) create(ctx context.Context) error {
 	err = run.record(journal.Created{
 		ID: run.ID, Task: launch.Task, Folder: launch.Dir, RunDir: run.Dir,
 		Workspace: a.Workspace, Options: launch.Options, Settings: settings,
+		Secrets: holdingSecrets(a.tools, launch.Options.PassEnv),
 	})
 	if err == nil {
 		err = a.announce(1, launch.Task, launch.Options)

@@ -10,6 +10,7 @@ import (
 
 	"example.com/runhost/cmd/internal/config"
 	"example.com/runhost/cmd/internal/journal"
+	"example.com/runhost/harness/proc"
 	"example.com/runhost/harness/secret"
 	"example.com/runhost/host/workspace"
 )
@@ -21,9 +22,18 @@ func maskPaths(changes []workspace.Change, secrets *secret.Masker) {
 	}
 }
 
-// missingFrom returns the variables that the run's agents were given, and whose values tools lacks.
+// holdingSecrets returns those of the named variables whose values are, or contain, a secret.
+func holdingSecrets(tools config.Tools, names []string) []string {
+	secrets := secret.New(tools.Env, tools.Secrets...)
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		value, _ := proc.Environment{Ambient: tools.Env}.Lookup(name)
+		return secrets.Text(value) == value
+	})
+}
+
+// missingFrom returns the variables whose secrets the run's agents were given, and which tools lacks.
 func missingFrom(tools config.Tools, run journal.Run) []string {
-	return slices.DeleteFunc(slices.Clone(run.Options.PassEnv), func(name string) bool { return tools.Origin(name) != "" })
+	return slices.DeleteFunc(slices.Clone(run.Created.Secrets), func(name string) bool { return tools.Origin(name) != "" })
 }
 
 // search notes the secrets in a patch: in its text, in the lines that it makes, and in its binary files, which it encodes.

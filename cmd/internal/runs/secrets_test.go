@@ -3,27 +3,26 @@
 package runs
 
 import (
+	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"testing"
 
-	"example.com/runhost/cmd/internal/journal"
 	"example.com/runhost/harness/harnesstest"
 )
 
 // createWithSecret makes a run of one cycle whose agent has value as $SHOP_KEY. p itself lacks the variable.
 func (p project) createWithSecret(command, value string) *Attempt {
 	p.t.Helper()
-	p.Env = append(p.m.Env(), "SHOP_KEY="+value)
+	p.Env = append(p.m.Env(), "SHOP_KEY="+value, "SHOP_MODE=production")
 	launch := p.launch(command, 1)
-	launch.Options.PassEnv = []string{"SHOP_KEY"}
+	launch.Options.PassEnv = []string{"SHOP_KEY", "SHOP_MODE"}
 	attempt, err := p.Create(p.t.Context(), launch, "")
 	must(p.t, err)
 	return attempt
 }
 
-// wantWithheld checks that the run warns of $SHOP_KEY, and that its page lacks text.
+// wantWithheld checks that the run warns of $SHOP_KEY alone, and that its page lacks text.
 func wantWithheld(t *testing.T, run *Run, text string) {
 	t.Helper()
 	path, err := run.HTMLReport(t.Context())
@@ -35,7 +34,7 @@ func wantWithheld(t *testing.T, run *Run, text string) {
 	}
 	state, err := run.State()
 	must(t, err)
-	if !slices.ContainsFunc(state.Warnings, func(w journal.Warning) bool { return strings.Contains(w.Message, "SHOP_KEY") }) {
+	if text := fmt.Sprint(state.Warnings); !strings.Contains(text, "SHOP_KEY") || strings.Contains(text, "SHOP_MODE") {
 		t.Errorf("the warnings are %v", state.Warnings)
 	}
 }
