@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -24,13 +25,13 @@ func runAndApply(first ...step) harnesstest.Script {
 	var taken int
 	return func(r harnesstest.ModelRequest) harnesstest.Reply {
 		id := runID.FindString(r.Text)
-		steps := append(first, []step{
+		steps := slices.Concat(first, []step{
 			{"", "mcp__contractor__contractor_run", job("worker", nil)},
 			{"liveBudgetPath", "mcp__contractor__contractor_status", args{"run_id": id, "wait_seconds": 50}},
 			{"The budget is spent", "mcp__contractor__contractor_report", args{"run_id": id}},
 			{"Changed files", "mcp__contractor__contractor_apply", args{"run_id": id}},
 			{"applied", "", nil},
-		}...)
+		})
 		now := steps[min(taken, len(steps)-1)]
 		taken++
 		// Codex lists no server's tools in its requests.
