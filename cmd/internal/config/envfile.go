@@ -18,6 +18,7 @@ type variable struct {
 	name, value string
 	line        int
 	unclear     error // why value cannot be used
+	isCommand   bool  // a shell would take the value for a command
 }
 
 // load returns the variables that f asks for, or none if it is optional and missing.
@@ -58,6 +59,8 @@ var (
 	// Joining two files leaves a byte order mark at the start of a line.
 	statement = regexp.MustCompile(`^\x{FEFF}?[\pZ\t]*(?:(?:export[\pZ\t]+)?([A-Za-z_][\w.-]*)[\pZ\t]*(?:=|: )` +
 		`(?:[\pZ\t]*("(?:(?s:\\.)|[^"\\])*"|'[^']*'|[^\pZ\s"'#].*?)|(#.*?))?(?:[\pZ\t]+#.*)?|#.*)?[\pZ\t]*(?:\n|$)`)
+
+	substitution = regexp.MustCompile(`^"?\$\(.+\)"?$`)
 )
 
 // parseEnv reads the text of an env file. Its error starts with a line's number.
@@ -71,7 +74,7 @@ func parseEnv(text string) ([]variable, error) {
 			return nil, fmt.Errorf("%d: expected NAME=value, with any quotes closed and nothing but a comment after them", line)
 		}
 		if name := parts[1]; name != "" {
-			v := variable{name: name, line: line}
+			v := variable{name: name, line: line, isCommand: substitution.MatchString(parts[2])}
 			v.value, v.unclear = decodeValue(name, parts[2]+parts[3], earlier, &room)
 			variables, earlier[name] = append(variables, v), v
 		}
@@ -89,8 +92,7 @@ var (
 	hideInDoubleQuotes = strings.NewReplacer(`\n`, `\n`, `\r`, `\r`, `\"`, "\x00q", `\$`, "\x00d", `\\`, "\x00b", `\`, "\x00b", `$`, "\x00r")
 	reveal             = strings.NewReplacer("\x00b", `\`, "\x00d", `$`, "\x00r", `$`, "\x00q", `"`, "\x00h", `#`)
 
-	substitution = regexp.MustCompile(`^"?\$\(.+\)"?$`)
-	reference    = regexp.MustCompile(`\x00r(?:\{([^}\x00]*)\}|([A-Z_][A-Z0-9_]*)\b)`)
+	reference = regexp.MustCompile(`\x00r(?:\{([^}\x00]*)\}|([A-Z_][A-Z0-9_]*)\b)`)
 )
 
 func decodeValue(name, raw string, earlier map[string]variable, room *int) (string, error) {
@@ -98,9 +100,6 @@ func decodeValue(name, raw string, earlier map[string]variable, room *int) (stri
 	switch {
 	case strings.HasPrefix(raw, `'`):
 		hide = hideInSingleQuotes
-	case substitution.MatchString(raw):
-		return "", errors.New("the value is a shell command, which is not run; " +
-			"export the variable and use --env, or put the value in single quotes to keep it as it is")
 	case strings.HasPrefix(raw, `"`):
 		hide = hideInDoubleQuotes
 	case strings.IndexAny(raw, "“‘") == 0:

@@ -42,8 +42,6 @@ func TestAnErrorGivesTheLineAndNeverItsText(t *testing.T) {
 		"set K=sk-hush":    ":3: expected NAME=value",
 		"K=“sk-hush”":      ":3: the value is in typographic quotes",
 		"K=sk-${hush}":     ":3: the value refers to a variable",
-		"K=$(cat hush)":    ":3: the value is a shell command",
-		`K="$(cat hush)"`:  ":3: the value is a shell command",
 		"K=$HOME/hush":     ":3: the value refers to a variable",
 		"PATH=/hush:$PATH": ":3: the value refers to a variable",
 
@@ -56,6 +54,21 @@ func TestAnErrorGivesTheLineAndNeverItsText(t *testing.T) {
 	}
 	if err := p.refuses(`"env": "KEY=hush"`, "without a value"); err != nil && strings.Contains(err.Error(), "hush") {
 		t.Errorf("the error shows a value: %v", err)
+	}
+}
+
+func TestACommandInAnEnvFileStaysTextAndIsAnnouncedByItsLine(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, ".env", "A='$(meant)'\nB=$(cat hush)\nC=\"$(cat hush)\"\n")
+	res := p.resolve(`"env_file": ".env"`)
+	if !slices.Contains(res.Tools.Env, "B=$(cat hush)") {
+		t.Errorf("the variables are %q", res.Tools.Env)
+	}
+	notices := strings.Join(res.Notices, "\n")
+	for text, want := range map[string]bool{".env:1:": false, ".env:2: the $(command) is not run": true, ".env:3:": true, "hush": false} {
+		if strings.Contains(notices, text) != want {
+			t.Errorf("%q should be in the notices: %t; they are:\n%s", text, want, notices)
+		}
 	}
 }
 

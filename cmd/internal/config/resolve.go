@@ -69,7 +69,7 @@ func Resolve(ctx context.Context, r Request, caller Caller) (Resolved, error) {
 	if above := p.configAbove(); above != "" {
 		res.Notices = append(res.Notices, above+" is not used in a folder below it; start the run there, or copy the file")
 	}
-	res.Notices = append(res.Notices, surprises(r, res)...)
+	res.Notices = slices.Concat(res.Notices, res.Tools.Notices, surprises(r, res))
 	return res, nil
 }
 

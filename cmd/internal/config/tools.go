@@ -23,6 +23,7 @@ type Tools struct {
 	Prices   budget.Prices
 	Origins  map[string]string // for each variable that came from an env file, that file's path
 	Secrets  []string          // those of them whose values look like keys, whatever their names
+	Notices  []string          // on lines of the env files that may not mean what their author thinks
 }
 
 // Tools reads the files that l refers to, and lays the env files over env.
@@ -63,6 +64,10 @@ func (t *Tools) loadEnv(files []EnvFile) error {
 			return err
 		}
 		for _, v := range variables {
+			if v.isCommand {
+				t.Notices = append(t.Notices, fmt.Sprintf("%s:%d: the $(command) is not run, so the agent gets its text; "+
+					"export the variable and use --env, or put the value in single quotes if that is meant", file.Path, v.line))
+			}
 			// A blank left over from a template must not hide a key that is set elsewhere.
 			if _, set := values[v.name]; v.value != "" || !set && getenv(t.Env, v.name) == "" {
 				values[v.name], t.Origins[v.name] = v.value, file.Path
