@@ -24,10 +24,16 @@ var (
 type ConflictError struct {
 	// Files are sorted, and relative to the folder.
 	Files []string
+	// Reason is set if the files conflict otherwise than by an edit of the patch's lines.
+	Reason string
 }
 
 func (e *ConflictError) Error() string {
-	return "the patch conflicts with later changes to " + quoteNames(e.Files) + "; nothing was changed"
+	message := "the patch conflicts with later changes to " + quoteNames(e.Files) + "; nothing was changed"
+	if e.Reason != "" {
+		return e.Reason + ", so " + message
+	}
+	return message
 }
 
 func quoteNames(names []string) string {
@@ -100,10 +106,9 @@ type applier struct {
 	gitDir      string // the temporary repository
 	git         git
 
-	current     map[string]object
-	copied      map[string]fs.FileInfo // the affected files, as they were just before the index got them
-	merges      []merge
-	unmergeable []string // edited files whose versions are gone
+	current map[string]object
+	copied  map[string]fs.FileInfo // the affected files, as they were just before the index got them
+	merges  []merge
 }
 
 // prepare fills the temporary index with the affected files as they are now.
@@ -187,28 +192,28 @@ func (a *applier) judge(ctx context.Context) error {
 		}
 		return ErrAlreadyApplied
 	}
-	switch {
-	case len(a.unmergeable) > 0:
-		return fmt.Errorf("the versions that a merge of %s needs are gone, so %w", quoteNames(a.unmergeable), conflictIn(names[conflicting]))
-	case len(names[conflicting]) > 0:
-		return conflictIn(names[conflicting])
-	case len(names[done]) > 0:
-		state := "made"
-		if a.reverse {
-			state = "undone"
-		}
-		return fmt.Errorf("the change is already %s in %s but not in the other files, so %w",
-			state, quoteNames(names[done]), conflictIn(slices.Concat(names[done], a.obstacles())))
+	conflict := &ConflictError{Files: names[conflicting]}
+	if len(conflict.Files) == 0 {
+		conflict.Files, conflict.Reason = slices.Concat(names[done], a.obstacles()), a.partlyDone(names[done])
 	}
-	return conflictIn(a.obstacles())
-}
-
-// conflictIn returns a [*ConflictError], or nil if there are no files.
-func conflictIn(files []string) error {
-	if len(files) == 0 {
+	if len(conflict.Files) == 0 {
 		return nil
 	}
-	return &ConflictError{Files: slices.Compact(slices.Sorted(slices.Values(files)))}
+	slices.Sort(conflict.Files)
+	conflict.Files = slices.Compact(conflict.Files)
+	return conflict
+}
+
+// partlyDone explains a conflict of files that are ahead of the others, if there are any.
+func (a *applier) partlyDone(ahead []string) string {
+	if len(ahead) == 0 {
+		return ""
+	}
+	state := "made"
+	if a.reverse {
+		state = "undone"
+	}
+	return fmt.Sprintf("the change is already %s in %s but not in the other files", state, quoteNames(ahead))
 }
 
 // verdict trusts ids first, then a merge, and hunks last: a hunk among repeated lines can apply twice.

@@ -11,7 +11,7 @@ import (
 
 // A hunk goes wherever its lines match. If the user has edited its real place, that may be a block
 // which only looks the same. So a file that was edited since is merged with both of the patch's
-// versions in full, and refused if they are gone.
+// versions in full.
 
 // A merge is a file with both the user's edits and the patch's.
 type merge struct {
@@ -19,7 +19,7 @@ type merge struct {
 	standIn, result string // index entries
 }
 
-// errNoMerge means that the patch or the user has edited no lines of a file, so git can judge its part alone.
+// errNoMerge means that a file's hunks have to decide.
 var errNoMerge = errors.New("the file cannot be merged")
 
 // merge judges a file by a three-way merge, and notes the result if the change is pending.
@@ -30,8 +30,7 @@ func (a *applier) merge(ctx context.Context, file filePatch) (verdict, error) {
 	}
 	ours, base, theirs := filepath.Join(a.gitDir, "ours"), filepath.Join(a.gitDir, "base"), filepath.Join(a.gitDir, "theirs")
 	if !a.saveVersions(ctx, file, base, theirs) {
-		a.unmergeable = append(a.unmergeable, file.name())
-		return conflicting, ctx.Err()
+		return conflicting, errNoMerge
 	}
 	if err := a.git.saveBlob(ctx, now.id, ours); err != nil {
 		return conflicting, err

@@ -108,7 +108,7 @@ func (r run) mergesByPlace(patch, name string) {
 	equal(r.t, "reversed", gittest.Read(r.t, r.Source, name), "user\n"+twins("old"))
 }
 
-func TestWithoutItsVersionsAnEditedFileIsMergedFromTheCheckpointsOrRefused(t *testing.T) {
+func TestWithoutItsVersionsAnEditedFileIsMergedFromTheCheckpointsOrElseByItsHunks(t *testing.T) {
 	t.Parallel()
 	r := isolate(t, workspace.IsolateConfig{Dir: folder(t, files{"text": twins("old")})})
 	files{"text": twins("agent")}.write(t, r.Root)
@@ -117,10 +117,6 @@ func TestWithoutItsVersionsAnEditedFileIsMergedFromTheCheckpointsOrRefused(t *te
 	r.mergesByPlace(patch, "text")
 
 	check(t, r.Remove(t.Context(), r.env))
-	files{"text": twins("user")}.write(t, r.Source)
-	wantError(t, r.apply(patch, false), `the versions that a merge of "text" needs are gone`)
-	equal(t, "after the refusal", gittest.Read(t, r.Source, "text"), twins("user"))
-
-	files{"text": twins("old")}.write(t, r.Source)
 	check(t, r.apply(patch, false))
+	equal(t, "by its hunks", gittest.Read(t, r.Source, "text"), "user\n"+twins("agent"))
 }
