@@ -26,9 +26,8 @@ func (r *Run) Report(ctx context.Context, w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	supervised := r.alive()
 	reporter := newReporter(r)
-	reporter.onlyRemembered = supervised
+	reporter.onlyRemembered = run.Live() && len(missingFrom(r.toolsOf(run), run)) > 0
 	return reporter.report(ctx, run).Markdown(w)
 }
 
@@ -106,7 +105,7 @@ type reporter struct {
 	secrets *secret.Masker // made with the tracker
 	// By pair of trees. Only what the latest report asked for is carried over to the next.
 	earlier, latest map[string][]workspace.Change
-	// onlyRemembered leaves the listing of files to the supervisor, since only it is sure to know the secrets in their names.
+	// onlyRemembered leaves the listing of files to the supervisor, which has the secrets to mask in their names.
 	onlyRemembered bool
 }
 
