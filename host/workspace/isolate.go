@@ -83,14 +83,26 @@ func Isolate(ctx context.Context, cfg IsolateConfig) (Workspace, error) {
 
 // Track returns the tracker of the workspace's checkpoints.
 func (w Workspace) Track(ctx context.Context, env []string) (*Tracker, error) {
-	if !exists(w.Root) {
-		return nil, fmt.Errorf("the workspace %s is gone", w.Root)
-	}
-	// Git would look further up, and might find some other repository.
-	if w.Isolation != None && !exists(filepath.Join(w.Root, ".git")) {
-		return nil, fmt.Errorf("the workspace %s has lost its .git: copy what you need from it by hand", w.Root)
+	if err := w.checkIntact(); err != nil {
+		return nil, err
 	}
 	return Track(ctx, TrackConfig{Dir: w.Root, StateDir: w.StateDir, Name: w.Name, Env: env})
+}
+
+// checkIntact finds a .git that an agent has removed or made anew. Git would then
+// use some other repository, which has none of the checkpoints.
+func (w Workspace) checkIntact() error {
+	dotGit := filepath.Join(w.Root, ".git")
+	info, err := os.Stat(dotGit)
+	switch {
+	case !exists(w.Root):
+		return fmt.Errorf("the workspace %s is gone", w.Root)
+	case w.Isolation == Worktree && (err != nil || info.IsDir()):
+		return fmt.Errorf("%s was removed or replaced: make it a file with the line \"gitdir: %s\", and try again", dotGit, w.GitDir)
+	case w.Isolation == Snapshot && !exists(filepath.Join(dotGit, ownerFile)):
+		return fmt.Errorf("%s was removed or replaced, and the checkpoints with it: copy what you need from the workspace by hand", dotGit)
+	}
+	return nil
 }
 
 func createRoot(root string) (string, error) {
