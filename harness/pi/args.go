@@ -6,6 +6,11 @@ import (
 	"example.com/runhost/harness"
 )
 
+func namesModel(arg string) bool {
+	flag, _, _ := strings.Cut(arg, "=")
+	return flag == "--model" || flag == "--models" || flag == "--provider"
+}
+
 // checkArgs refuses the flags that would undo the command line.
 func checkArgs(req harness.Request) error {
 	for _, arg := range req.Args {

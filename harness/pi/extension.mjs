@@ -9,6 +9,7 @@ import { dirname, join } from "node:path";
  * @typedef {object} Setup
  * @property {string} provider Empty if Pi chooses.
  * @property {string} model Empty if Pi chooses.
+ * @property {boolean} byDefault Nothing names a provider or a model, so the user's settings decide.
  * @property {{name: string, description: string, parameters: object}[]} tools
  */
 
@@ -31,7 +32,10 @@ import { dirname, join } from "node:path";
  * @typedef {{ui: UI, model?: Model, modelRegistry: Registry, signal?: AbortSignal, abort: () => void}} Context
  * @typedef {(id: string, args: unknown, signal: AbortSignal, onUpdate: unknown, ctx: Context) => Promise<ToolResult>} Execute
  *
+ * @typedef {{defaultProvider?: string, defaultModel?: string}} Settings
+ *
  * @typedef {object} Pi
+ * @property {() => Settings} getSettings
  * @property {(name: string, handler: (event: PiEvent, ctx: Context) => unknown) => void} on
  * @property {(tool: Setup["tools"][number] & {label: string, execute: Execute}) => void} registerTool
  * @property {(message: {customType: string, content: string, display: boolean}, options: {deliverAs: "steer"}) => void} sendMessage
@@ -52,7 +56,7 @@ export default function (pi) {
   /** @type {Setup} */
   const setup = JSON.parse(readFileSync(new URL("./setup.json", import.meta.url), "utf8"));
 
-  pi.on("session_start", (_, ctx) => ctx.ui.setStatus("runhost-catalog", JSON.stringify(lookUp(setup, ctx))));
+  pi.on("session_start", (_, ctx) => ctx.ui.setStatus("runhost-catalog", JSON.stringify(lookUp(setup, pi.getSettings(), ctx))));
   // Some providers' error messages leave the status out.
   pi.on("after_provider_response", (event, ctx) => ctx.ui.setStatus("runhost-status", String(event.status)));
   installGates(pi);
@@ -64,10 +68,13 @@ export default function (pi) {
 /**
  * Says what Pi knows of the model that would run, and of its credential. No secret is read.
  * @param {Setup} setup
+ * @param {Settings} settings
  * @param {Context} ctx
  */
-function lookUp(setup, { model: chosen, modelRegistry: registry }) {
-  const model = setup.model || !chosen ? { provider: setup.provider, id: setup.model } : chosen;
+function lookUp(setup, settings, { model: chosen, modelRegistry: registry }) {
+  let model = setup.model || !chosen ? { provider: setup.provider, id: setup.model } : chosen;
+  const lost = setup.byDefault ? lostDefault(settings, registry) : undefined;
+  if (lost && lost.provider !== model.provider && knows(registry, model)) model = lost; // Pi has moved on to another provider's key
   const { configured, source, label } = registry.getProviderAuthStatus(model.provider);
   return {
     version: piVersion(),
@@ -77,6 +84,26 @@ function lookUp(setup, { model: chosen, modelRegistry: registry }) {
     configError: registry.getError(),
     credential: { configured, source, label, oauth: registry.isUsingOAuth(model) },
   };
+}
+
+/**
+ * Returns the default model of the user's settings, if Pi does not know it or has no credential for it.
+ * @param {Settings} settings
+ * @param {Registry} registry
+ * @returns {Model | undefined}
+ */
+function lostDefault({ defaultProvider: provider, defaultModel: id }, registry) {
+  if (!provider || !id) return undefined;
+  const model = { provider, id };
+  return knows(registry, model) && registry.getProviderAuthStatus(provider).configured ? undefined : model;
+}
+
+/**
+ * @param {Registry} registry
+ * @param {Model} model
+ */
+function knows(registry, { provider, id }) {
+  return registry.getAll().some((known) => known.provider === provider && known.id === id);
 }
 
 /**

@@ -110,7 +110,7 @@ func writeExtension(dir string, route route, tools []harness.Tool) error {
 	for i, tool := range tools {
 		declarations[i] = declaration{tool.Name, tool.Description, tool.Parameters}
 	}
-	setup, err := json.Marshal(object{"provider": route.provider, "model": route.model, "tools": declarations})
+	setup, err := json.Marshal(object{"provider": route.provider, "model": route.model, "byDefault": route.byDefault, "tools": declarations})
 	if err != nil {
 		return err
 	}

@@ -52,6 +52,9 @@ func TestCheckSaysHowToMendAGap(t *testing.T) {
 		"a model that Pi would match loosely": {model: "openrouter/qwen/qwen3.7", class: harness.Model, mend: "such as qwen/qwen3.7-"},
 		"an effort that Pi would lower":       {effort: protocol.EffortMax, class: harness.Model, mend: "one of off, minimal, low, medium, high"},
 		"no credential at all":                {auth: "{}", class: harness.Auth, mend: "such as OPENROUTER_API_KEY"},
+		"a default whose key is missing": {
+			auth: `{"openrouter":{"type":"api_key","key":"made-up-key"}}`, class: harness.Auth, mend: "no API key for scripted",
+		},
 		"another vendor's subscription": {
 			model: "anthropic/claude-sonnet-5-5", class: harness.Auth, mend: "`/logout`, then set ANTHROPIC_API_KEY",
 			auth: `{"anthropic":{"type":"oauth","access":"made-up","refresh":"made-up","expires":4102444800000}}`,
@@ -67,6 +70,22 @@ func TestCheckSaysHowToMendAGap(t *testing.T) {
 			})
 			harnesstest.WantFailure(t, err, test.class, test.mend)
 		})
+	}
+}
+
+func TestALostDefaultIsReplacedOnlyByAModelThatWasNamed(t *testing.T) {
+	t.Parallel()
+	lose := func(args ...string) (harness.Readiness, error) {
+		return check(t, func(m *harnesstest.Machine, req *harness.Request) {
+			m.WriteFile(settingsFile, `{"defaultProvider":"scripted","defaultModel":"retired"}`)
+			req.Args = args
+		})
+	}
+	_, err := lose()
+	harnesstest.WantFailure(t, err, harness.Model, "no model scripted/retired", "settings.json")
+	const named = "openrouter/openai/gpt-5.4-mini"
+	if ready, err := lose("--model", named); err != nil || ready.Model != named {
+		t.Errorf("with --model, Check = %+v, %v", ready, err)
 	}
 }
 

@@ -8,6 +8,9 @@ import (
 	"example.com/runhost/harness"
 )
 
+// unknownModel is what Pi selects when it has no credential at all.
+const unknownModel = "unknown"
+
 // A catalog is what the extension found out about Pi and the model that would run.
 type catalog struct {
 	Version     string // Pi's; empty if the extension cannot tell
@@ -28,8 +31,11 @@ func (r route) checkModel(c catalog) error {
 	}
 	known := slices.Contains(c.Models, c.Model)
 	switch {
-	case r.model == "" && !known:
+	case r.model == "" && !known && (!r.byDefault || c.Model == "" || c.Model == unknownModel):
 		return harness.Errorf(harness.Auth, "Pi has no credential for any model: %s%s", keyMend(r.provider), hint)
+	case r.byDefault && !known:
+		return harness.Errorf(harness.Model,
+			"Pi knows no model %s, the default in its settings.json: correct that, or name a model%s", c.name(), hint)
 	case r.provider != "" && r.provider != c.Provider:
 		return harness.Errorf(harness.Model,
 			"Pi would choose %s, not a model of %s: name one that `pi --list-models` lists", c.name(), r.provider)

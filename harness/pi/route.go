@@ -1,6 +1,7 @@
 package pi
 
 import (
+	"slices"
 	"strings"
 
 	"example.com/runhost/harness"
@@ -11,15 +12,17 @@ import (
 // A route is the model that was asked for, and the ways in which it may be paid for.
 type route struct {
 	provider, model string // empty where Pi chooses
+	byDefault       bool   // nor do the arguments name one
 	key, plan       bool
 }
 
 func newRoute(req harness.Request) (route, error) {
 	r := route{
-		provider: req.Provider,
-		model:    req.Model,
-		key:      req.Auth != protocol.AuthSubscription,
-		plan:     req.Auth == protocol.AuthSubscription || req.Auth == "" && req.Access == harness.DelegateOnly,
+		provider:  req.Provider,
+		model:     req.Model,
+		byDefault: req.Provider == "" && req.Model == "" && !slices.ContainsFunc(req.Args, namesModel),
+		key:       req.Auth != protocol.AuthSubscription,
+		plan:      req.Auth == protocol.AuthSubscription || req.Auth == "" && req.Access == harness.DelegateOnly,
 	}
 	if r.provider == "" && r.model != "" {
 		if r.provider, r.model, _ = strings.Cut(req.Model, "/"); r.provider == "" || r.model == "" {
