@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"io"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -12,10 +13,30 @@ import (
 // newLineScanner splits r at LF, CRLF or a lone CR. A byte order mark is dropped, and if
 // it announces UTF-16, as PowerShell's do, the text is converted.
 func newLineScanner(r io.Reader, maxLine int) *bufio.Scanner {
-	scanner := bufio.NewScanner(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
+	scanner := bufio.NewScanner(transform.NewReader(r, new(markSniffer)))
 	scanner.Buffer(nil, maxLine+len("\r\n"))
 	scanner.Split(new(lineSplitter).split)
 	return scanner
+}
+
+// A markSniffer looks for a byte order mark only where the first byte could open one. Looking takes
+// three bytes, which would leave a shorter first line unanswered.
+type markSniffer struct {
+	transform.NopResetter
+	chosen transform.Transformer
+}
+
+func (m *markSniffer) Transform(dst, src []byte, atEOF bool) (nDst, nSrc int, err error) {
+	switch {
+	case m.chosen != nil:
+	case len(src) == 0:
+		return 0, 0, nil
+	case src[0] < utf8.RuneSelf:
+		m.chosen = transform.Nop
+	default:
+		m.chosen = unicode.BOMOverride(transform.Nop)
+	}
+	return m.chosen.Transform(dst, src, atEOF)
 }
 
 type lineSplitter struct {

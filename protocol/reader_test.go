@@ -127,3 +127,20 @@ func FuzzReader(f *testing.F) {
 		}
 	})
 }
+
+func TestAFirstLineShorterThanAByteOrderMarkIsRefusedWithoutWaitingForMore(t *testing.T) {
+	watched := &countingReader{Reader: strings.NewReader("{\n")}
+	if _, err := protocol.NewReader(watched).ReadStart(); err == nil || watched.reads != 1 {
+		t.Errorf("ReadStart returned %v after %d reads, want a refusal after one", err, watched.reads)
+	}
+}
+
+type countingReader struct {
+	io.Reader
+	reads int
+}
+
+func (r *countingReader) Read(p []byte) (int, error) {
+	r.reads++
+	return r.Reader.Read(p)
+}
