@@ -89,8 +89,10 @@ func TestAFailedLookupSaysWhy(t *testing.T) {
 	}
 	expect(Query{Repository: "o/r", Env: []string{"PATH=" + t.TempDir()}}, proc.ErrNotFound.Error())
 	expect(Query{Repository: "../r", Env: github.Env()}, "owner/name")
-	github.SetPulls(ghtest.Pull{Number: 1})
-	expect(Query{Repository: "o/r", Env: github.Env()}, "without a number, a URL or a head")
+	for _, pull := range []ghtest.Pull{{Number: 1}, {Number: 1, URL: "/o/r/pull/1"}, {Number: 1 << 53, URL: "https://github.com/o/r/pull/1"}} {
+		github.SetPulls(pull)
+		expect(Query{Repository: "o/r", Env: github.Env()}, "without a number, a URL or a head")
+	}
 	github.SetStatus(http.StatusUnprocessableEntity)
 	expect(Query{Repository: "o/r", Env: github.Env()}, "HTTP 422")
 }
@@ -121,7 +123,7 @@ func TestAHungWrapperIsEndedWithItsChildren(t *testing.T) {
 }
 
 func FuzzParsePulls(f *testing.F) {
-	f.Add(`[[{"number":7,"html_url":"u","head":{"sha":"abc"}}],[{"number":7,"html_url":"u","head":{"sha":"abc"}}]]`)
+	f.Add(`[[{"number":7,"html_url":"https://h/7","head":{"sha":"abc"}}],[{"number":7,"html_url":"https://h/7","head":{"sha":"abc"}}]]`)
 	f.Add(`[[null]]`)
 	f.Add(`[[{"number":1.5}]]`)
 	f.Fuzz(func(t *testing.T, answer string) {
