@@ -2,6 +2,7 @@
 // The host's extension for Pi. It holds no policy: it asks the host, over RPC dialogs, at each
 // point where Pi could spend or act, and it relays calls of the host's tools.
 import { existsSync, readFileSync, realpathSync } from "node:fs";
+import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 
 /**
@@ -82,6 +83,7 @@ function lookUp(setup, settings, { model: chosen, modelRegistry: registry }) {
     model: model.id,
     models: registry.getAll().filter((known) => known.provider === model.provider).map((known) => known.id),
     configError: registry.getError(),
+    unreadSettings: setup.byDefault ? unreadSettings(settings) : undefined,
     credential: { configured, source, label, oauth: registry.isUsingOAuth(model) },
   };
 }
@@ -104,6 +106,17 @@ function lostDefault({ defaultProvider: provider, defaultModel: id }, registry) 
  */
 function knows(registry, { provider, id }) {
   return registry.getAll().some((known) => known.provider === provider && known.id === id);
+}
+
+/**
+ * Returns the path of the user's settings if they name a default, yet Pi has none of them.
+ * @param {Settings} settings
+ * @returns {string | undefined}
+ */
+function unreadSettings(settings) {
+  if (Object.keys(settings).length > 0) return undefined;
+  const file = join(process.env.PI_CODING_AGENT_DIR?.replace(/^~/, homedir) || join(homedir(), ".pi", "agent"), "settings.json");
+  return existsSync(file) && readFileSync(file, "utf8").includes('"defaultProvider"') ? file : undefined;
 }
 
 /**

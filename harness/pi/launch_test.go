@@ -89,6 +89,14 @@ func TestALostDefaultIsReplacedOnlyByAModelThatWasNamed(t *testing.T) {
 	}
 }
 
+func TestSettingsThatPiCannotReadDoNotLeaveTheChoiceOfKeyToIt(t *testing.T) {
+	t.Parallel()
+	_, err := check(t, func(m *harnesstest.Machine, _ *harness.Request) {
+		m.WriteFile(settingsFile, `{"defaultProvider":"scripted","defaultModel":"test-model",}`)
+	})
+	harnesstest.WantFailure(t, err, harness.Model, settingsFile)
+}
+
 func TestABadRequestIsRefusedBeforeAnyLaunch(t *testing.T) {
 	t.Parallel()
 	for _, test := range []struct {

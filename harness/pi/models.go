@@ -13,12 +13,13 @@ const unknownModel = "unknown"
 
 // A catalog is what the extension found out about Pi and the model that would run.
 type catalog struct {
-	Version     string // Pi's; empty if the extension cannot tell
-	Provider    string
-	Model       string
-	Models      []string // all of the provider's
-	ConfigError string   // why models.json was not loaded
-	Credential  credential
+	Version        string // Pi's; empty if the extension cannot tell
+	Provider       string
+	Model          string
+	Models         []string // all of the provider's
+	ConfigError    string   // why models.json was not loaded
+	UnreadSettings string   // a file that names the default model, and that Pi could not parse
+	Credential     credential
 }
 
 func (c catalog) name() string { return c.Provider + "/" + c.Model }
@@ -31,6 +32,8 @@ func (r route) checkModel(c catalog) error {
 	}
 	known := slices.Contains(c.Models, c.Model)
 	switch {
+	case c.UnreadSettings != "":
+		return harness.Errorf(harness.Model, "Pi cannot read its default model from %s: make that valid JSON, or name a model", c.UnreadSettings)
 	case r.model == "" && !known && (!r.byDefault || c.Model == "" || c.Model == unknownModel):
 		return harness.Errorf(harness.Auth, "Pi has no credential for any model: %s%s", keyMend(r.provider), hint)
 	case r.byDefault && !known:
