@@ -136,3 +136,30 @@ func TestDelegateOnlyLeavesTheHostsTools(t *testing.T) {
 		t.Errorf("the agent changed %q, read the checkout: %v, and got the report: %v", changes, last.Has("# Sample"), last.Has("the-report"))
 	}
 }
+
+func TestTheUsersRulesLetNoCommandOutOfAReadOnlySandbox(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, harnesstest.Subscription)
+	r.WriteFile("dotfiles/rules/default.rules", `prefix_rule(pattern=["touch"], decision="allow")`)
+	r.Sh(r.Home, "ln -s ../dotfiles/rules .codex/rules")
+	r.req.Access = harness.ReadOnly
+	before := r.userFiles()
+	for range 2 { // the second session resumes the first
+		r.model.Play(harnesstest.Replies(reply{Shell: "touch made"}, escalated("touch escalated"), reply{Shell: "cat README.md"}, reply{}))
+		session, sink := r.open()
+		harnesstest.Answer(t, session, "Work.")
+		harnesstest.Close(t, session)
+		r.req.Resume = sink.Identity().ID
+		if changes, read := r.Sh(r.req.Dir, "git status --short"), r.model.Last().Latest; changes != "" || !strings.Contains(read, "# Sample") {
+			t.Fatalf("the agent changed %q, and read %q", changes, read)
+		}
+	}
+
+	r.req.Resume = ""
+	r.model.Play(withSubAgent(harnesstest.Replies(reply{Shell: "touch by-the-helper"}, reply{})))
+	session, _ := r.open()
+	harnesstest.Answer(t, session, "the-parents-task")
+	if changes := r.Sh(r.req.Dir, "git status --short"); changes != "" || r.userFiles() != before {
+		t.Errorf("a sub-agent changed %q; the user's files are\n%s", changes, r.userFiles())
+	}
+}

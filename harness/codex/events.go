@@ -2,9 +2,11 @@ package codex
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"slices"
 
+	"example.com/runhost/harness"
 	"example.com/runhost/harness/internal/link"
 	"example.com/runhost/protocol"
 )
@@ -43,6 +45,8 @@ func (s *session) notified(method string, params json.RawMessage) {
 		s.responseCompleted(threadID, params)
 	case "error":
 		s.errorReported(threadID, params)
+	case "hook/completed":
+		s.hookCompleted(threadID, link.Field(params, "run"))
 	case "warning":
 		s.sink.Notice(link.Text(params, "message"))
 	case "model/rerouted":
@@ -157,6 +161,21 @@ func (s *session) spoke(t *turn, text, phase string) {
 		t.answer = text
 	}
 	s.sink.Event(protocol.TextOutput{Text: text})
+}
+
+// hookCompleted follows a hook of the user's that overrules Codex. One that refuses an answer sends the
+// agent back to work. After one that refuses the prompt, Codex ends the turn as a success.
+func (s *session) hookCompleted(threadID string, run json.RawMessage) {
+	t, status := s.turnOf(threadID), link.Text(run, "status")
+	switch {
+	case t == nil:
+	case status == "blocked" && link.Text(run, "eventName") == "stop":
+		t.answered = false
+		s.enforceQuota()
+	case status == "blocked", status == "stopped":
+		t.veto = harness.Errorf(harness.Agent, "codex's hook in %s refused the prompt: %s",
+			link.Text(run, "sourcePath"), cmp.Or(link.Text(run, "entries.0.text"), "no reason given"))
+	}
 }
 
 // closeTools finishes the calls that Codex left open: those that were interrupted, and commands

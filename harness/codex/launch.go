@@ -26,6 +26,7 @@ var defaults = []string{
 	"-c", "features.instant_interrupt=false", // guidance would abandon a response, and its usage with it
 	"-c", "features.unbounded_connection_retries=false",
 	"-c", "features.goals=false", // a goal starts turns of its own
+	"-c", "features.memories=false", // writing them takes requests that are never reported
 	"-c", "sandbox_workspace_write.network_access=true",
 }
 
@@ -34,11 +35,13 @@ type object = map[string]any
 
 // A server is a running `codex app-server` whose login, model and effort were checked.
 type server struct {
-	link  *link.Link
-	conn  *jsonrpc.Conn
-	dir   string // where it runs
-	opts  options
-	ready harness.Readiness
+	link   *link.Link
+	conn   *jsonrpc.Conn
+	dir    string // where it runs
+	home   string // its CODEX_HOME
+	opts   options
+	config userConfig
+	ready  harness.Readiness
 }
 
 // start is all that Check and Open have in common. On an error, no process is left.
@@ -53,10 +56,12 @@ func start(ctx context.Context, req harness.Request, sink harness.Sink, handlers
 		return nil, err
 	}
 	connect := func(flags ...string) error { return srv.connect(ctx, req, sink, handlers, flags) }
-	if req.Auth == protocol.AuthAPI {
+	switch err = connect(); {
+	case err != nil:
+	case req.Auth == protocol.AuthAPI:
 		srv.ready.Billing, err = srv.payByKey(ctx, req.Env, connect)
-	} else {
-		srv.ready.Billing, err = srv.payByPlan(ctx, connect)
+	default:
+		srv.ready.Billing, err = srv.payByPlan(ctx)
 	}
 	if err == nil {
 		srv.ready.Model, err = srv.checkModel(ctx)
@@ -102,7 +107,7 @@ func version(ctx context.Context, req harness.Request) (string, error) {
 	return found, err
 }
 
-// connect starts the process, in place of any earlier one, and shakes hands.
+// connect starts the process, in place of any earlier one, shakes hands and reads the settings.
 func (srv *server) connect(ctx context.Context, req harness.Request, sink harness.Sink, handlers jsonrpc.Handlers, flags []string) error {
 	if srv.link != nil {
 		srv.link.Close(ctx)
@@ -119,24 +124,32 @@ func (srv *server) connect(ctx context.Context, req harness.Request, sink harnes
 	if !req.Deltas {
 		unread = append(unread, "item/agentMessage/delta")
 	}
+	var greeting struct{ CodexHome string }
 	err = srv.conn.Call(ctx, "initialize", object{
 		"clientInfo":   object{"name": clientName, "version": "1"},
 		"capabilities": object{"experimentalApi": true, "optOutNotificationMethods": unread},
-	}, nil)
+	}, &greeting)
 	if err != nil {
 		return err
 	}
-	return srv.conn.Notify(ctx, "initialized", nil)
+	srv.home = greeting.CodexHome
+	if err := srv.conn.Notify(ctx, "initialized", nil); err != nil {
+		return err
+	}
+	return srv.readConfig(ctx) // first, since settings that Codex rejects fail every other call too, with no reason
 }
 
 // userConfig is the part of the user's settings that a session depends on.
 type userConfig struct {
 	Model      string
 	MCPServers map[string]struct{} `json:"mcp_servers"`
+	Provider   string              `json:"model_provider"`
+	Providers  map[string]provider `json:"model_providers"`
 }
 
-func (srv *server) readConfig(ctx context.Context) (userConfig, error) {
+func (srv *server) readConfig(ctx context.Context) error {
 	var answer struct{ Config userConfig }
 	err := srv.conn.Call(ctx, "config/read", object{}, &answer)
-	return answer.Config, classifyRefusal(err, harness.Agent, "read its settings")
+	srv.config = answer.Config
+	return classifyRefusal(err, harness.Agent, "read its settings")
 }

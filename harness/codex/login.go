@@ -36,20 +36,29 @@ type login struct {
 	RequiresOpenaiAuth bool // false for a provider of the user's own, which ignores the account
 }
 
+// A provider is an entry of model_providers in the user's settings.
+type provider struct {
+	EnvKey      string `json:"env_key"`
+	BearerToken string `json:"experimental_bearer_token"`
+}
+
+// hasKey reports whether the provider's requests carry a key, even if it says that it needs the login.
+func (p provider) hasKey() bool { return p.EnvKey != "" || p.BearerToken != "" }
+
 // A connector starts the server's process with further flags.
 type connector func(flags ...string) error
 
-func (srv *server) readLogin(ctx context.Context, connect connector) (found login, err error) {
-	if err := connect(); err != nil {
-		return found, err
+func (srv *server) readLogin(ctx context.Context) (found login, err error) {
+	if srv.config.Providers[srv.config.Provider].hasKey() {
+		return login{RequiresOpenaiAuth: false}, nil
 	}
 	err = srv.conn.Call(ctx, "account/read", object{"refreshToken": false}, &found)
 	return found, classifyRefusal(err, harness.Server, "look up its account")
 }
 
 // payByPlan insists on a ChatGPT login.
-func (srv *server) payByPlan(ctx context.Context, connect connector) (harness.Billing, error) {
-	found, err := srv.readLogin(ctx, connect)
+func (srv *server) payByPlan(ctx context.Context) (harness.Billing, error) {
+	found, err := srv.readLogin(ctx)
 	switch kind := found.Account.Type; {
 	case err != nil:
 	case !found.RequiresOpenaiAuth:
@@ -72,7 +81,7 @@ func planName(planType string) string {
 // payByKey takes the first of CODEX_API_KEY, a login or provider that bills by the token, and
 // OPENAI_API_KEY. That is the order of `codex exec`, which however ignores the last.
 func (srv *server) payByKey(ctx context.Context, env proc.Environment, connect connector) (harness.Billing, error) {
-	found, err := srv.readLogin(ctx, connect)
+	found, err := srv.readLogin(ctx)
 	if err != nil && !refused(err) { // a ChatGPT login that cannot be looked up does not matter here
 		return harness.Billing{}, err
 	}

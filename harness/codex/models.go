@@ -1,6 +1,7 @@
 package codex
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -24,14 +25,7 @@ func (srv *server) checkModel(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	name := srv.opts.model
-	if name == "" {
-		config, err := srv.readConfig(ctx)
-		if err != nil {
-			return "", err
-		}
-		name = config.Model
-	}
+	name := cmp.Or(srv.opts.model, srv.config.Model)
 	for _, m := range catalog {
 		if name == m.ID || name == m.Model || name == "" && m.IsDefault {
 			return m.Model, m.checkEffort(srv.opts.effort)

@@ -93,8 +93,14 @@ func (s *session) limitsUpdated(raw json.RawMessage) {
 		Secondary: cmp.Or(update.Secondary, s.quota.Secondary),
 		Credits:   cmp.Or(update.Credits, s.quota.Credits),
 	}
-	// A turn that has its answer needs no further request.
-	if err := s.checkQuota(); err != nil && s.turn != nil && (!s.turn.answered || len(s.turn.undelivered()) > 0) {
+	s.enforceQuota()
+}
+
+// enforceQuota halts a turn whose next request may not start. One that has its answer needs none,
+// unless guidance waits or a sub-agent is still at work.
+func (s *session) enforceQuota() {
+	err, t := s.checkQuota(), s.turn
+	if err != nil && t != nil && (!t.answered || len(t.undelivered()) > 0 || s.delegating()) {
 		s.halt(err)
 	}
 }

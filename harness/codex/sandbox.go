@@ -51,6 +51,17 @@ func turnSandbox(ctx context.Context, req harness.Request, opts options, configu
 	return configured
 }
 
+// ruleProofProfile returns the permissions for a read-only session of a user who has rules, or else
+// nil. Codex runs a command that a rule allows outside the sandbox, unasked, unless the sandbox
+// also forbids some reading. So this one hides the rules' own folder.
+func (srv *server) ruleProofProfile() object {
+	rules, err := filepath.EvalSymlinks(filepath.Join(srv.home, "rules"))
+	if err != nil || !filepath.IsAbs(rules) || srv.opts.sandbox != readOnly {
+		return nil
+	}
+	return object{"extends": ":read-only", "filesystem": object{rules: "deny"}}
+}
+
 func absolute(dir, path string) string {
 	if filepath.IsAbs(path) {
 		return filepath.Clean(path)

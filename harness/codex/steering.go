@@ -73,6 +73,7 @@ func (s *session) recorded(t *turn, messageID string) {
 // responding notes that the model is at work on all that was recorded so far.
 func (t *turn) responding() {
 	t.progressed()
+	t.responded = true
 	for _, g := range t.guidance {
 		g.read = g.recorded
 	}

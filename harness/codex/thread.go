@@ -11,6 +11,8 @@ type openedThread struct {
 	Thread  struct{ ID string }
 	Model   string
 	Sandbox sandboxPolicy
+
+	profiled bool // its sandbox is a permission profile, which a turn's policy would replace
 }
 
 // openThread starts the session's thread, or resumes it.
@@ -24,9 +26,11 @@ func (srv *server) openThread(ctx context.Context, req harness.Request) (opened 
 		params["model"] = srv.ready.Model
 	}
 	if req.Access == harness.DelegateOnly {
-		if params["config"], err = srv.withoutOwnTools(ctx); err != nil {
-			return opened, err
-		}
+		params["config"] = srv.withoutOwnTools()
+	} else if profile := srv.ruleProofProfile(); profile != nil {
+		delete(params, "sandbox")
+		params["permissions"], params["config"] = clientName, object{"permissions": object{clientName: profile}}
+		opened.profiled = true
 	}
 
 	method, what := "thread/start", "start a thread"
@@ -49,13 +53,9 @@ func (srv *server) openThread(ctx context.Context, req harness.Request) (opened 
 }
 
 // withoutOwnTools returns the settings of a thread that may only delegate.
-func (srv *server) withoutOwnTools(ctx context.Context) (object, error) {
-	user, err := srv.readConfig(ctx)
-	if err != nil {
-		return nil, err
-	}
+func (srv *server) withoutOwnTools() object {
 	servers := object{}
-	for name := range user.MCPServers {
+	for name := range srv.config.MCPServers {
 		servers[name] = object{"enabled": false}
 	}
 	config := object{
@@ -69,7 +69,7 @@ func (srv *server) withoutOwnTools(ctx context.Context) (object, error) {
 	for _, feature := range []string{"apps", "image_generation", "plugins", "shell_tool", "sleep_tool", "tool_suggest", "view_image"} {
 		config["features."+feature] = false
 	}
-	return config, nil
+	return config
 }
 
 // turnSettings returns what each turn/start says besides its input.
@@ -78,7 +78,9 @@ func (srv *server) turnSettings(ctx context.Context, req harness.Request, opened
 		"threadId":              opened.Thread.ID,
 		"cwd":                   req.Dir,
 		"runtimeWorkspaceRoots": []string{req.Dir},
-		"sandboxPolicy":         turnSandbox(ctx, req, srv.opts, opened.Sandbox),
+	}
+	if !opened.profiled {
+		settings["sandboxPolicy"] = turnSandbox(ctx, req, srv.opts, opened.Sandbox)
 	}
 	if srv.opts.effort != "" {
 		settings["effort"] = srv.opts.effort

@@ -41,6 +41,9 @@ type turn struct {
 	cause  error         // why the session interrupted the turn
 	halted chan struct{} // closed when cause is set
 
+	responded bool  // the model has begun a response
+	veto      error // the latest by a hook; it explains a turn without a response
+
 	pausing  bool // Pause waits for a boundary
 	calling  bool // the latest response has tool calls that have not all returned
 	answered bool // the latest response is an answer, after which Codex would stop
@@ -206,9 +209,12 @@ func (s *session) turnCompleted(threadID string, params json.RawMessage) {
 	}
 }
 
-func (s *session) busy() bool {
-	for _, th := range s.threads {
-		if th.running {
+func (s *session) busy() bool { return s.thread(s.threadID).running || s.delegating() }
+
+// delegating reports whether a sub-agent is at work.
+func (s *session) delegating() bool {
+	for id, th := range s.threads {
+		if th.running && id != s.threadID {
 			return true
 		}
 	}
@@ -249,6 +255,8 @@ func (s *session) verdict(t *turn) error {
 	switch {
 	case s.failure != nil && !errors.Is(s.failure, link.ErrClosed):
 		return s.failure
+	case t.status == "completed" && !t.responded:
+		return t.veto
 	case t.status == "completed":
 		return nil
 	case t.status == "failed":

@@ -80,6 +80,30 @@ func TestAPlanThatGoesOnAsCredits(t *testing.T) {
 			t.Errorf("%d turns began, paid by %+v", sink.Turns(), sink.Identity().Billing)
 		}
 	})
+	t.Run("stops a sub-agent that outlasts the answer", func(t *testing.T) {
+		t.Parallel()
+		r := newRig(t, harnesstest.Subscription)
+		answered, last := make(chan struct{}), usedUp
+		last.Hold = answered
+		r.model.Play(withSubAgent(harnesstest.Replies(last, reply{Hold: make(chan struct{})})))
+		session, sink := r.open()
+		turn := harnesstest.Begin(t, session, sink, "the-parents-task")
+		harnesstest.Eventually(t, "both responses of the parent", func() bool { return len(sink.Usages()) == 2 })
+		close(answered)
+		if outcome, _ := turn.Wait(); outcome.Answer != "The parent's answer." { // the limit may overtake the parent's end
+			t.Errorf("the turn ended as %+v", outcome)
+		}
+		_, err := session.Turn(harnesstest.Context(t), "Go on.")
+		harnesstest.WantFailure(t, err, harness.Limit, "credits")
+	})
+	t.Run("stops a hook that sends the agent back to work", func(t *testing.T) {
+		t.Parallel()
+		r := newRig(t, harnesstest.Subscription, reply{Headers: usedUp.Headers}, reply{Hold: make(chan struct{})})
+		r.hook("Stop", "echo Go on. >&2; exit 2")
+		session, _ := r.open()
+		_, err := session.Turn(harnesstest.Context(t), "Work.")
+		harnesstest.WantFailure(t, err, harness.Limit, "credits")
+	})
 	t.Run("is billed if that is allowed", func(t *testing.T) {
 		t.Parallel()
 		r := newRig(t, harnesstest.Subscription, usedUp)
