@@ -150,6 +150,13 @@ func TestAPausedTurnThatReachesItsAnswerEnds(t *testing.T) {
 	}
 }
 
+func TestAPromptThatAHookRefusesIsNoAnswer(t *testing.T) {
+	r := realRig(t, harnesstest.Subscription)
+	r.addSetting(`"hooks":{"UserPromptSubmit":[{"hooks":[{"type":"command","command":"echo the-reason >&2; exit 2"}]}]}`)
+	r.open()
+	harnesstest.WantFailure(t, r.turn(harnesstest.Context(t)), harness.Agent, "hook", "the-reason")
+}
+
 func TestNoSettingTurnsTheGatesOff(t *testing.T) {
 	steered := make(chan struct{})
 	r := realRig(t, harnesstest.APIKey, reply{Shell: "true", Hold: steered})

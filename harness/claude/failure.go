@@ -29,6 +29,7 @@ type result struct {
 		Tool   string `json:"tool_name"`
 		CallID string `json:"tool_use_id"`
 	} `json:"permission_denials"`
+	Ending struct{ Kind string } `json:"prompt_ending"`
 }
 
 func parseResult(message []byte) (res result) {
@@ -58,6 +59,10 @@ func unixTime(seconds gjson.Result) time.Time {
 
 // failure returns nil for a good result. cause is the turn's last response, if that failed.
 func (res result) failure(cause apiError) error {
+	if res.Ending.Kind == "blocked_by_hook" { // reported as a success, though no model saw the prompt
+		reason, _, _ := strings.Cut(res.Text, "\n\nOriginal prompt:")
+		return classified(harness.Agent, strings.TrimSpace(reason))
+	}
 	if !res.IsError && res.Subtype == "success" {
 		return nil
 	}
