@@ -142,9 +142,13 @@ func (srv *server) connect(ctx context.Context, req harness.Request, sink harnes
 // userConfig is the part of the user's settings that a session depends on.
 type userConfig struct {
 	Model      string
-	MCPServers map[string]struct{} `json:"mcp_servers"`
-	Provider   string              `json:"model_provider"`
-	Providers  map[string]provider `json:"model_providers"`
+	MCPServers map[string]mcpServer `json:"mcp_servers"`
+	Provider   string               `json:"model_provider"`
+	Providers  map[string]provider  `json:"model_providers"`
+}
+
+type mcpServer struct {
+	Command string // empty for one at a URL
 }
 
 func (srv *server) readConfig(ctx context.Context) error {

@@ -6,6 +6,9 @@ import (
 	"example.com/runhost/harness"
 )
 
+// runDirVariable tells a program that it is inside a run, and so must start no other.
+const runDirVariable = "CONTRACTOR_RUN_DIR"
+
 // openedThread is the answer to thread/start and thread/resume.
 type openedThread struct {
 	Thread  struct{ ID string }
@@ -25,12 +28,16 @@ func (srv *server) openThread(ctx context.Context, req harness.Request) (opened 
 	if srv.opts.model != "" {
 		params["model"] = srv.ready.Model
 	}
+	config := srv.insideRun(req)
 	if req.Access == harness.DelegateOnly {
-		params["config"] = srv.withoutOwnTools()
+		config = srv.withoutOwnTools()
 	} else if profile := srv.ruleProofProfile(); profile != nil {
 		delete(params, "sandbox")
-		params["permissions"], params["config"] = clientName, object{"permissions": object{clientName: profile}}
+		params["permissions"], config["permissions"] = clientName, object{clientName: profile}
 		opened.profiled = true
+	}
+	if len(config) > 0 {
+		params["config"] = config
 	}
 
 	method, what := "thread/start", "start a thread"
@@ -50,6 +57,22 @@ func (srv *server) openThread(ctx context.Context, req harness.Request) (opened 
 		return opened, harness.Errorf(harness.Crash, "codex answered %s without a thread", method)
 	}
 	return opened, nil
+}
+
+// insideRun returns the settings that pass runDirVariable on to the user's MCP servers, whose
+// environment Codex filters. One of them may be contractor-mcp.
+func (srv *server) insideRun(req harness.Request) object {
+	dir, inRun := req.Env.Lookup(runDirVariable)
+	servers := object{}
+	for name, server := range srv.config.MCPServers {
+		if inRun && server.Command != "" {
+			servers[name] = object{"env": object{runDirVariable: dir}}
+		}
+	}
+	if len(servers) == 0 {
+		return object{}
+	}
+	return object{"mcp_servers": servers}
 }
 
 // withoutOwnTools returns the settings of a thread that may only delegate.
