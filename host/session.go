@@ -192,13 +192,12 @@ func (s *session) emitDelta(text string) {
 }
 
 func (s *session) Usage(usage harness.Usage) {
-	const maxSafeInteger = 1<<53 - 1 // the wire's limit
 	s.a.do(func() {
 		s.heard()
-		tokens := min(max(usage.Tokens.Total(), 0), maxSafeInteger)
+		tokens := min(max(usage.Tokens.Total(), 0), protocol.MaxInteger)
 		s.turnWorked = s.turnWorked || tokens > 0 || usage.Cost > 0
 		if tokens > 0 && !usage.Estimated {
-			s.tokens = min(s.tokens+tokens, maxSafeInteger)
+			s.tokens = min(s.tokens+tokens, protocol.MaxInteger)
 			s.emit(protocol.SessionTokensUpdated{TotalTokens: s.tokens})
 		}
 		s.a.charge(s, usage)

@@ -5,6 +5,9 @@ import (
 	"fmt"
 )
 
+// MaxInteger is the largest integer that a frame may carry: every JSON reader holds it exactly.
+const MaxInteger = 1<<53 - 1
+
 // Outbound is the envelope of every frame that a host writes.
 type Outbound struct {
 	AttemptID string

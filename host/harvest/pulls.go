@@ -19,9 +19,6 @@ import (
 // lookupLimit leaves a second of the promised ten to stop a gh that ignores TERM.
 const lookupLimit = 9 * time.Second
 
-// maxNumber is the largest integer that a frame may carry.
-const maxNumber = 1<<53 - 1
-
 // Query says where to look for pull requests.
 type Query struct {
 	// Repository is "owner/name". Without it there is no lookup.
@@ -108,7 +105,7 @@ func parsePulls(answer []byte, head string) ([]protocol.PullRequest, error) {
 	var pulls []protocol.PullRequest
 	seen := map[int64]bool{}
 	for _, pull := range slices.Concat(pages...) {
-		if pull.Number <= 0 || pull.Number > maxNumber || !isAbsoluteURL(pull.URL) || pull.Head.SHA == "" {
+		if pull.Number <= 0 || pull.Number > protocol.MaxInteger || !isAbsoluteURL(pull.URL) || pull.Head.SHA == "" {
 			return nil, errors.New("gh's answer has a pull request without a number, a URL or a head")
 		}
 		if pull.Head.SHA == head && !seen[pull.Number] {
