@@ -31,6 +31,9 @@ import (
 	"example.com/runhost/protocol"
 )
 
+// RunDirVariable names the variable that tells a program it is inside a run, and so must start no other.
+const RunDirVariable = "CONTRACTOR_RUN_DIR"
+
 // Harness launches one kind of agent. It is safe for concurrent use.
 type Harness interface {
 	// Check reports whether Open could succeed, and who would pay. It sends no prompt,

@@ -25,7 +25,7 @@ func (a *attempt) environment() proc.Environment {
 		Ambient: a.cfg.Env,
 		Pass:    slices.Concat(a.cfg.PassEnv, a.options.PassEnv),
 		Set: []string{
-			"CONTRACTOR_RUN_DIR=" + a.cfg.StateDir,
+			harness.RunDirVariable + "=" + a.cfg.StateDir,
 			"CONTRACTOR_LIVE_BUDGET_FILE=" + filepath.Join(a.cfg.Dir, liveBudgetFile),
 		},
 	}

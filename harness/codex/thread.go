@@ -6,9 +6,6 @@ import (
 	"example.com/runhost/harness"
 )
 
-// runDirVariable tells a program that it is inside a run, and so must start no other.
-const runDirVariable = "CONTRACTOR_RUN_DIR"
-
 // openedThread is the answer to thread/start and thread/resume.
 type openedThread struct {
 	Thread  struct{ ID string }
@@ -59,14 +56,14 @@ func (srv *server) openThread(ctx context.Context, req harness.Request) (opened 
 	return opened, nil
 }
 
-// insideRun returns the settings that pass runDirVariable on to the user's MCP servers, whose
+// insideRun returns the settings that pass [harness.RunDirVariable] on to the user's MCP servers, whose
 // environment Codex filters. One of them may be contractor-mcp.
 func (srv *server) insideRun(req harness.Request) object {
-	dir, inRun := req.Env.Lookup(runDirVariable)
+	dir, inRun := req.Env.Lookup(harness.RunDirVariable)
 	servers := object{}
 	for name, server := range srv.config.MCPServers {
 		if inRun && server.Command != "" {
-			servers[name] = object{"env": object{runDirVariable: dir}}
+			servers[name] = object{"env": object{harness.RunDirVariable: dir}}
 		}
 	}
 	if len(servers) == 0 {

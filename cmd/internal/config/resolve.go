@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"example.com/runhost/cmd/internal/textfile"
+	"example.com/runhost/harness"
 	"example.com/runhost/host/budget"
 	"example.com/runhost/host/workspace"
 	"example.com/runhost/protocol"
@@ -100,7 +101,7 @@ func Inventory(ctx context.Context, r Request, caller Caller) (Resolved, error) 
 
 // RefuseNested returns a [*UsageError] if env is that of an agent inside a run.
 func RefuseNested(env []string) error {
-	if dir := getenv(env, "CONTRACTOR_RUN_DIR"); dir != "" {
+	if dir := getenv(env, harness.RunDirVariable); dir != "" {
 		return Usagef("this is inside the run at %q, and another run would spend outside its budget; "+
 			"give --allow-nested if that is intended", dir)
 	}
