@@ -149,20 +149,26 @@ func (r *rig) cancelATurn() {
 
 const interrupted = `{"type":"result","subtype":"error_during_execution","is_error":true,"modelUsage":{"m":{"outputTokens":7}}}`
 
+// wantCleanInterrupt cancels a turn whose result is interrupted, and checks its usage and the next turn's answer.
+func (r *rig) wantCleanInterrupt() {
+	r.Helper()
+	r.open()
+	r.cancelATurn()
+	if got := r.sink.Tokens().Output; got != 7 {
+		r.Errorf("the interrupted turn returned with %d of its 7 tokens", got)
+	}
+	if got := harnesstest.Answer(r.T, r.session, "Go on."); got != "Second." {
+		r.Errorf("the next turn answered %q", got)
+	}
+}
+
 func TestAnInterruptThatCameBeforeInitIsRepeatedAndTheUsageKept(t *testing.T) {
 	r := newRig(t)
 	r.fake(script{
 		Inputs:  [][]string{{started}, {started, opened, succeeds("Second.")}},
 		Stopped: [][]string{{opened}, {interrupted}},
 	})
-	r.open()
-	r.cancelATurn()
-	if got := r.sink.Tokens().Output; got != 7 {
-		t.Errorf("the interrupted turn returned with %d of its 7 tokens", got)
-	}
-	if got := harnesstest.Answer(t, r.session, "Go on."); got != "Second." {
-		t.Errorf("the next turn answered %q", got)
-	}
+	r.wantCleanInterrupt()
 }
 
 func TestTheLateResultOfAnInterruptedTurnDoesNotHitTheNext(t *testing.T) {
@@ -171,14 +177,7 @@ func TestTheLateResultOfAnInterruptedTurnDoesNotHitTheNext(t *testing.T) {
 		Inputs:  [][]string{{started, opened}, {started, opened, succeeds("Second.")}},
 		Stopped: [][]string{{interrupted}},
 	})
-	r.open()
-	r.cancelATurn()
-	if got := r.sink.Tokens().Output; got != 7 {
-		t.Errorf("the interrupted turn returned with %d of its 7 tokens", got)
-	}
-	if got := harnesstest.Answer(t, r.session, "Go on."); got != "Second." {
-		t.Errorf("the next turn answered %q", got)
-	}
+	r.wantCleanInterrupt()
 }
 
 func TestAPlanThatStillServesIsNoLimit(t *testing.T) {
