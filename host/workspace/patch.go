@@ -51,7 +51,7 @@ func (t *Tracker) Patch(ctx context.Context, out io.Writer, fromTree, toTree str
 	if err := errors.Join(sink.err, err); err != nil {
 		return fmt.Errorf("write the patch: %w", err)
 	}
-	_ = s.keepVersions(ctx, file.Name()) // the patch is whole without them, and Apply says if it misses them
+	_ = s.keepVersions(ctx, file.Name()) // the patch is whole without them; Apply then uses the checkpoints, or hunks
 	if err := s.prove(ctx, file.Name(), fromTree, toTree); err != nil {
 		return fmt.Errorf("%w: %w", ErrUnproven, err)
 	}
