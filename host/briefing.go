@@ -25,6 +25,7 @@ type briefing struct {
 	blocked    bool
 	lastError  string
 	verdict    *protocol.VerifyFinished
+	findings   []string
 
 	earlierGuidance, newGuidance []string
 
@@ -37,7 +38,7 @@ func (c *cycles) briefing(ctx context.Context) briefing {
 	h := &c.history
 	b := briefing{
 		cycle: c.number, access: c.a.parentRequest(c.parent.step.Candidate).Access,
-		idleCycles: h.idleCycles, blocked: h.blockers > 0, verdict: h.verdict,
+		idleCycles: h.idleCycles, blocked: h.blockers > 0, verdict: h.verdict, findings: c.findings(),
 		handOver: c.number > 1 && !c.parent.knowsTheRun(),
 	}
 	if h.lastError != nil {
@@ -59,7 +60,7 @@ func (c *cycles) briefing(ctx context.Context) briefing {
 func (c *cycles) quotable(text string) string { return shortenText(c.a.mask.Text(text), answerQuoted) }
 
 func (c *cycles) listChanges(ctx context.Context) (lines []string) {
-	changes, err := c.tracker.Changes(ctx, c.history.base.Tree, c.history.last.Tree)
+	changes, err := c.store.Changes(ctx, c.history.base.Tree, c.history.last.Tree)
 	if err != nil {
 		c.notice("the hand-over note lacks the changed files: %v", err)
 	}
@@ -124,6 +125,7 @@ func (b briefing) addHandOver(p *prompt) {
 }
 
 func (b briefing) addWarnings(p *prompt) {
+	*p = append(*p, b.findings...)
 	if b.lastError != "" {
 		p.say("The last cycle broke off with this error:\n%s", fenced(b.lastError))
 	}

@@ -5,28 +5,49 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 
+	"example.com/runhost/host/git"
 	"example.com/runhost/host/harvest"
-	"example.com/runhost/host/workspace"
 	"example.com/runhost/protocol"
 )
 
 // checkout is the repository as it was at launch, before an agent could edit its remotes.
 type checkout struct {
-	repo  *workspace.Repo // nil outside a repository
+	repo  *git.Repo // sealed; nil outside a repository
 	pulls harvest.Query
 }
 
-// inspect fails now for what would otherwise void the harvest after all the spending.
-func (a *attempt) inspect(ctx context.Context) (checkout, error) {
-	repo, err := workspace.Open(ctx, a.cfg.Dir, a.cfg.Env)
-	if errors.Is(err, workspace.ErrNotRepository) && a.spec.BaseCommit == "" {
-		return checkout{}, nil
+// openRepo returns nil for a folder that lies in no repository, and need not.
+func (a *attempt) openRepo(ctx context.Context) (*git.Repo, error) {
+	repo, err := git.Open(ctx, a.cfg.Dir, a.cfg.Env)
+	if errors.Is(err, git.ErrNotRepository) && a.spec.BaseCommit == "" {
+		return nil, nil
 	} else if err != nil {
-		return checkout{}, fmt.Errorf("open the checkout: %w", err)
+		return nil, fmt.Errorf("open the checkout: %w", err)
+	}
+	return repo, nil
+}
+
+// inspectOwn is inspect for a repository whose settings are still its owner's. It seals it for the harvest.
+func (a *attempt) inspectOwn(ctx context.Context, repo *git.Repo) (checkout, error) {
+	if repo == nil {
+		return checkout{}, nil
+	}
+	seal := filepath.Join(a.cfg.StateDir, "seal")
+	if err := repo.PrepareSeal(seal); err != nil {
+		return checkout{}, err
+	}
+	return a.inspect(ctx, repo.Sealed(repo.Git, seal), repo.Git.Origin)
+}
+
+// inspect fails now for what would otherwise void the harvest after all the spending. repo may be nil.
+func (a *attempt) inspect(ctx context.Context, repo *git.Repo, originOf func(context.Context) (string, error)) (_ checkout, err error) {
+	if repo == nil {
+		return checkout{}, nil
 	}
 	query := harvest.Query{
-		Repository: a.spec.Repository, Revision: a.spec.Revision,
+		Repository: a.spec.Repository, Revision: a.spec.Revision, Disposable: a.cfg.Repair != nil,
 		Env: a.cfg.Env, Launcher: a.launcher,
 	}
 	query.Launcher.Stdout = nil // gh is no agent
@@ -34,7 +55,7 @@ func (a *attempt) inspect(ctx context.Context) (checkout, error) {
 		return checkout{}, err
 	}
 	if query.Repository == "" {
-		origin, err := repo.Origin(ctx)
+		origin, err := originOf(ctx)
 		if err != nil {
 			return checkout{}, err
 		}
@@ -43,7 +64,7 @@ func (a *attempt) inspect(ctx context.Context) (checkout, error) {
 	return checkout{repo, query}, nil
 }
 
-func (a *attempt) baseCommit(ctx context.Context, repo *workspace.Repo) (string, error) {
+func (a *attempt) baseCommit(ctx context.Context, repo *git.Repo) (string, error) {
 	base := a.spec.BaseCommit
 	if resume := a.options.Resume; resume != nil && resume.Base != nil {
 		base = cmp.Or(base, resume.Base.Head)

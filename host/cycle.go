@@ -45,7 +45,8 @@ func (c *cycles) falseStart(ctx context.Context, s stint) {
 	case goesOn && !isRefusal(s.err) && s.parent.resumed && !s.parent.proven:
 		c.forgetConversation(s.err)
 	default:
-		if now, last := c.checkpoint(c.number), c.history.last; now != nil && last != nil && now.Tree != last.Tree {
+		before := c.latest.Tree
+		if now := c.checkpoint(c.number); c.latest.Tree != before {
 			s.worked = true // a command can work in silence
 			c.a.do(func() { c.a.chargeTurn(s.parent.session, true) })
 			c.finishCycle(ctx, s, now)
@@ -97,6 +98,9 @@ func (c *cycles) work(ctx context.Context) stint {
 	if s.err != nil || !goesOn {
 		c.dismiss(s.err == nil) // now, so that the checkpoint follows the agent's last write
 	}
+	if s.err != nil && c.store != nil {
+		c.store.ClearLocks()
+	}
 	return s
 }
 
@@ -121,7 +125,7 @@ func (c *cycles) begin(ctx context.Context, brief *briefing, cutOff context.Canc
 	if err != nil {
 		return "", err
 	}
-	c.announced = true
+	c.announced, c.repaired = true, false
 	if err := a.rawLogs.beginCycle(c.number, a.mask.Text(prompt)); err != nil {
 		c.notice("the cycle's raw logs are not kept: %v", err)
 	}
@@ -185,6 +189,8 @@ func (c *cycles) judge(s stint, checkpoint *protocol.Checkpoint) protocol.CycleF
 		if h.idleCycles++; h.see(checkpoint) {
 			h.idleCycles = 0
 		}
+	} else if c.latest.Unsound != "" {
+		h.idleCycles++
 	}
 	finished.IdleCycles = h.idleCycles
 	return finished

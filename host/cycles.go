@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"time"
 
+	"example.com/runhost/host/checkpoint"
 	"example.com/runhost/host/route"
-	"example.com/runhost/host/workspace"
 	"example.com/runhost/protocol"
 )
 
@@ -17,7 +17,12 @@ type cycles struct {
 	a        *attempt
 	route    *route.Route
 	checkout checkout
-	tracker  *workspace.Tracker // nil if git cannot take checkpoints here
+
+	store       *checkpoint.Store // nil if git cannot take checkpoints here
+	latest      checkpoint.Taken  // whether or not it can be delivered
+	repaired    bool              // the repository was made anew since the last prompt
+	unpublished chan struct{}     // has a value while the checkout lacks a checkpoint
+	fault       error             // why no further checkpoint can be taken
 
 	parent   *parent                // nil while no agent is launched
 	launches int                    // of parents
@@ -65,6 +70,10 @@ func newCycles(a *attempt) *cycles {
 }
 
 func (c *cycles) run(ctx context.Context) ending {
+	if err := c.openCheckout(ctx); err != nil {
+		return sessionFailure(err)
+	}
+	defer c.publishing()()
 	defer c.dismiss(false)
 	if err := c.prepare(ctx); err != nil {
 		return sessionFailure(err)
@@ -72,7 +81,7 @@ func (c *cycles) run(ctx context.Context) ending {
 	if c.a.spending.plan.Limited() {
 		c.a.do(c.decide) // earlier Attempts may have spent it all
 	}
-	for c.status == "" {
+	for c.status == "" && c.fault == nil {
 		if c.awaitOperator(ctx) != nil {
 			return cancelled
 		}
@@ -84,6 +93,10 @@ func (c *cycles) run(ctx context.Context) ending {
 		default:
 			c.tryCycle(ctx, step)
 		}
+	}
+	if c.fault != nil {
+		c.a.do(c.closeSeat)
+		return sessionFailure(c.fault)
 	}
 	return c.conclude(ctx)
 }

@@ -18,6 +18,7 @@ var (
 	interruptLimit  = timeLimit{5 * time.Second, 450 * time.Millisecond}   // a turn ends by itself
 	closeLimit      = timeLimit{5 * time.Second, 800 * time.Millisecond}   // an agent exits by itself
 	checkpointLimit = timeLimit{10 * time.Minute, 1100 * time.Millisecond} // git records the work
+	publishLimit    = timeLimit{10 * time.Minute, 1200 * time.Millisecond} // the checkout gets the checkpoints
 	cleanUpLimit    = timeLimit{11 * time.Minute, 1250 * time.Millisecond} // the workers return
 	drainLimit      = timeLimit{0, 1400 * time.Millisecond}                // the reader takes the last frame
 	logLimit        = timeLimit{time.Second, 1420 * time.Millisecond}      // the same for the log

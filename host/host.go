@@ -20,6 +20,8 @@ import (
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/proc"
 	"example.com/runhost/host/budget"
+	"example.com/runhost/host/files"
+	"example.com/runhost/host/git"
 	"example.com/runhost/protocol"
 )
 
@@ -32,6 +34,12 @@ type Config struct {
 	Secrets  []string // further names whose values are masked
 	Registry harness.Registry
 	Prices   budget.Prices
+
+	// Checkpoints is the store of a caller that has made Dir itself. Empty is one of the host's own in
+	// StateDir, whose checkpoints are copied to the checkout's repository.
+	Checkpoints string
+	// Repair makes the repository of such a Dir anew, once an agent has destroyed it. If it is nil, the Attempt ends instead.
+	Repair func(context.Context) error
 
 	Log           io.Writer // gets the masked log; nil discards it
 	KeepLogs      bool      // keep each cycle's prompt and raw output in StateDir
@@ -112,5 +120,24 @@ func (c *Config) prepare() (cleanUp func(), err error) {
 	if err != nil {
 		return nil, fmt.Errorf("create the state directory: %w; name a writable one", err)
 	}
+	if err := c.hideStateDir(); err != nil {
+		cleanUp()
+		return nil, err
+	}
 	return cleanUp, nil
+}
+
+// hideStateDir keeps an agent's git add from taking the prompts and the sessions along.
+func (c *Config) hideStateDir() error {
+	state, stateErr := files.RealDir(c.StateDir)
+	dir, dirErr := files.RealDir(c.Dir)
+	top := git.NearestTop(dir)
+	name, inside := files.Within(top, state)
+	if stateErr != nil || dirErr != nil || top == "" || !inside || files.HasSegment(name, files.StateDir) {
+		return nil // a checkout that is missing gets its own error
+	}
+	if _, holdsCheckout := files.Within(state, dir); holdsCheckout {
+		return fmt.Errorf("the state directory %s is where the agent works; name a folder of its own", c.StateDir)
+	}
+	return files.Hide(state)
 }

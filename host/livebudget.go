@@ -8,7 +8,7 @@ import (
 	"os"
 	"time"
 
-	"example.com/runhost/host/workspace"
+	"example.com/runhost/host/files"
 )
 
 // liveBudgetFile is where, in the checkout, an agent can read what is left.
@@ -73,7 +73,7 @@ func replaceLiveBudget(dir string, content []byte) error {
 	defer root.Close()
 	// An agent's `git clean -x` removes the folder.
 	if _, err := root.Lstat(".contractor/.gitignore"); errors.Is(err, fs.ErrNotExist) {
-		if err := workspace.HideStateDir(dir); err != nil {
+		if err := files.HideStateDir(dir); err != nil {
 			return err
 		}
 	}

@@ -9,7 +9,11 @@ import (
 
 // runPlain is protocol v6's Attempt: one conversation with a Pi parent that only delegates.
 func (a *attempt) runPlain(ctx context.Context) ending {
-	checkout, err := a.inspect(ctx)
+	repo, err := a.openRepo(ctx)
+	if err != nil {
+		return infraFailure(err)
+	}
+	checkout, err := a.inspectOwn(ctx, repo)
 	if err != nil {
 		return infraFailure(err)
 	}

@@ -10,9 +10,10 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"example.com/runhost/cmd/internal/config"
+	"example.com/runhost/cmd/internal/deliver"
 	"example.com/runhost/cmd/internal/journal"
 	"example.com/runhost/cmd/internal/runs"
-	"example.com/runhost/host/workspace"
+	"example.com/runhost/host/checkpoint"
 )
 
 func (s *server) addResultTools() {
@@ -47,11 +48,11 @@ func (s selected) selection() runs.Selection { return runs.Selection{Cycle: s.Cy
 
 // fileList is the start of a list of changed files.
 type fileList struct {
-	FileCount int                `json:"fileCount"`
-	Files     []workspace.Change `json:"files" jsonschema:"The first 50, or fewer if their paths are long."`
+	FileCount int                 `json:"fileCount"`
+	Files     []checkpoint.Change `json:"files" jsonschema:"The first 50, or fewer if their paths are long."`
 }
 
-func listFiles(files []workspace.Change) fileList {
+func listFiles(files []checkpoint.Change) fileList {
 	return fileList{len(files), fitting(files)}
 }
 
@@ -151,6 +152,7 @@ type applyOutput struct {
 	Folder  string       `json:"folder"`
 	Cycle   int          `json:"cycle" jsonschema:"The last whose work is meant."`
 	fileList
+	Yours    []string          `json:"yours,omitempty" jsonschema:"Files of the patch that were left alone, because the user has their own."`
 	Branch   string            `json:"branch,omitempty"`
 	Commit   string            `json:"commit,omitempty"`
 	Carried  []string          `json:"carried,omitempty" jsonschema:"Files in which the branch also has the user's uncommitted changes."`
@@ -167,12 +169,12 @@ func (s *server) apply(ctx context.Context, _ *mcp.CallToolRequest, in applyInpu
 		return applyOutput{}, err
 	}
 	done, err := run.Apply(ctx, runs.ApplyOptions{Selection: in.selection(), Reverse: in.Reverse.Value, Check: in.Check.Value, Branch: in.Branch.Value})
-	if _, conflict := errors.AsType[*workspace.ConflictError](err); conflict && !in.Reverse.Value {
+	if _, conflict := errors.AsType[*deliver.ConflictError](err); conflict && !in.Reverse.Value {
 		err = fmt.Errorf("%w. Read contractor_diff and make the changes by hand, or give branch and merge that", err)
 	}
 	out := applyOutput{
 		RunID: run.ID, Outcome: done.Outcome, Check: done.Check, Folder: done.Folder, Cycle: done.Cycle,
-		fileList: listFiles(done.Files), Branch: done.Branch, Warnings: done.Warnings,
+		fileList: listFiles(done.Files), Yours: fitting(done.Yours), Branch: done.Branch, Warnings: done.Warnings,
 	}
 	if made := done.Branched; made != nil {
 		out.Commit = made.Commit

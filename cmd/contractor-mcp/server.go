@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"example.com/runhost/cmd/internal/config"
 	"example.com/runhost/cmd/internal/runs"
 	"example.com/runhost/cmd/internal/version"
+	"example.com/runhost/host/git"
 )
 
 const instructions = `Contractor hands a task to another coding agent (Codex, Claude Code, Cursor, Pi or a shell command) and keeps it working, ` +
@@ -84,7 +86,14 @@ func (s *server) folder(in inFolder) (string, error) {
 
 func (s *server) store(in inFolder) (runs.Store, error) {
 	dir, err := s.folder(in)
-	return runs.Store{Dir: dir, Env: s.env}, err
+	if err != nil {
+		return runs.Store{}, err
+	}
+	store := runs.Store{Dir: dir, Env: s.env}
+	if s.root.confineSource(cmp.Or(git.NearestTop(dir), dir)) == nil {
+		_, _ = store.Tidy() // a tool that only reads can do without, and the others report it
+	}
+	return store, nil
 }
 
 // find needs no folder for a run that this server has started.

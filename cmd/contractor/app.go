@@ -56,7 +56,16 @@ func (a *app) caller(request *config.Request) (config.Caller, error) {
 
 func (a *app) store() (runs.Store, error) {
 	dir, err := a.folder()
-	return runs.Store{Dir: dir, Env: a.env}, err
+	if err != nil {
+		return runs.Store{}, err
+	}
+	store := runs.Store{Dir: dir, Env: a.env}
+	if undone, err := store.Tidy(); err != nil {
+		a.notef("Warning: %v", err) // the command may only read
+	} else if undone {
+		a.notef("An apply had been cut short, and has now been undone. Your files are as they were before it.")
+	}
+	return store, nil
 }
 
 // find returns the run that the first argument names, or without one the latest.

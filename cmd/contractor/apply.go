@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/runhost/cmd/internal/config"
+	"example.com/runhost/cmd/internal/deliver"
 	"example.com/runhost/cmd/internal/runs"
 	"example.com/runhost/cmd/internal/view"
-	"example.com/runhost/host/workspace"
 )
 
 // conflictOutput is what apply prints with --json when the patch does not fit.
@@ -30,8 +30,8 @@ func (a *app) applyCommand() *cobra.Command {
 		Long: `Bring a run's changes into your folder, or take them out again.
 
 It changes all files or none, and neither stages nor commits. If you have changed the same
-lines since, it names the files and changes nothing. After an earlier apply of the same run,
-it brings only what is new.`,
+lines since, it names the files and changes nothing. A file that has its change already is
+skipped. After an earlier apply of the same run, it brings only what is new.`,
 		Example: `  contractor apply
   contractor apply 20260610-0930 --check
   contractor apply --cycle 3
@@ -65,7 +65,7 @@ it brings only what is new.`,
 }
 
 func (a *app) explainRefusal(run *runs.Run, opts runs.ApplyOptions, err error) error {
-	conflict, ok := errors.AsType[*workspace.ConflictError](err)
+	conflict, ok := errors.AsType[*deliver.ConflictError](err)
 	if !ok {
 		return err
 	}
@@ -85,6 +85,9 @@ func (a *app) writeApplied(w io.Writer, result runs.ApplyResult) error {
 	}
 	if result.Outcome == runs.Applied && !result.Check {
 		a.notef("To undo it: %s", a.hint("apply", result.RunID, "--reverse"))
+	}
+	if len(result.Yours) > 0 {
+		a.notef("These files were left as they are, because they are your own: %s", strings.Join(result.Yours, ", "))
 	}
 	if made := result.Branched; made != nil && len(made.Carried) > 0 {
 		a.notef("The branch also has your uncommitted changes to: %s", strings.Join(made.Carried, ", "))

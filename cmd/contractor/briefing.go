@@ -13,7 +13,7 @@ import (
 	"example.com/runhost/cmd/internal/runs"
 	"example.com/runhost/cmd/internal/validate"
 	"example.com/runhost/cmd/internal/view"
-	"example.com/runhost/host/workspace"
+	"example.com/runhost/cmd/internal/workspace"
 	"example.com/runhost/protocol"
 )
 

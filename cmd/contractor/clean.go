@@ -20,8 +20,8 @@ func (a *app) cleanCommand() *cobra.Command {
 		Use:     "clean [ID]",
 		GroupID: groupResult,
 		Short:   "Remove the workspaces whose work is safe elsewhere",
-		Long: `Remove a run's workspace, its git registration and its checkpoints; without an ID, those of
-every run of the folder. A workspace stays if the run is live, or if it holds files or commits
+		Long: `Remove a run's workspace and its checkpoints; without an ID, those of every run of the folder.
+A workspace stays if the run is live, or if it holds files or commits
 that are in no patch and on no branch. A run that was stopped, lost, blocked or failed after some
 work can be resumed, so its workspace goes only if you give its ID.
 

@@ -65,8 +65,9 @@ func (c *crashRig) checkLedger(run *runs.Run) (answers []string) {
 	if ledger := ledgerTotal(c.t, run.Dir).SpentUSD; ledger != reported || state.SpentUSD != reported || state.Live() {
 		c.t.Errorf("the journal has %s, the ledger %s, and state.json %s with status %s", reported, ledger, state.SpentUSD, state.Status)
 	}
-	if len(state.Notices)+len(state.Errors) > 0 {
-		c.t.Errorf("the run has had trouble: %q", slices.Concat(state.Notices, state.Errors))
+	isUndoneCheck := func(notice string) bool { return strings.Contains(notice, "was undone, and is kept in") }
+	if trouble := slices.DeleteFunc(slices.Concat(state.Notices, state.Errors), isUndoneCheck); len(trouble) > 0 {
+		c.t.Errorf("the run has had trouble: %q", trouble)
 	}
 	return answers
 }
@@ -81,11 +82,11 @@ func (c *crashRig) checkPatch(patch string, answers []string) {
 	}
 }
 
-// userFiles reads the folder, its git directory included, without what a run may add.
+// userFiles reads the folder, its git directory included, without the runs.
 func (c *crashRig) userFiles() map[string]string {
 	files := map[string]string{}
 	check(c.t, fs.WalkDir(os.DirFS(c.folder), ".", func(name string, entry fs.DirEntry, err error) error {
-		if slices.Contains([]string{".contractor", ".git/objects", ".git/worktrees", ".git/refs/contractor"}, name) {
+		if name == ".contractor" {
 			return fs.SkipDir
 		}
 		if err != nil || entry.IsDir() {
@@ -117,8 +118,7 @@ func (c *crashRig) checkEnding() {
 
 func (c *crashRig) checkNothingIsLeft() {
 	c.t.Helper()
-	const leftovers = `ls -A ~/.contractor/workspaces; find .contractor -name checkpoints.git
-		[ ! -d .git ] || { git fsck --no-dangling 2>&1; git for-each-ref refs/contractor; ls .git/worktrees 2>/dev/null || true; }`
+	const leftovers = `find ~/.contractor -mindepth 2; [ ! -d .git ] || git fsck --no-dangling 2>&1`
 	if left := c.Sh(c.folder, leftovers); left != "" {
 		c.t.Errorf("clean has left behind:\n%s", left)
 	}

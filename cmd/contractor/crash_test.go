@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -41,7 +40,7 @@ const (
 )
 
 // stepsIn is roughly how many steps a phase has. A kill that aims past its end hits what follows.
-var stepsIn = map[phase]int{inWorkspace: 19, inStart: 12, inTurn: 4, inCheckpoint: 8, inVerify: 12, inPatch: 16}
+var stepsIn = map[phase]int{inWorkspace: 28, inStart: 16, inTurn: 4, inCheckpoint: 14, inVerify: 16, inPatch: 26}
 
 const crashCycles = 4
 
@@ -107,8 +106,8 @@ func TestCleanRemovesAWorkspaceThatACrashLeftHalfMade(t *testing.T) {
 	c := newCrashRig(t, 1)
 	c.live(aim{phase: inWorkspace, step: stepsIn[inWorkspace] * 3 / 4})
 	c.checkAll()
-	if c.latest() != nil || !strings.Contains(c.Sh(c.folder, "git worktree list"), "workspaces") {
-		t.Fatal("the kill has missed the time between the worktree's registration and the journal")
+	if c.latest() != nil || c.Sh(c.Home, "ls .contractor/workspaces") == "" {
+		t.Fatal("the kill has missed the time between the workspace's beginning and the journal")
 	}
 	c.do("clean")
 	c.checkNothingIsLeft()

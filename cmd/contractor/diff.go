@@ -14,14 +14,14 @@ import (
 
 	"example.com/runhost/cmd/internal/runs"
 	"example.com/runhost/cmd/internal/view"
-	"example.com/runhost/host/workspace"
+	"example.com/runhost/host/checkpoint"
 )
 
 // diffOutput is what diff prints with --json.
 type diffOutput struct {
-	RunID string             `json:"runId"`
-	Files []workspace.Change `json:"files"`
-	Patch *string            `json:"patch,omitempty"` // absent if JSON cannot hold its bytes
+	RunID string              `json:"runId"`
+	Files []checkpoint.Change `json:"files"`
+	Patch *string             `json:"patch,omitempty"` // absent if JSON cannot hold its bytes
 }
 
 func (a *app) diffCommand() *cobra.Command {
@@ -75,7 +75,7 @@ func (a *app) describeDiff(ctx context.Context, run *runs.Run, selection runs.Se
 	return a.print(output, func(w io.Writer) error { return writeChanges(w, files) })
 }
 
-func writeChanges(w io.Writer, files []workspace.Change) error {
+func writeChanges(w io.Writer, files []checkpoint.Change) error {
 	out := bufio.NewWriter(w)
 	for _, file := range files {
 		path, size := view.Path(file.Path), fmt.Sprintf("+%d −%d", file.Added, file.Deleted)
@@ -84,6 +84,9 @@ func writeChanges(w io.Writer, files []workspace.Change) error {
 		}
 		if file.Binary {
 			size = "binary"
+		}
+		if file.Beside != "" {
+			size = string(file.Beside) + ", beside the patch"
 		}
 		fmt.Fprintf(out, "  %-8s  %s (%s)\n", file.Status, view.SanitizeLine(path), size)
 	}

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/runhost/host/workspace"
+	"example.com/runhost/host/checkpoint"
 )
 
 func TestATerminalIsShownAllOfAPatchAndObeysNoneOfIt(t *testing.T) {
@@ -23,7 +23,7 @@ func TestATerminalIsShownAllOfAPatchAndObeysNoneOfIt(t *testing.T) {
 func TestAListOfChangesShowsAnOddNameForWhatItIs(t *testing.T) {
 	t.Parallel()
 	var list strings.Builder
-	err := writeChanges(&list, []workspace.Change{{Path: "READ\x1b[0mME", Status: workspace.Added}})
+	err := writeChanges(&list, []checkpoint.Change{{Path: "READ\x1b[0mME", Status: checkpoint.Added}})
 	if err != nil || !strings.Contains(list.String(), `"READ\x1b[0mME"`) {
 		t.Errorf("got %q, %v", &list, err)
 	}

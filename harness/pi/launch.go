@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/internal/link"
@@ -126,6 +127,7 @@ func start(ctx context.Context, req harness.Request, sink harness.Sink, flags ..
 	if err != nil {
 		return nil, ready, err
 	}
+	defer preventMigration(req.Dir)()
 	if s, err = launch(req, sink, route, flags); err != nil {
 		return nil, ready, err
 	}
@@ -141,6 +143,35 @@ func start(ctx context.Context, req harness.Request, sink harness.Sink, flags ..
 	ready.Model, ready.Billing = identity.Model, identity.Billing
 	return s, ready, nil
 }
+
+// preventMigration keeps a Pi that starts from renaming the project's .pi/commands to .pi/prompts, which
+// would pass for the agent's work. It does so only where the latter is absent, and git sees no empty folder.
+func preventMigration(dir string) (release func()) {
+	prompts := filepath.Join(dir, ".pi", "prompts")
+	if _, err := os.Stat(filepath.Join(dir, ".pi", "commands")); err != nil {
+		return func() {}
+	}
+	starting.Lock()
+	defer starting.Unlock()
+	if starting.in[prompts] == 0 && os.Mkdir(prompts, 0o777) != nil {
+		return func() {}
+	}
+	starting.in[prompts]++
+	return func() {
+		starting.Lock()
+		defer starting.Unlock()
+		if starting.in[prompts]--; starting.in[prompts] == 0 {
+			delete(starting.in, prompts)
+			_ = os.Remove(prompts) // it stays if somebody has put a file there
+		}
+	}
+}
+
+// starting counts the launches that need each such folder, since children start side by side.
+var starting = struct {
+	sync.Mutex
+	in map[string]int
+}{in: map[string]int{}}
 
 // abandon ends a session that has had no turn, and removes its files.
 func (s *session) abandon(ctx context.Context) {

@@ -13,14 +13,14 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/object"
 	"github.com/go-git/go-git/v5/storage/filesystem"
 
-	"example.com/runhost/host/workspace"
+	"example.com/runhost/host/git"
 	"example.com/runhost/protocol"
 )
 
 // Commits returns the commits of HEAD that base lacks, oldest first. An empty base means all of HEAD.
 //
 // The range comes from git, because go-git's walks go wrong after merges, amends and grafts.
-func Commits(ctx context.Context, repo *workspace.Repo, base string) ([]protocol.Commit, error) {
+func Commits(ctx context.Context, repo *git.Repo, base string) ([]protocol.Commit, error) {
 	ids, err := repo.CommitsAfter(ctx, base)
 	if err != nil {
 		return nil, fmt.Errorf("list the new commits: %w", err)
@@ -43,7 +43,7 @@ func Commits(ctx context.Context, repo *workspace.Repo, base string) ([]protocol
 
 // readMessages reads commits in-process. It gives up on what only git reads
 // properly: sha256 ids, the packs of git maintenance, and other encodings than UTF-8.
-func readMessages(ctx context.Context, repo *workspace.Repo, ids []string) (map[string]string, bool) {
+func readMessages(ctx context.Context, repo *git.Repo, ids []string) (map[string]string, bool) {
 	// Opening the store itself skips go-git's checks of the configuration, which reject healthy repositories.
 	store := filesystem.NewStorageWithOptions(osfs.New(repo.CommonDir), cache.NewObjectLRUDefault(),
 		filesystem.Options{AlternatesFS: osfs.New("/")})

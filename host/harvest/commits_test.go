@@ -7,13 +7,13 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"example.com/runhost/host/workspace"
-	"example.com/runhost/host/workspace/gittest"
+	"example.com/runhost/host/git"
+	"example.com/runhost/host/git/gittest"
 )
 
-func open(t *testing.T, dir string) *workspace.Repo {
+func open(t *testing.T, dir string) *git.Repo {
 	t.Helper()
-	repo, err := workspace.Open(t.Context(), dir, gittest.Env(t))
+	repo, err := git.Open(t.Context(), dir, gittest.Env(t))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"example.com/runhost/harness/proc"
-	"example.com/runhost/host/workspace"
+	"example.com/runhost/host/git"
 	"example.com/runhost/protocol"
 )
 
@@ -27,6 +27,8 @@ type Query struct {
 	Host string
 	// Revision is what the Attempt was asked to check out, and Base the commit that it started from.
 	Revision, Base string
+	// Disposable says that the checkout is on a branch of its own making, which counts as none.
+	Disposable bool
 	// Env is gh's whole environment. GH_PATH or PATH in it locates gh.
 	Env      []string
 	Launcher proc.Launcher
@@ -34,7 +36,7 @@ type Query struct {
 
 // PullRequests returns the pull requests, in any state, whose head is the
 // checkout's HEAD. It returns within ten seconds. An error is worth a warning, not a failure.
-func PullRequests(ctx context.Context, repo *workspace.Repo, q Query) ([]protocol.PullRequest, error) {
+func PullRequests(ctx context.Context, repo *git.Repo, q Query) ([]protocol.PullRequest, error) {
 	if q.Repository == "" {
 		return nil, nil
 	}
@@ -50,14 +52,14 @@ func PullRequests(ctx context.Context, repo *workspace.Repo, q Query) ([]protoco
 	return pulls, nil
 }
 
-func (q Query) lookUp(ctx context.Context, repo *workspace.Repo) ([]protocol.PullRequest, error) {
+func (q Query) lookUp(ctx context.Context, repo *git.Repo) ([]protocol.PullRequest, error) {
 	head, err := repo.Head(ctx)
 	if err != nil || head == "" {
 		return nil, err
 	}
 	// A detached checkout that has not moved can only meet the pull requests of others, unless that commit was asked for.
 	if head == q.Base && q.Revision != q.Base {
-		if branch, err := repo.Branch(ctx); err != nil || branch == "" {
+		if branch, err := repo.Branch(ctx); err != nil || branch == "" || q.Disposable {
 			return nil, err
 		}
 	}

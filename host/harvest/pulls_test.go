@@ -18,8 +18,8 @@ import (
 
 	"example.com/runhost/harness/harnesstest"
 	"example.com/runhost/harness/proc"
+	"example.com/runhost/host/git/gittest"
 	"example.com/runhost/host/harvest/ghtest"
-	"example.com/runhost/host/workspace/gittest"
 	"example.com/runhost/protocol"
 )
 

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/runhost/host/workspace/gittest"
+	"example.com/runhost/host/git/gittest"
 )
 
 var remotes = map[string]string{

@@ -16,7 +16,7 @@ import (
 	"unicode"
 
 	"example.com/runhost/host/budget"
-	"example.com/runhost/host/workspace"
+	"example.com/runhost/host/files"
 	"example.com/runhost/protocol"
 )
 
@@ -120,7 +120,7 @@ func (c catalog) store(dir string) error {
 	if err != nil {
 		return err
 	}
-	if err := workspace.HideStateDir(dir); err != nil {
+	if err := files.HideStateDir(dir); err != nil {
 		return err
 	}
 	return replaceFile(catalogPath(dir), append(data, '\n'))

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/runhost/cmd/internal/workspace"
 	"example.com/runhost/host/budget"
-	"example.com/runhost/host/workspace"
 	"example.com/runhost/protocol"
 )
 

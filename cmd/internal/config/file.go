@@ -14,8 +14,9 @@ import (
 	"strings"
 
 	"example.com/runhost/cmd/internal/agents"
+	"example.com/runhost/cmd/internal/workspace"
 	"example.com/runhost/host/budget"
-	"example.com/runhost/host/workspace"
+	"example.com/runhost/host/files"
 )
 
 // StateDir is the name of contractor's own folder, in a project and in the user's home.
@@ -49,7 +50,7 @@ func Init(dir string) (string, error) {
 	if err := checkFolder(dir); err != nil {
 		return "", err
 	}
-	if err := workspace.HideStateDir(dir); err != nil {
+	if err := files.HideStateDir(dir); err != nil {
 		return "", err
 	}
 	path := filepath.Join(dir, StateDir, configName)

@@ -5,7 +5,7 @@ package config
 import (
 	"context"
 
-	"example.com/runhost/host/workspace"
+	"example.com/runhost/cmd/internal/workspace"
 	"example.com/runhost/protocol"
 )
 
@@ -26,7 +26,7 @@ type Launch struct {
 
 // PlanWorkspace says how l's folder would be isolated. It makes nothing.
 func (l Launch) PlanWorkspace(ctx context.Context, env []string) (workspace.Plan, error) {
-	return workspace.Choose(ctx, workspace.IsolateConfig{Dir: l.Dir, Isolation: l.Isolation, Include: l.Include, Env: env})
+	return workspace.Choose(ctx, workspace.Config{Dir: l.Dir, Isolation: l.Isolation, Include: l.Include, Env: env})
 }
 
 // HasCommand reports whether an agent of the route is a shell command or an executor row.

@@ -47,7 +47,7 @@ type Request struct {
 	WaitForReset       Opt[time.Duration] `json:"wait_for_reset,omitzero" key:"waitForReset" help:"Wait up to this long, such as 5h, for a subscription's limit to reset, instead of paying or ending."`
 
 	Isolation     Opt[string]        `json:"isolation,omitzero" key:"isolation" help:"Where the agent works: auto (the default), worktree, snapshot, or none for the folder itself."`
-	Include       Opt[[]string]      `json:"include,omitzero" key:"include" help:"An ignored path to copy into the workspace; it stays out of the patch."`
+	Include       Opt[[]string]      `json:"include,omitzero" key:"include" help:"An ignored path, or one beside the repository, to copy into the workspace; it stays out of the patch."`
 	Env           Opt[[]string]      `json:"env,omitzero" key:"env" help:"The name of an environment variable to pass to the agent."`
 	EnvFile       Opt[[]string]      `json:"env_file,omitzero" help:"A .env file whose variables the agent gets; secrets among them are masked in all output."`
 	Setup         Opt[string]        `json:"setup,omitzero" key:"setup" help:"A shell command to run once in the workspace, before any spending."`

@@ -10,9 +10,9 @@ import (
 	"strings"
 
 	"example.com/runhost/cmd/internal/textfile"
+	"example.com/runhost/cmd/internal/workspace"
 	"example.com/runhost/harness"
 	"example.com/runhost/host/budget"
-	"example.com/runhost/host/workspace"
 	"example.com/runhost/protocol"
 )
 
@@ -232,9 +232,6 @@ func surprises(r Request, res Resolved) []string {
 	}
 	if r.Provider.IsSet && !slices.ContainsFunc(options.Route, func(c protocol.Candidate) bool { return c.Agent == pi }) {
 		notices = append(notices, "--provider has no effect, because Pi is not on the route")
-	}
-	if res.Launch.Isolation == workspace.None && options.Verify != "" {
-		notices = append(notices, "whatever changes in the folder while --verify runs is undone, so edit nothing there until the run ends")
 	}
 	for _, name := range names(r.Env.Value) {
 		if getenv(res.Tools.Env, name) == "" {

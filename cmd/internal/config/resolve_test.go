@@ -14,7 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"example.com/runhost/cmd/internal/config"
-	"example.com/runhost/host/workspace"
+	"example.com/runhost/cmd/internal/workspace"
 	"example.com/runhost/protocol"
 )
 
@@ -208,7 +208,7 @@ func TestSurprisesAreAnnounced(t *testing.T) {
 		`"agent": "codex", "args": ["--sandbox=workspace-write"]`:    "implies --write",
 		`"agent": "codex", "args": ["--sandbox", "read-only"]`:       "",
 		`"provider": "x", "no_paid_fallback": true`:                  "--provider has no effect",
-		`"isolation": "none", "verify": "true"`:                      "edit nothing there",
+		`"isolation": "none", "verify": "true"`:                      "",
 		`"env": "PATH,ABSENT"`:                                       "--env names ABSENT",
 	} {
 		res := p.resolve(members)

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/runhost/host/workspace"
+	"example.com/runhost/host/git"
 )
 
 // errUntrusted is in the chain of the [*UsageError] about a file that needs [Trust].
@@ -87,8 +87,8 @@ func (f Trusted) demand(env []string) error {
 // IsTracked reports whether the checkout around dir tracks path, a link or submodule that leads to
 // it, or the file that it links to. Such a file may have come with a clone.
 func IsTracked(ctx context.Context, dir, path string, env []string) (bool, error) {
-	repo, err := workspace.Open(ctx, dir, env)
-	if errors.Is(err, workspace.ErrNotRepository) {
+	repo, err := git.Open(ctx, dir, env)
+	if errors.Is(err, git.ErrNotRepository) {
 		return false, nil
 	}
 	if err != nil {
@@ -102,15 +102,15 @@ func IsTracked(ctx context.Context, dir, path string, env []string) (bool, error
 	if err := cmp.Or(dirErr, targetErr); err != nil {
 		return false, err
 	}
-	tracked, err := repo.TrackedFiles(ctx)
+	tracked, err := repo.Git.List(ctx, "ls-files", "-z")
 	if err != nil {
 		return false, fmt.Errorf("find out whether git tracks %s: %w", path, err)
 	}
 
 	var names []string
 	for _, file := range []string{filepath.Join(realDir, strings.TrimPrefix(path, dir)), target} {
-		name, _ := filepath.Rel(repo.Root, file)
-		for ; filepath.IsLocal(name) && name != "."; name = filepath.Dir(name) {
+		name, _ := filepath.Rel(realDir, file) // repo.Root may be spelled otherwise
+		for name = filepath.Join(repo.Prefix, name); filepath.IsLocal(name) && name != "."; name = filepath.Dir(name) {
 			names = append(names, filepath.ToSlash(name))
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"example.com/runhost/cmd/internal/config"
-	"example.com/runhost/host/workspace/gittest"
+	"example.com/runhost/host/git/gittest"
 )
 
 const (

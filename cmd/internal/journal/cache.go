@@ -2,12 +2,12 @@ package journal
 
 import (
 	"encoding/json"
-	"errors"
-	"fmt"
 	"hash/crc32"
 	"io"
 	"os"
 	"path/filepath"
+
+	"example.com/runhost/host/files"
 )
 
 // cacheVersion rises whenever the same journal would fold to another tally.
@@ -31,7 +31,7 @@ func (f *Fold) SaveCache() error {
 	if c.Sum, err = c.checksum(f.dir); err != nil {
 		return err
 	}
-	return ReplaceFile(filepath.Join(f.dir, cacheFile), func(w io.Writer) error { return json.NewEncoder(w).Encode(c) })
+	return files.Replace(filepath.Join(f.dir, cacheFile), func(w io.Writer) error { return json.NewEncoder(w).Encode(c) })
 }
 
 // loadCache changes nothing unless the cache is whole and was made of this journal.
@@ -63,21 +63,4 @@ func (c cache) checksum(dir string) (uint32, error) {
 		sum = crc32.Update(sum, crc32.IEEETable, part)
 	}
 	return sum, nil
-}
-
-// ReplaceFile writes a file that is derived from the journal. A reader sees the old content
-// or the new, and a failure keeps the old. It does not sync: the file can be made again.
-func ReplaceFile(path string, write func(io.Writer) error) error {
-	temp, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
-	if err != nil {
-		return fmt.Errorf("write %s: %w", path, err)
-	}
-	if err = errors.Join(write(temp), temp.Close()); err == nil {
-		err = os.Rename(temp.Name(), path)
-	}
-	if err != nil {
-		_ = os.Remove(temp.Name())
-		return fmt.Errorf("write %s: %w", path, err)
-	}
-	return nil
 }

@@ -15,7 +15,7 @@ import (
 
 	"example.com/runhost/cmd/internal/journal"
 	"example.com/runhost/cmd/internal/journal/journaltest"
-	"example.com/runhost/host/workspace"
+	"example.com/runhost/host/checkpoint"
 	"example.com/runhost/protocol"
 )
 
@@ -226,7 +226,7 @@ func TestStateDoesNotGrowWithTheRun(t *testing.T) {
 			s.Send(protocol.InterventionRejected{Message: long})
 			s.Finish(n, long, s.Line(n, cent))
 		}
-		s.Record(journal.PatchWritten{Patch: journal.Patch{Files: make([]workspace.Change, to)}})
+		s.Record(journal.PatchWritten{Patch: journal.Patch{Files: make([]checkpoint.Change, to)}})
 		return len(asJSON(stateOf(s, true)))
 	}
 	if small, large := sizeAfter(100, 200), sizeAfter(200, 900); large > small+1000 {

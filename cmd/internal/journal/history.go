@@ -108,6 +108,8 @@ func (h *History) record(e *Entry) {
 		if v.Options != nil {
 			r.Options, r.Options.Resume = *v.Options, nil
 		}
+	case WorkspaceMigrated:
+		r.Created.Workspace = v.Workspace
 	case PatchWritten:
 		r.Written = &v
 	case protocol.Final:

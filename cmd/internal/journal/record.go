@@ -4,7 +4,9 @@ import (
 	"encoding/json"
 	"fmt"
 
-	"example.com/runhost/host/workspace"
+	"example.com/runhost/cmd/internal/deliver"
+	"example.com/runhost/cmd/internal/workspace"
+	"example.com/runhost/host/checkpoint"
 	"example.com/runhost/protocol"
 )
 
@@ -12,13 +14,14 @@ import (
 type Record interface{ isRecord() }
 
 var recordDecoders = map[string]func([]byte) (any, error){
-	"Created":          decodeAs[Created],
-	"PatchWritten":     decodeAs[PatchWritten],
-	"Applied":          decodeAs[Applied],
-	"Reversed":         decodeAs[Reversed],
-	"WorkspaceRemoved": decodeAs[WorkspaceRemoved],
-	"AttemptLost":      decodeAs[AttemptLost],
-	"SupervisorError":  decodeAs[SupervisorError],
+	"Created":           decodeAs[Created],
+	"PatchWritten":      decodeAs[PatchWritten],
+	"Applied":           decodeAs[Applied],
+	"Reversed":          decodeAs[Reversed],
+	"WorkspaceMigrated": decodeAs[WorkspaceMigrated],
+	"WorkspaceRemoved":  decodeAs[WorkspaceRemoved],
+	"AttemptLost":       decodeAs[AttemptLost],
+	"SupervisorError":   decodeAs[SupervisorError],
 }
 
 // Created is the first line of a journal.
@@ -39,22 +42,35 @@ type Created struct {
 // PatchWritten says that the run's patch is on disk. One follows every ending.
 type PatchWritten struct {
 	Patch Patch `json:"patch"` // changes.patch
-	// All is all.patch, the final tree. It exists only when Patch stops at an earlier, green cycle.
+	// All is all.patch, the final tree. It exists only when Patch stops at an earlier cycle, which was green or sound.
 	All      *Patch   `json:"all,omitempty"`
 	Green    bool     `json:"green,omitempty"`    // Patch's tree passed the check
 	Secrets  []string `json:"secrets,omitempty"`  // the names of the secrets whose values are in a patch
 	Unproven string   `json:"unproven,omitempty"` // why a patch is not proved to rebuild its tree
 	// Unsearched names those of Created.Secrets that the process which wrote the patch did not have.
 	Unsearched []string `json:"unsearched,omitempty"`
+	Findings
+}
+
+// Findings is what the end of a run showed of its workspace.
+type Findings struct {
+	// Unsound says why the final tree is no result, if so.
+	Unsound string `json:"unsound,omitempty"`
+	// HeadMoved is set if HEAD had left the commits that the run builds on.
+	HeadMoved bool `json:"headMoved,omitempty"`
+	// Omitted lists the first of what is in the workspace and in no patch.
+	Omitted []checkpoint.Omission `json:"omitted,omitempty"`
+	// Refs lists the agent's branches and tags that have come into the user's repository.
+	Refs []deliver.Arrival `json:"refs,omitempty"`
 }
 
 // Patch describes a patch file.
 type Patch struct {
-	Path     string             `json:"path"`
-	FromTree string             `json:"fromTree"`
-	ToTree   string             `json:"toTree"`
-	Cycle    int                `json:"cycle"` // the last cycle whose work it holds
-	Files    []workspace.Change `json:"files"`
+	Path     string              `json:"path"`
+	FromTree string              `json:"fromTree"`
+	ToTree   string              `json:"toTree"`
+	Cycle    int                 `json:"cycle"` // the last cycle whose work it holds
+	Files    []checkpoint.Change `json:"files"`
 }
 
 // Applied says that the user's folder went from one tree to another, or, with a Branch,
@@ -64,6 +80,8 @@ type Applied struct {
 	FromTree string `json:"fromTree"`
 	ToTree   string `json:"toTree"`
 	Branch   string `json:"branch,omitempty"`
+	// Checkpoint is the commit of the one that the branch was made from.
+	Checkpoint string `json:"checkpoint,omitempty"`
 }
 
 // Reversed says that the user's folder went back from FromTree, the tree of Cycle, to
@@ -72,6 +90,11 @@ type Reversed struct {
 	Cycle    int    `json:"cycle"`
 	FromTree string `json:"fromTree"`
 	ToTree   string `json:"toTree"`
+}
+
+// WorkspaceMigrated replaces the workspace of [Created], for a run of the first release.
+type WorkspaceMigrated struct {
+	Workspace workspace.Workspace `json:"workspace"`
 }
 
 // WorkspaceRemoved says that the workspace is gone, so the run cannot be resumed.
@@ -89,13 +112,14 @@ type SupervisorError struct {
 	Fatal   bool   `json:"fatal,omitempty"` // the run ends as failed
 }
 
-func (Created) isRecord()          {}
-func (PatchWritten) isRecord()     {}
-func (Applied) isRecord()          {}
-func (Reversed) isRecord()         {}
-func (WorkspaceRemoved) isRecord() {}
-func (AttemptLost) isRecord()      {}
-func (SupervisorError) isRecord()  {}
+func (Created) isRecord()           {}
+func (PatchWritten) isRecord()      {}
+func (Applied) isRecord()           {}
+func (Reversed) isRecord()          {}
+func (WorkspaceMigrated) isRecord() {}
+func (WorkspaceRemoved) isRecord()  {}
+func (AttemptLost) isRecord()       {}
+func (SupervisorError) isRecord()   {}
 
 // encodeRecord returns a line that opens with the record's tag and time.
 func encodeRecord(record Record, at protocol.Time) ([]byte, error) {

@@ -4,8 +4,9 @@ import (
 	"slices"
 	"time"
 
+	"example.com/runhost/cmd/internal/workspace"
 	"example.com/runhost/host/budget"
-	"example.com/runhost/host/workspace"
+	"example.com/runhost/host/checkpoint"
 	"example.com/runhost/protocol"
 )
 
@@ -27,6 +28,7 @@ const (
 	maxNotices   = 10
 	maxFiles     = 100
 	maxApplied   = 100
+	maxNames     = 10
 )
 
 // State is state.json. Its size is bounded: lists hold only their latest items, and long
@@ -44,6 +46,7 @@ type State struct {
 	Workspace        string              `json:"workspace"`
 	WorkDir          string              `json:"workDir"` // where in the workspace the agent starts
 	Isolation        workspace.Isolation `json:"isolation"`
+	Checkpoints      string              `json:"checkpoints,omitempty"` // the folder of their store
 	WorkspaceRemoved bool                `json:"workspaceRemoved,omitempty"`
 	Write            bool                `json:"write"`
 
@@ -178,6 +181,10 @@ type PatchState struct {
 	Secrets    []string `json:"secrets,omitempty"`
 	Unproven   string   `json:"unproven,omitempty"`
 	Unsearched []string `json:"unsearched,omitempty"`
+	// Beside names the first of the files that are kept beside the patch, and BesideCount counts them all.
+	Beside      []string `json:"beside,omitempty"`
+	BesideCount int      `json:"besideCount,omitempty"`
+	Findings
 }
 
 func newPatchState(written PatchWritten) *PatchState {
@@ -188,8 +195,15 @@ func newPatchState(written PatchWritten) *PatchState {
 	for _, file := range p.Files {
 		p.Added += file.Added
 		p.Deleted += file.Deleted
+		if file.Beside != "" {
+			if p.BesideCount++; len(p.Beside) < maxNames {
+				p.Beside = append(p.Beside, Clip(file.Path, maxLabel))
+			}
+		}
 	}
-	p.Files = append([]workspace.Change{}, p.Files[:min(len(p.Files), maxFiles)]...)
+	p.Findings = written.Findings
+	p.Refs = latest(p.Refs, maxFiles)
+	p.Files = append([]checkpoint.Change{}, p.Files[:min(len(p.Files), maxFiles)]...)
 	if written.All != nil {
 		p.AllPath, p.AllTree = written.All.Path, written.All.ToTree
 	}

@@ -60,7 +60,10 @@ func (t *tally) applyRecord(e *Entry, record Record) {
 		s.FormatVersion, s.ID, s.Task = r.FormatVersion, r.ID, Clip(r.Task, maxStateText)
 		s.Folder, s.RunDir, s.CreatedAt, s.LastEventAt = r.Folder, r.RunDir, t.LastAt, t.LastAt
 		s.Workspace, s.WorkDir, s.Isolation = r.Workspace.Root, r.Workspace.Dir, r.Workspace.Isolation
+		s.Checkpoints = r.Workspace.Store
 		t.configure(r.Options)
+	case WorkspaceMigrated:
+		s.Checkpoints = r.Workspace.Store
 	case PatchWritten:
 		s.Patch, s.PatchDue = newPatchState(r), s.PatchDue && s.Live()
 	case Applied:

@@ -19,9 +19,13 @@ const (
 	warnSecret       WarningKind = "secret_in_patch"
 	warnUnsearched   WarningKind = "patch_unsearched"
 	warnNeverGreen   WarningKind = "never_green"
+	warnUnsound      WarningKind = "final_tree_unsound"
+	warnOmitted      WarningKind = "left_out_of_patch"
 	warnUnproven     WarningKind = "patch_unproven"
 	warnSupervisor   WarningKind = "supervisor_error"
 	warnEarlierGreen WarningKind = "green_checkpoint"
+	warnHeadMoved    WarningKind = "head_moved"
+	warnBeside       WarningKind = "beside_patch"
 	warnIdle         WarningKind = "idle_cycles"
 )
 
@@ -44,6 +48,22 @@ func (s State) warnings() []Warning {
 	if s.Verify != "" && s.Green == nil && s.Cycles > 0 && !s.Live() {
 		add(warnNeverGreen, "NO CYCLE PASSED THE CHECK. The patch is the final tree, and is not known to work.")
 	}
+	current := s.Patch != nil && !s.PatchDue
+	if current && s.Patch.Unsound != "" {
+		message := fmt.Sprintf("The files as the run left them are not delivered, since %s. changes.patch holds the work up to cycle %d",
+			s.Patch.Unsound, s.Patch.Cycle)
+		if s.Patch.AllPath != "" {
+			message += "; all.patch holds the final tree"
+		}
+		add(warnUnsound, "%s.", message)
+	}
+	if current && len(s.Patch.Omitted) > 0 {
+		var names []string
+		for _, omitted := range s.Patch.Omitted {
+			names = append(names, omitted.Path+" ("+omitted.Reason+")")
+		}
+		add(warnOmitted, "The patch lacks what only the workspace has: %s.", strings.Join(names, ", "))
+	}
 	if s.Patch != nil && s.Patch.Unproven != "" {
 		add(warnUnproven, "The patch is not proved to rebuild the workspace, so keep the workspace: %s", s.Patch.Unproven)
 	}
@@ -52,12 +72,23 @@ func (s State) warnings() []Warning {
 			add(warnSupervisor, "%s", message)
 		}
 	}
-	if s.Patch != nil && s.Patch.AllPath != "" && !s.PatchDue {
+	if current && s.Patch.AllPath != "" && s.Patch.Unsound == "" {
 		format := "The final tree did not pass the check. changes.patch holds cycle %d, the last that did; "
 		if s.Verifying != nil || s.Verdict != nil && s.Verdict.Passed {
 			format = "The run ended before its final tree was checked. changes.patch holds cycle %d, the last that passed; "
 		}
 		add(warnEarlierGreen, format+"all.patch holds the final tree.", s.Patch.Cycle)
+	}
+	if current && s.Patch.HeadMoved {
+		add(warnHeadMoved, "The agent went to another commit than the one that the run began with. The patch holds only its own changes, made anew on yours.")
+	}
+	if current && s.Patch.BesideCount > 0 {
+		names := strings.Join(s.Patch.Beside, ", ")
+		if more := s.Patch.BesideCount - len(s.Patch.Beside); more > 0 {
+			names += fmt.Sprintf(" and %d more", more)
+		}
+		add(warnBeside, "Files that git ignores, or that are large, are kept beside the patch, in changes.files: %s. "+
+			"contractor apply brings them; git apply does not.", names)
 	}
 	if s.Write && s.IdleCycles >= idleWarningAt {
 		add(warnIdle, "The last %d cycles produced nothing new. --max-idle-cycles ends such a run early.", s.IdleCycles)

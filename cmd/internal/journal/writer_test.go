@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"example.com/runhost/cmd/internal/journal"
+	"example.com/runhost/host/files"
 )
 
 const linesEach = 150
@@ -101,7 +102,7 @@ func TestAFailedReplacementKeepsTheOldFile(t *testing.T) {
 	dir, failure := t.TempDir(), errors.New("full")
 	path := filepath.Join(dir, "state.json")
 	writeFile(t, path, []byte("old"))
-	err := journal.ReplaceFile(path, func(w io.Writer) error {
+	err := files.Replace(path, func(w io.Writer) error {
 		must(io.WriteString(w, "half"))
 		return failure
 	})

@@ -4,14 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
 	"example.com/runhost/cmd/internal/config"
+	"example.com/runhost/cmd/internal/deliver"
 	"example.com/runhost/cmd/internal/journal"
-	"example.com/runhost/host/workspace"
+	"example.com/runhost/cmd/internal/workspace"
+	"example.com/runhost/host/checkpoint"
+	"example.com/runhost/host/files"
 	"example.com/runhost/protocol"
 )
 
@@ -41,19 +43,21 @@ const (
 
 // ApplyResult describes an apply.
 type ApplyResult struct {
-	RunID   string             `json:"runId"`
-	Outcome Outcome            `json:"outcome"`
-	Check   bool               `json:"check"`
-	Folder  string             `json:"folder"`
-	Cycle   int                `json:"cycle"` // the last whose work is meant
-	Files   []workspace.Change `json:"files"`
-	Branch  string             `json:"branch,omitempty"`
-	*workspace.Branched
+	RunID   string              `json:"runId"`
+	Outcome Outcome             `json:"outcome"`
+	Check   bool                `json:"check"`
+	Folder  string              `json:"folder"`
+	Cycle   int                 `json:"cycle"` // the last whose work is meant
+	Files   []checkpoint.Change `json:"files"`
+	// Yours lists files of the patch that were left alone, because the user had their own before any apply.
+	Yours  []string `json:"yours,omitempty"`
+	Branch string   `json:"branch,omitempty"`
+	*deliver.Branched
 	Warnings []journal.Warning `json:"warnings"`
 }
 
 // Apply brings the user's folder to the selected tree, or back to where the run found it. It changes
-// all or nothing, and brings only what earlier applies have not. A conflict is a [*workspace.ConflictError].
+// all or nothing, and brings only what earlier applies have not. A conflict is a [*deliver.ConflictError].
 func (r *Run) Apply(ctx context.Context, opts ApplyOptions) (ApplyResult, error) {
 	if opts.Branch != "" && (opts.Reverse || opts.Check) {
 		return ApplyResult{}, config.Usagef("--branch leaves the folder alone, so it goes with neither --reverse nor --check")
@@ -68,11 +72,14 @@ func (r *Run) Apply(ctx context.Context, opts ApplyOptions) (ApplyResult, error)
 		return ApplyResult{}, err
 	}
 	if opts.Branch == "" && !opts.Check {
-		folderLock, err := lockFolder(ctx, a.result.Folder)
+		folderLock, err := lockFolder(ctx, a.result.Folder, applyWait)
 		if err != nil {
 			return ApplyResult{}, fmt.Errorf("apply run %s to %s: %w", r.ID, a.result.Folder, err)
 		}
 		defer folderLock.Close()
+		if _, err := deliver.Recover(a.result.Folder); err != nil {
+			return ApplyResult{}, cannotWrite(err)
+		}
 	}
 	step := a.forward
 	if opts.Branch != "" {
@@ -91,14 +98,6 @@ func (r *Run) Apply(ctx context.Context, opts ApplyOptions) (ApplyResult, error)
 		_ = r.refresh(context.WithoutCancel(ctx), probeWait) // the journal has it; the views can be made again
 	}
 	return a.result, nil
-}
-
-// lockFolder makes the applies of different runs take turns, so that each builds on the one before.
-func lockFolder(ctx context.Context, folder string) (*os.File, error) {
-	if err := workspace.HideStateDir(folder); err != nil {
-		return nil, cannotWrite(err)
-	}
-	return acquire(ctx, filepath.Join(folder, config.StateDir, applyLockFile), applyWait)
 }
 
 // applier is one apply. Its steps fill in the result, and return what the journal is to note.
@@ -130,7 +129,7 @@ func (a *applier) prepare(ctx context.Context) (err error) {
 	a.to, err = a.opts.resolve(a.run)
 	a.result = ApplyResult{
 		RunID: a.ID, Outcome: NoChanges, Check: a.opts.Check, Folder: ws.Source, Cycle: a.to.cycle,
-		Files: []workspace.Change{}, Warnings: a.run.Warnings,
+		Files: []checkpoint.Change{}, Warnings: a.run.Warnings,
 	}
 	return err
 }
@@ -139,11 +138,11 @@ func (a *applier) forward(ctx context.Context) (journal.Record, error) {
 	from := a.at
 	if from != a.base {
 		// The folder, not the journal, decides whether it has the work: git restore may have undone it.
-		switch err := a.try(ctx, a.at, true); {
-		case err == nil && from == a.to.tree: // a hunk among repeated lines would fit a second time
+		switch left, err := a.try(ctx, a.at, true); {
+		case err == nil && len(left.Skipped) == 0 && from == a.to.tree:
 			a.result.Outcome = AlreadyApplied
 			return nil, nil
-		case from == a.to.tree, errors.Is(err, workspace.ErrNotApplied):
+		case from == a.to.tree, len(left.Skipped) > 0:
 			from = a.base
 		}
 	}
@@ -157,7 +156,7 @@ func (a *applier) forward(ctx context.Context) (journal.Record, error) {
 	switch {
 	case err == nil:
 		a.result.Outcome = Applied
-	case errors.Is(err, workspace.ErrAlreadyApplied):
+	case errors.Is(err, deliver.ErrAlreadyApplied):
 		if a.result.Outcome = AlreadyApplied; a.at == a.to.tree {
 			return nil, nil
 		}
@@ -170,10 +169,20 @@ func (a *applier) forward(ctx context.Context) (journal.Record, error) {
 }
 
 // try finds out whether all work up to tree would go into the folder, or in reverse come out of it.
-func (a *applier) try(ctx context.Context, tree string, reverse bool) error {
-	return a.withPatch(ctx, a.run, a.base, tree, func(path string) error {
-		return a.run.Created.Workspace.Apply(ctx, workspace.ApplyConfig{Patch: path, Reverse: reverse, Check: true, Env: a.env})
+func (a *applier) try(ctx context.Context, tree string, reverse bool) (deliver.Applied, error) {
+	return a.apply(ctx, a.base, tree, reverse, true)
+}
+
+func (a *applier) apply(ctx context.Context, fromTree, toTree string, reverse, check bool) (left deliver.Applied, err error) {
+	ws := a.run.Created.Workspace
+	err = a.withPatch(ctx, a.run, fromTree, toTree, func(patch checkpoint.Patch, count int) (err error) {
+		left, err = deliver.Apply(ctx, deliver.ApplyConfig{
+			Folder: ws.Source, Patch: patch, Files: count, Objects: checkpoint.OwnObjects(ws.Store),
+			Notes: a.Path(applyNotesFile), Fresh: a.at == a.base, Reverse: reverse, Check: check, Env: a.env,
+		})
+		return err
 	})
+	return left, cannotWrite(err)
 }
 
 func (a *applier) back(ctx context.Context) (journal.Record, error) {
@@ -188,9 +197,11 @@ func (a *applier) back(ctx context.Context) (journal.Record, error) {
 	if a.to.tree == a.base {
 		return nil, nil
 	}
-	if a.at == a.base && a.try(ctx, a.to.tree, false) == nil { // a hunk among repeated lines fits both ways
-		a.result.Outcome = NotApplied
-		return nil, nil
+	if a.at == a.base { // the user may have applied it by hand, but then all of it
+		if _, err := a.try(ctx, a.to.tree, false); err == nil {
+			a.result.Outcome = NotApplied
+			return nil, nil
+		}
 	}
 	switch err := a.patchFolder(ctx, a.base, a.to.tree); {
 	case err == nil:
@@ -198,7 +209,7 @@ func (a *applier) back(ctx context.Context) (journal.Record, error) {
 		for i, file := range a.result.Files {
 			a.result.Files[i] = file.Inverse()
 		}
-	case errors.Is(err, workspace.ErrNotApplied):
+	case errors.Is(err, deliver.ErrNotApplied):
 		if a.result.Outcome = NotApplied; a.at == a.base {
 			return nil, nil
 		}
@@ -209,13 +220,13 @@ func (a *applier) back(ctx context.Context) (journal.Record, error) {
 }
 
 func (a *applier) patchFolder(ctx context.Context, fromTree, toTree string) error {
-	return a.withPatch(ctx, a.run, fromTree, toTree, func(path string) error {
-		err := a.run.Created.Workspace.Apply(ctx, workspace.ApplyConfig{Patch: path, Reverse: a.opts.Reverse, Check: a.opts.Check, Env: a.env})
-		if err == nil {
-			a.listFiles(ctx, fromTree, toTree)
-		}
-		return cannotWrite(err)
-	})
+	left, err := a.apply(ctx, fromTree, toTree, a.opts.Reverse, a.opts.Check)
+	if a.result.Yours = left.Yours; err == nil {
+		a.listFiles(ctx, fromTree, toTree)
+		untouched := files.Set(append(left.Skipped, left.Yours...))
+		a.result.Files = slices.DeleteFunc(a.result.Files, func(c checkpoint.Change) bool { return untouched[c.Path] || untouched[c.OldPath] })
+	}
+	return err
 }
 
 // listFiles is only for the message: what is done must not be reported as failed.
@@ -229,37 +240,39 @@ func (a *applier) branch(ctx context.Context) (journal.Record, error) {
 	if a.to.tree == a.base {
 		return nil, nil
 	}
-	if err := a.checkWorkspace(a.run); err != nil {
+	if _, err := a.checkpoints(a.run); err != nil {
 		return nil, err
 	}
-	checkpoint, err := a.checkpoint()
+	commit, err := a.checkpointAt(a.run, a.to, !a.opts.Cycle.IsSet)
 	if err != nil {
 		return nil, err
 	}
-	made, err := a.run.Created.Workspace.Branch(ctx, workspace.BranchConfig{
-		Name: a.opts.Branch, Checkpoint: checkpoint, Message: commitMessage(a.run), Env: a.env,
+	made, err := deliver.Branch(ctx, deliver.BranchConfig{
+		Workspace: a.run.Created.Workspace, Name: a.opts.Branch, Checkpoint: commit, Message: commitMessage(a.run), Env: a.env,
 	})
 	if err != nil {
 		return nil, err
 	}
 	a.result.Outcome, a.result.Branch, a.result.Branched = Branched, a.opts.Branch, &made
 	a.listFiles(ctx, a.base, a.to.tree)
-	return journal.Applied{Cycle: a.to.cycle, FromTree: a.base, ToTree: a.to.tree, Branch: a.opts.Branch}, nil
+	a.result.Files = slices.DeleteFunc(a.result.Files, func(c checkpoint.Change) bool { return c.Beside == checkpoint.Ignored })
+	return journal.Applied{Cycle: a.to.cycle, FromTree: a.base, ToTree: a.to.tree, Branch: a.opts.Branch, Checkpoint: commit}, nil
 }
 
-// checkpoint finds the selected tree together with the agent's commits.
-func (a *applier) checkpoint() (workspace.Checkpoint, error) {
+// checkpointAt returns the commit of the checkpoint that has a tree together with the agent's commits.
+// With final, the run's last one is preferred to a cycle's.
+func (r *Run) checkpointAt(run journal.Run, to target, final bool) (string, error) {
 	var m manifest
-	if !a.opts.Cycle.IsSet && readJSON(a.Path(manifestFile), &m) == nil && m.Final.Tree == a.to.tree {
-		return m.Final, nil
+	if final && files.ReadJSON(r.Path(manifestFile), &m) == nil && m.Final.Tree == to.tree && m.Unsound == "" {
+		return m.Final.Commit, nil
 	}
-	cycle, _ := a.run.FindCycle(a.to.cycle)
-	for _, candidate := range []*protocol.Checkpoint{cycle.Checkpoint, a.run.Green, a.run.Last} {
-		if candidate != nil && candidate.Tree == a.to.tree {
-			return checkpointOf(*candidate), nil
+	cycle, _ := run.FindCycle(to.cycle)
+	for _, candidate := range []*protocol.Checkpoint{cycle.Checkpoint, run.Green, run.Last, {Tree: m.Final.Tree, Commit: m.Final.Commit}} {
+		if candidate != nil && candidate.Tree == to.tree {
+			return candidate.Commit, nil
 		}
 	}
-	return workspace.Checkpoint{}, fmt.Errorf("%s is missing or damaged; choose a cycle with --cycle", a.Path(manifestFile))
+	return "", fmt.Errorf("%s is missing or damaged; choose a cycle with --cycle", r.Path(manifestFile))
 }
 
 func commitMessage(run journal.Run) string {

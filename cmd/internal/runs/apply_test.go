@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"example.com/runhost/cmd/internal/config"
-	"example.com/runhost/host/workspace"
+	"example.com/runhost/host/checkpoint"
 )
 
 // fingerprint lists a folder's files with their content.
@@ -45,16 +45,39 @@ func TestAnySeriesOfAppliesLeavesTheFolderAtTheChosenCycle(t *testing.T) {
 	}
 }
 
-func TestCleanKeepsAWorkspaceWhosePatchIsDamaged(t *testing.T) {
+func TestADamagedPatchIsWrittenAnewOrRefused(t *testing.T) {
 	t.Parallel()
-	run, state := newProject(t).finish("echo work >file", 1)
-	must(t, os.Truncate(run.Path(PatchFile), 10))
-	cleaned, err := run.Clean(t.Context(), CleanOptions{})
-	if _, statErr := os.Stat(state.Workspace); err != nil || statErr != nil || !strings.Contains(cleaned.Kept, "changes.patch") {
-		t.Fatalf("got %+v, %v, %v", cleaned, err, statErr)
-	}
-	if cleaned, err = run.Clean(t.Context(), CleanOptions{Force: true}); err != nil || !cleaned.Removed {
-		t.Errorf("with force: %+v, %v", cleaned, err)
+	for name, damage := range map[string]string{
+		"emptied": ": >changes.patch", "cut": "head -n 7 changes.patch >cut; mv cut changes.patch", "deleted": "rm changes.patch",
+		"a file beside it is edited": "echo other >changes.files/data.csv", "those are deleted": "rm -r changes.files",
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			p := newProject(t)
+			p.m.Sh(p.Dir, "echo '*.csv' >.gitignore && git add . && git commit -qm Ignore")
+			run, _ := p.finish("echo work | tee a b data.csv", 1)
+			roundTrip := func() {
+				t.Helper()
+				_, err := run.Apply(t.Context(), ApplyOptions{})
+				if got := p.m.Sh(p.Dir, "cat a b data.csv || true"); err != nil || got != "work\nwork\nwork" {
+					t.Fatalf("the folder has %q: %v", got, err)
+				}
+				_, err = run.Apply(t.Context(), ApplyOptions{Reverse: true})
+				must(t, err)
+			}
+			p.m.Sh(run.Path(artifactsDir), damage)
+			roundTrip()
+			if cleaned, err := run.Clean(t.Context(), CleanOptions{}); err != nil || !cleaned.Removed {
+				t.Fatalf("got %+v, %v", cleaned, err)
+			}
+			roundTrip() // clean has written it anew
+
+			p.m.Sh(run.Path(artifactsDir), damage)
+			_, err := run.Apply(t.Context(), ApplyOptions{})
+			if left := p.m.Sh(p.Dir, "ls"); err == nil || left != "README.md" {
+				t.Errorf("without checkpoints: the folder has %q: %v", left, err)
+			}
+		})
 	}
 }
 
@@ -124,9 +147,9 @@ func TestAReversalListsWhatItDidToTheFolder(t *testing.T) {
 	_, err := run.Apply(t.Context(), ApplyOptions{})
 	must(t, err)
 	result, err := run.Apply(t.Context(), ApplyOptions{Reverse: true})
-	want := []workspace.Change{
-		{Path: "file", Status: workspace.Deleted, Deleted: 1},
-		{Path: "README.md", OldPath: "moved", Status: workspace.Renamed},
+	want := []checkpoint.Change{
+		{Path: "file", Status: checkpoint.Deleted, Deleted: 1},
+		{Path: "README.md", OldPath: "moved", Status: checkpoint.Renamed},
 	}
 	if err != nil || !slices.Equal(result.Files, want) {
 		t.Errorf("got %+v, %v", result.Files, err)

@@ -6,14 +6,16 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"example.com/runhost/cmd/internal/config"
 	"example.com/runhost/cmd/internal/journal"
+	"example.com/runhost/cmd/internal/workspace"
 	"example.com/runhost/host"
 	"example.com/runhost/host/budget"
-	"example.com/runhost/host/workspace"
 	"example.com/runhost/protocol"
 )
 
@@ -71,7 +73,7 @@ func (a *Attempt) Supervise(ctx context.Context, observer Observer) (journal.Sta
 		case <-tick:
 			files.update(finishing)
 		case err := <-hosted:
-			return a.conclude(finishing, files, err)
+			return a.conclude(ctx, files, err)
 		}
 	}
 }
@@ -117,10 +119,25 @@ func (a *Attempt) host(ctx context.Context) error {
 	defer input.Close()
 	defer close(over)
 
-	return host.Run(context.WithoutCancel(ctx), host.Config{
-		Dir: a.Workspace.Dir, StateDir: a.Run.Dir, KeepLogs: true, Lock: a.lock, Log: log,
-		Env: a.tools.Env, Secrets: a.tools.Secrets, Registry: a.tools.Registry, Prices: a.tools.Prices,
-	}, input, writer.Stream())
+	return host.Run(context.WithoutCancel(ctx), a.hostConfig(log), input, writer.Stream())
+}
+
+func (a *Attempt) hostConfig(log io.Writer) host.Config {
+	ws := a.Workspace
+	cfg := host.Config{
+		Dir: ws.Dir, StateDir: a.Run.Dir, Checkpoints: ws.Store, KeepLogs: true, Lock: a.lock, Log: log,
+		Secrets: a.tools.Secrets, Registry: a.tools.Registry, Prices: a.tools.Prices,
+	}
+	redirected, _ := ws.Redirect(a.tools.Env, a.start.Options.PassEnv) // a launch has refused what it had to
+	cfg.Env = slices.Concat(a.tools.Env, redirected)
+	for _, pair := range redirected {
+		name, _, _ := strings.Cut(pair, "=")
+		cfg.PassEnv = append(cfg.PassEnv, name)
+	}
+	if ws.Isolation != workspace.None {
+		cfg.Repair = func(ctx context.Context) error { return ws.Repair(ctx, a.Run.env) }
+	}
+	return cfg
 }
 
 func (r *Run) openLog() (*os.File, error) {
@@ -136,11 +153,43 @@ func (a *Attempt) conclude(ctx context.Context, files *publisher, hostErr error)
 	} else if hostErr != nil {
 		_ = a.Run.record(journal.SupervisorError{Message: hostErr.Error(), Fatal: true}) // hostErr says why this fails
 	}
-	if patchErr := a.Run.savePatches(ctx, run, a.tools, nil); patchErr != nil {
+	saving, saved := a.untilStopped(ctx, files.stopAsked)
+	patchErr := a.Run.savePatches(saving, run, a.tools, nil)
+	if saved(); patchErr != nil {
 		patchErr = fmt.Errorf("the patch was not saved, and the work is still in %s: %w", run.Workspace, cannotWrite(patchErr))
 		_ = a.Run.record(journal.SupervisorError{Message: patchErr.Error()})
-		err = errors.Join(err, patchErr)
+		if !errors.Is(patchErr, errImpatient) { // a stop is no failure, and the next command writes the patch
+			err = errors.Join(err, patchErr)
+		}
 	}
-	state, filesErr := files.finish(ctx)
+	state, filesErr := files.finish(context.WithoutCancel(ctx))
 	return state, errors.Join(hostErr, err, filesErr)
+}
+
+// stopGrace is how long a run that was told to stop may take to write its patch.
+const stopGrace = 10 * time.Second
+
+var errImpatient = fmt.Errorf("git had not ended %s after the run was stopped", stopGrace)
+
+// untilStopped returns a context for the last steps of a run, which may wait on a filter that hangs. It ends
+// stopGrace after a stop: ctx's end, one that was asked already, or one that arrives in the control folder.
+// A clone's run is given all the time that it needs, since no later command could finish for it.
+func (a *Attempt) untilStopped(ctx context.Context, asked bool) (_ context.Context, done func()) {
+	steps, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
+	var watching sync.WaitGroup
+	watching.Go(func() {
+		r := relay{dir: a.Run.Path(controlDir), start: a.start}
+		for !asked && ctx.Err() == nil && !r.holdsCancel() {
+			if sleep(steps, pollInterval) != nil {
+				return
+			}
+		}
+		if !a.Run.clone && sleep(steps, stopGrace) == nil {
+			cancel(errImpatient)
+		}
+	})
+	return steps, func() {
+		cancel(nil)
+		watching.Wait()
+	}
 }

@@ -1,18 +1,18 @@
 package runs
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"slices"
 
 	"example.com/runhost/cmd/internal/journal"
-	"example.com/runhost/host/workspace"
+	"example.com/runhost/cmd/internal/workspace"
+	"example.com/runhost/host/checkpoint"
+	"example.com/runhost/host/files"
+	"example.com/runhost/host/git"
 )
 
 // CleanOptions says how far [Run.Clean] goes.
@@ -31,7 +31,7 @@ type Cleaned struct {
 	Kept      string `json:"kept,omitempty"` // why not, unless it was gone already
 }
 
-// Clean removes the workspace, its git registration and its checkpoints, if its work is safe
+// Clean removes the workspace and its checkpoints, if its work is safe
 // elsewhere. The run directory stays, so the patch can still be applied and reversed.
 func (r *Run) Clean(ctx context.Context, opts CleanOptions) (Cleaned, error) {
 	state, err := r.State()
@@ -52,11 +52,22 @@ func (r *Run) Clean(ctx context.Context, opts CleanOptions) (Cleaned, error) {
 		}
 		defer lock.Close()
 	}
-	run, doubt, err := r.assess(ctx)
+	doubt := r.mend(ctx)
+	history, err := journal.Replay(r.Dir, nil)
 	if err != nil {
 		return result, err
 	}
-	if opts.Spare && run.CutShort() && len(run.Log) > 0 && r.checkWorkspace(run) == nil {
+	run := history.Run(false)
+	if err := r.checkHome(run); err != nil {
+		return result, err
+	}
+	if awaitsMigration(run.State) {
+		return result, doubt
+	}
+	if doubt == nil {
+		doubt = r.secure(ctx, run, opts.DryRun)
+	}
+	if _, err := r.checkpoints(run); opts.Spare && run.CutShort() && len(run.Log) > 0 && err == nil && files.Exists(run.Workspace) {
 		doubt = cmp.Or(doubt, fmt.Errorf("its status is %s, and it can be resumed; give its ID to remove it", run.Status))
 	}
 	if doubt != nil && !opts.Force {
@@ -70,94 +81,127 @@ func (r *Run) Clean(ctx context.Context, opts CleanOptions) (Cleaned, error) {
 	return result, err
 }
 
-// assess returns, as doubt, why the workspace should stay. The caller holds the lock.
-func (r *Run) assess(ctx context.Context) (run journal.Run, doubt, err error) {
-	unmended := r.mend(ctx)
-	history, err := journal.Replay(r.Dir, nil)
-	if err != nil {
-		return run, nil, err
-	}
-	run = history.Run(false)
-	if err := r.checkHome(run); err != nil {
-		return run, nil, err
-	}
-	if _, err := os.Stat(run.Workspace); errors.Is(err, os.ErrNotExist) && !patchIsDue(run.State) {
-		return run, nil, nil // deleted by hand; the registration and the refs remain
-	}
-	if unmended != nil || run.Isolation == workspace.None {
-		return run, unmended, nil
-	}
-	return run, r.onlyCopy(ctx, run), nil
-}
-
-// onlyCopy says what would be lost with the workspace, if anything.
-func (r *Run) onlyCopy(ctx context.Context, run journal.Run) error {
-	ws := run.Created.Workspace
-	held, err := ws.Holdings(ctx, r.env)
-	if err != nil {
+// secure says what would be lost with the workspace, if anything. Unless dry is set, it also
+// writes anew each patch that is not known to be whole, while there are checkpoints to do it from.
+func (r *Run) secure(ctx context.Context, run journal.Run, dry bool) error {
+	store, err := r.checkpoints(run)
+	if errors.Is(err, checkpoint.ErrNoStore) && (run.Isolation == workspace.None || !files.Exists(run.Workspace)) {
+		return nil // deleted by hand
+	} else if err != nil {
 		return err
 	}
-	tree := held.Checkpoint.Tree
-	// A plain folder has no place for commits, so there the files are all of the work.
-	historySafe := held.Commits == 0 || !ws.Repository || r.onBranch(ctx, run, tree)
-	switch {
-	case held.Stranded > 0:
-		return errors.New("it has commits on other branches or in the stash, which no patch holds")
-	case !historySafe:
-		return errors.New("no branch holds the agent's commits; make one with apply --branch")
-	case tree == ws.Base.Tree:
-		return nil
+	if run.Isolation != workspace.None {
+		now, err := r.peek(ctx, store)
+		defer now.close()
+		if errors.Is(store.Check(), checkpoint.ErrDamaged) {
+			err = errors.New("its .git is gone, so nothing is known of its files; resume the run to repair it")
+		}
+		if err != nil {
+			return err
+		}
+		if err := r.onlyCopy(ctx, run, now); err != nil {
+			return err
+		}
+		store = now.store
 	}
-	return r.provePatch(ctx, run, tree)
-}
-
-func (r *Run) onBranch(ctx context.Context, run journal.Run, tree string) bool {
-	repo, err := workspace.Open(ctx, run.Created.Workspace.Source, r.env)
-	return err == nil && slices.ContainsFunc(run.Branches, func(made journal.Applied) bool {
-		exists, _ := repo.HasCommit(ctx, "refs/heads/"+made.Branch)
-		return exists && made.ToTree == tree
-	})
-}
-
-// provePatch checks that an artifact is, byte for byte, a patch that rebuilds tree.
-func (r *Run) provePatch(ctx context.Context, run journal.Run, tree string) error {
-	base := run.Created.Workspace.Base.Tree
-	patch, ok := r.storedPatch(run, base, tree)
-	if !ok {
-		return errors.New("its files are in no patch: they were changed after the run, or the patch was deleted")
-	}
-	tracker, err := r.track(ctx, run)
-	if err != nil {
-		return err
-	}
-	file, err := os.Open(patch.Path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	stored, fresh := sha256.New(), sha256.New()
-	_, err = io.Copy(stored, file)
-	if err := errors.Join(err, tracker.Patch(ctx, fresh, base, tree)); err != nil {
-		return err
-	}
-	if !bytes.Equal(stored.Sum(nil), fresh.Sum(nil)) {
-		return fmt.Errorf("%s has been changed since the run wrote it", patch.Path)
+	for name, written := range writtenPatches(run) {
+		patch := r.patch(name, written.FromTree, written.ToTree)
+		hasBeside := slices.ContainsFunc(written.Files, func(c checkpoint.Change) bool { return c.Beside != "" })
+		if dry || patch.Verify() == nil && !hasBeside && run.Written.Unproven == "" {
+			continue
+		}
+		if errors.Is(patch.Verify(), checkpoint.ErrAltered) { // somebody may have edited it on purpose
+			_ = os.Rename(patch.Path, patch.Path+".altered")
+		}
+		if _, err := store.WritePatch(ctx, patch); err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
+// onlyCopy says what the workspace has that neither a patch nor the user's repository has.
+func (r *Run) onlyCopy(ctx context.Context, run journal.Run, now finalState) error {
+	if len(now.Omitted) > 0 {
+		return fmt.Errorf("no patch holds %q (%s)", now.Omitted[0].Path, now.Omitted[0].Reason)
+	}
+	if err := r.onlyCommits(ctx, run, now); err != nil {
+		return err
+	}
+	saved := []string{run.Created.Workspace.Base.Tree}
+	for _, written := range writtenPatches(run) {
+		saved = append(saved, written.ToTree)
+	}
+	if !slices.Contains(saved, now.Tree) && !slices.Contains(saved, now.Files) {
+		return errors.New("its files are in no patch: they were changed after the run")
+	}
+	return nil
+}
+
+func (r *Run) onlyCommits(ctx context.Context, run journal.Run, now finalState) error {
+	safe, err := r.safeCommits(ctx, run, now)
+	if err != nil {
+		return err
+	}
+	beyond := func(tips []string) (bool, error) {
+		commits, err := now.store.Git().FeedLines(ctx, git.Range(tips, safe), "rev-list", "--max-count=1", "--stdin")
+		return len(commits) > 0, err
+	}
+	if unsaved, err := beyond([]string{cmp.Or(now.Line, now.Head)}); unsaved || err != nil {
+		return cmp.Or(err, errors.New("no branch holds the agent's commits; make one with apply --branch"))
+	}
+	if unsaved, err := beyond(append(now.Refs.IDs(git.Heads, git.Tags, git.Stash), now.Head)); unsaved || err != nil {
+		return cmp.Or(err, errors.New("it has commits on other branches or in the stash, which no patch holds"))
+	}
+	return nil
+}
+
+// safeCommits returns commits of the workspace whose history is not the agent's, or has been delivered.
+func (r *Run) safeCommits(ctx context.Context, run journal.Run, now finalState) ([]string, error) {
+	ws := run.Created.Workspace
+	start, err := now.store.StartRefs()
+	if err != nil {
+		return nil, err
+	}
+	safe := slices.Concat(start.Refs.IDs(), now.Refs.IDs(git.Remotes), []string{ws.Base.Head})
+	if !ws.Repository { // a plain folder has no place for commits, so there the files are all of the work
+		return append(safe, cmp.Or(now.Line, now.Head)), nil
+	}
+	repo, err := git.Open(ctx, ws.Source, r.env)
+	if err != nil {
+		return nil, err
+	}
+	theirs, err := repo.Git.ListRefs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	safe = append(safe, theirs.Refs.IDs()...)
+	for _, arrival := range run.Written.Refs {
+		safe = append(safe, arrival.Source)
+	}
+	for _, made := range run.Branches {
+		commit := made.Checkpoint
+		if commit == "" { // the first release did not note it
+			commit, _ = r.checkpointAt(run, target{made.ToTree, made.Cycle}, true)
+		}
+		if record, err := now.store.Lookup(ctx, commit); err == nil && theirs.Refs[git.Heads+made.Branch] != "" {
+			safe = append(safe, cmp.Or(record.Line, record.Head))
+		}
+	}
+	return now.store.Git().Held(ctx, safe)
+}
+
 func (r *Run) removeWorkspace(ctx context.Context, run journal.Run) error {
 	ws, applied := run.Created.Workspace, folderTree(run)
-	if _, stored := r.storedPatch(run, ws.Base.Tree, applied); !stored && applied != ws.Base.Tree {
+	if _, _, stored := r.storedPatch(run, ws.Base.Tree, applied); !stored && applied != ws.Base.Tree {
 		// What was applied with --cycle must stay reversible without the checkpoints.
-		if tracker, err := r.track(ctx, run); err == nil {
-			write := func(w io.Writer) error { return tracker.Patch(ctx, w, ws.Base.Tree, applied) }
-			if err := replaceFile(r.Path(appliedPatchFile), write); err != nil {
-				return err
+		if store, err := r.checkpoints(run); err == nil {
+			if _, err := store.WritePatch(ctx, r.patch(appliedPatchFile, ws.Base.Tree, applied)); err != nil {
+				return cannotWrite(err)
 			}
 		}
 	}
-	if err := ws.Remove(ctx, r.env); err != nil {
+	if err := ws.Remove(); err != nil {
 		return cannotWrite(err)
 	}
 	if err := r.record(journal.WorkspaceRemoved{}); err != nil {

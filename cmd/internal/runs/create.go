@@ -14,8 +14,10 @@ import (
 	"time"
 
 	"example.com/runhost/cmd/internal/config"
+	"example.com/runhost/cmd/internal/deliver"
 	"example.com/runhost/cmd/internal/journal"
-	"example.com/runhost/host/workspace"
+	"example.com/runhost/cmd/internal/workspace"
+	"example.com/runhost/host/files"
 )
 
 // keyWait is how long a retried call waits for the first one to make its workspace.
@@ -33,8 +35,11 @@ func (s Store) Create(ctx context.Context, launch config.Launch, key string) (*A
 	if err := s.checkStateDir(ctx); err != nil {
 		return nil, err
 	}
-	if err := workspace.HideStateDir(s.Dir); err != nil {
+	if err := files.HideStateDir(s.Dir); err != nil {
 		return nil, cannotWrite(fmt.Errorf("a run keeps its files in .contractor: %w", err))
+	}
+	if _, err := s.Tidy(); err != nil {
+		return nil, err
 	}
 	_ = s.Sweep(ctx) // what stays is in nobody's way
 	run := s.run(newID(time.Now()))
@@ -108,6 +113,9 @@ func (r *Run) makeDir(ctx context.Context) (*os.File, error) {
 	if err := os.MkdirAll(filepath.Dir(r.Dir), 0o777); err != nil {
 		return nil, cannotWrite(err)
 	}
+	if err := r.protect(); err != nil {
+		return nil, err
+	}
 	for _, dir := range []string{r.Dir, r.Path(controlDir), r.Path(artifactsDir)} {
 		if err := os.Mkdir(dir, 0o700); err != nil {
 			return nil, cannotWrite(err)
@@ -129,28 +137,30 @@ func (a *Attempt) create(ctx context.Context) error {
 	if a.Workspace, err = run.isolate(ctx, launch); err != nil {
 		return err
 	}
-	err = run.record(journal.Created{
-		ID: run.ID, Task: launch.Task, Folder: launch.Dir, RunDir: run.Dir,
-		Workspace: a.Workspace, Options: launch.Options, Settings: settings,
-		Secrets: holdingSecrets(a.tools, launch.Options.PassEnv),
-	})
+	if err = a.admit(ctx); err == nil {
+		err = run.record(journal.Created{
+			ID: run.ID, Task: launch.Task, Folder: launch.Dir, RunDir: run.Dir,
+			Workspace: a.Workspace, Options: launch.Options, Settings: settings,
+			Secrets: holdingSecrets(a.tools, launch.Options.PassEnv),
+		})
+	}
 	if err == nil {
 		err = a.announce(1, launch.Task, launch.Options)
 	}
 	if err != nil {
-		return errors.Join(err, a.Workspace.Remove(context.WithoutCancel(ctx), run.env))
+		return errors.Join(err, a.Workspace.Remove())
 	}
 	return nil
 }
 
 // isolate makes the run's workspace.
 func (r *Run) isolate(ctx context.Context, launch config.Launch) (workspace.Workspace, error) {
-	place := r.placeFor(launch.Dir)
-	if place.Root == "" && launch.Isolation != workspace.None {
+	place := r.placeFor(launch.Dir, launch.Isolation)
+	if place.Home == "" && launch.Isolation != workspace.None {
 		return workspace.Workspace{}, errors.New(
 			"workspaces go under the home folder, but HOME is not set to an absolute path; set it, or use --isolation none")
 	}
-	place.Isolation, place.Include = launch.Isolation, launch.Include
+	place.Include = launch.Include
 	ws, err := workspace.Isolate(ctx, place)
 	if err != nil {
 		return ws, fmt.Errorf("make the workspace: %w", err)
@@ -158,11 +168,33 @@ func (r *Run) isolate(ctx context.Context, launch config.Launch) (workspace.Work
 	return ws, nil
 }
 
-// placeFor says where the run's workspace of folder goes. Its Root is empty if there is no home folder.
-func (r *Run) placeFor(folder string) workspace.IsolateConfig {
-	place := workspace.IsolateConfig{Dir: folder, StateDir: r.Dir, Name: r.ID, Env: r.env}
-	if home := config.HomeDir(r.env); home != "" {
-		place.Root = filepath.Join(home, config.StateDir, "workspaces", r.ID)
+// placeFor says where the run's workspace of folder goes, and its checkpoints. Without a home folder
+// its Home is empty. A run that needs no workspace then keeps its checkpoints in its own directory.
+func (r *Run) placeFor(folder string, isolation workspace.Isolation) workspace.Config {
+	place := workspace.Config{
+		Dir: folder, Isolation: isolation, Clone: r.clone, Store: r.Path("checkpoints"), StateDir: r.Dir, Name: r.ID, Env: r.env,
+	}
+	if home := config.HomeDir(r.env); home != "" && !r.clone {
+		stores := filepath.Join(home, config.StateDir, "checkpoints")
+		if isolation != workspace.None || os.MkdirAll(stores, 0o700) == nil {
+			place.Home, place.Store = filepath.Join(home, config.StateDir, "workspaces", r.ID), filepath.Join(stores, r.ID)
+		}
 	}
 	return place
+}
+
+// admit does what a new workspace needs before an agent starts there.
+func (a *Attempt) admit(ctx context.Context) error {
+	ws := a.Workspace
+	if _, err := ws.Redirect(a.tools.Env, a.launch.Options.PassEnv); err != nil && a.launch.Options.Verify != "" {
+		return err
+	}
+	if ws.Isolation != workspace.None || a.Run.clone {
+		return nil
+	}
+	store, err := ws.Checkpoints(a.Run.env)
+	if err != nil {
+		return err
+	}
+	return deliver.NoteModes(ctx, store.Git(), ws.Base.Tree, ws.Source, a.Run.Path(applyNotesFile))
 }

@@ -7,10 +7,13 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path"
+	"path/filepath"
 
 	"example.com/runhost/cmd/internal/config"
 	"example.com/runhost/cmd/internal/journal"
-	"example.com/runhost/host/workspace"
+	"example.com/runhost/host/checkpoint"
+	"example.com/runhost/host/files"
 )
 
 // Selection says how much of a run's work is meant. The zero value is changes.patch, or for a live
@@ -69,7 +72,7 @@ func (r *Run) load(ctx context.Context) (journal.Run, error) {
 	if err != nil {
 		return run, err
 	}
-	if !patchIsDue(run.State) {
+	if !patchIsDue(run.State) && !awaitsMigration(run.State) {
 		_ = r.refresh(ctx, probeWait) // only views can be stale, and the caller needs none
 		return run, nil
 	}
@@ -90,8 +93,8 @@ func (r *Run) Diff(ctx context.Context, w io.Writer, selection Selection) error 
 	if err != nil {
 		return err
 	}
-	return r.withPatch(ctx, run, run.Created.Workspace.Base.Tree, to.tree, func(path string) error {
-		file, err := os.Open(path)
+	return r.withPatch(ctx, run, run.Created.Workspace.Base.Tree, to.tree, func(patch checkpoint.Patch, _ int) error {
+		file, err := os.Open(patch.Path)
 		if err != nil {
 			return err
 		}
@@ -102,7 +105,7 @@ func (r *Run) Diff(ctx context.Context, w io.Writer, selection Selection) error 
 }
 
 // Changes lists the files of the patch that [Run.Diff] writes.
-func (r *Run) Changes(ctx context.Context, selection Selection) ([]workspace.Change, error) {
+func (r *Run) Changes(ctx context.Context, selection Selection) ([]checkpoint.Change, error) {
 	run, err := r.load(ctx)
 	if err != nil {
 		return nil, err
@@ -114,55 +117,78 @@ func (r *Run) Changes(ctx context.Context, selection Selection) ([]workspace.Cha
 	return r.changes(ctx, run, run.Created.Workspace.Base.Tree, to.tree)
 }
 
-func (r *Run) changes(ctx context.Context, run journal.Run, fromTree, toTree string) ([]workspace.Change, error) {
-	if patch, _ := r.storedPatch(run, fromTree, toTree); patch.Files != nil || fromTree == toTree {
-		return append([]workspace.Change{}, patch.Files...), nil
+func (r *Run) changes(ctx context.Context, run journal.Run, fromTree, toTree string) ([]checkpoint.Change, error) {
+	if _, listed, _ := r.storedPatch(run, fromTree, toTree); listed != nil || fromTree == toTree {
+		return append([]checkpoint.Change{}, listed...), nil
 	}
-	tracker, err := r.track(ctx, run)
+	store, err := r.checkpoints(run)
 	if err != nil {
 		return nil, err
 	}
-	return tracker.Changes(ctx, fromTree, toTree)
+	return store.Changes(ctx, fromTree, toTree)
 }
 
-// withPatch calls use with the path of a patch between two trees.
-func (r *Run) withPatch(ctx context.Context, run journal.Run, fromTree, toTree string, use func(path string) error) error {
-	if patch, ok := r.storedPatch(run, fromTree, toTree); ok {
-		return use(patch.Path)
+// patch describes one of the run's patches.
+func (r *Run) patch(name, fromTree, toTree string) checkpoint.Patch {
+	return checkpoint.Patch{Path: r.Path(name), From: fromTree, To: toTree, Versions: r.Path(versionsDir)}
+}
+
+// withPatch calls use with a patch between two trees, and with the number of its files, or 0 if that is not known.
+// It takes an artifact if that is as it was written, and else writes the patch anew from the checkpoints.
+func (r *Run) withPatch(ctx context.Context, run journal.Run, fromTree, toTree string, use func(checkpoint.Patch, int) error) error {
+	store, storeErr := r.checkpoints(run)
+	if stored, listed, ok := r.storedPatch(run, fromTree, toTree); ok {
+		err := stored.Verify()
+		if err == nil || errors.Is(err, checkpoint.ErrNoSum) && storeErr != nil {
+			err = use(stored, len(listed))
+		}
+		if !errors.Is(err, checkpoint.ErrAltered) && !errors.Is(err, checkpoint.ErrNoSum) {
+			return err
+		}
+		if storeErr != nil {
+			return fmt.Errorf("%w, and there are no checkpoints to write it again; restore it from a backup", err)
+		}
 	}
-	tracker, err := r.track(ctx, run)
-	if err != nil {
-		return err
+	if storeErr != nil {
+		return storeErr
 	}
-	file, err := os.CreateTemp(r.Dir, ".patch-")
+	dir, err := os.MkdirTemp(r.Dir, ".patch-")
 	if err != nil {
 		return cannotWrite(err)
 	}
-	defer os.Remove(file.Name())
-	if err := errors.Join(tracker.Patch(ctx, file, fromTree, toTree), file.Close()); err != nil {
+	defer os.RemoveAll(dir)
+	fresh := r.patch(path.Join(filepath.Base(dir), "changes.patch"), fromTree, toTree)
+	listed, err := store.WritePatch(ctx, fresh)
+	if err != nil {
 		return cannotWrite(err)
 	}
-	return use(file.Name())
+	return use(fresh, len(listed))
 }
 
-// storedPatch finds an artifact that leads from one tree to the other. It needs no workspace.
-func (r *Run) storedPatch(run journal.Run, fromTree, toTree string) (patch journal.Patch, ok bool) {
+// writtenPatches returns the artifacts of the run's latest ending, by their names.
+func writtenPatches(run journal.Run) map[string]journal.Patch {
+	patches := map[string]journal.Patch{}
+	if run.Written != nil {
+		if patches[PatchFile] = run.Written.Patch; run.Written.All != nil {
+			patches[AllPatchFile] = *run.Written.All
+		}
+	}
+	return patches
+}
+
+// storedPatch finds an artifact that leads from one tree to the other, and its files if the journal lists them. It needs no checkpoints.
+func (r *Run) storedPatch(run journal.Run, fromTree, toTree string) (patch checkpoint.Patch, listed []checkpoint.Change, ok bool) {
 	if fromTree != run.Created.Workspace.Base.Tree || run.Written == nil {
-		return patch, false
+		return patch, nil, false
 	}
-	var name string
-	switch written := run.Written; {
-	case written.Patch.ToTree == toTree:
-		patch, name = written.Patch, PatchFile
-	case written.All != nil && written.All.ToTree == toTree:
-		patch, name = *written.All, AllPatchFile
-	case run.WorkspaceRemoved && toTree == folderTree(run):
-		name = appliedPatchFile
-	default:
-		return patch, false
+	if run.WorkspaceRemoved && toTree == folderTree(run) {
+		patch = r.patch(appliedPatchFile, fromTree, toTree)
 	}
-	patch.Path = r.Path(name)
-	_, err := os.Stat(patch.Path)
+	for name, written := range writtenPatches(run) {
+		if written.ToTree == toTree {
+			patch, listed = r.patch(name, fromTree, toTree), written.Files
+		}
+	}
 	// While a patch is due, the file may already be the next one.
-	return patch, err == nil && !run.PatchDue
+	return patch, listed, files.Exists(patch.Path) && !run.PatchDue
 }

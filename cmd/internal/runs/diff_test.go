@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"example.com/runhost/cmd/internal/journal"
+	"example.com/runhost/host/files"
 )
 
 func TestDiffMendsAStateFileThatACrashLeftBehindThePatch(t *testing.T) {
@@ -20,7 +21,7 @@ func TestDiffMendsAStateFileThatACrashLeftBehindThePatch(t *testing.T) {
 
 	must(t, run.Diff(t.Context(), io.Discard, Selection{}))
 	var stored journal.State
-	must(t, readJSON(path, &stored))
+	must(t, files.ReadJSON(path, &stored))
 	if stored.Status != final.Status {
 		t.Errorf("state.json says %s of a run that is %s", stored.Status, final.Status)
 	}

@@ -22,6 +22,7 @@ const (
 	PatchFile        = "artifacts/changes.patch"
 	AllPatchFile     = "artifacts/all.patch"
 	ChangedFilesFile = "artifacts/changed-files.txt"
+	BesideFile       = "artifacts/changes.files.tar" // only after [Run.Export]
 )
 
 const (
@@ -31,6 +32,8 @@ const (
 	activityJSONFile = "activity.jsonl"
 	manifestFile     = "artifacts/workspace-manifest.json"
 	appliedPatchFile = "artifacts/applied.patch"
+	versionsDir      = "versions"
+	applyNotesFile   = "apply-notes.json"
 	hostLogFile      = "host.log"
 	changesCacheFile = "changes.cache"
 	creatingFile     = "creating"

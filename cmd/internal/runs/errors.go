@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io/fs"
 	"syscall"
+
+	"example.com/runhost/host/checkpoint"
 )
 
 // ErrNotFound is in the chain of the error about a run that does not exist.
@@ -17,6 +19,15 @@ var ErrNotLive = errors.New("the run is not live")
 type DuplicateError struct{ Run *Run }
 
 func (e *DuplicateError) Error() string { return "this key has already started run " + e.Run.ID }
+
+// removedError is about a run whose checkpoints are gone.
+type removedError struct{ run *Run }
+
+func (e removedError) Error() string {
+	return fmt.Sprintf("the workspace and the checkpoints of run %s have been removed; what is left is in %s", e.run.ID, e.run.Path(artifactsDir))
+}
+
+func (removedError) Unwrap() error { return checkpoint.ErrNoStore }
 
 // cannotWrite adds the mend to an error of the file system.
 func cannotWrite(err error) error {

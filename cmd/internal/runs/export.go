@@ -1,6 +1,7 @@
 package runs
 
 import (
+	"archive/tar"
 	"cmp"
 	"context"
 	"io"
@@ -41,6 +42,12 @@ func (r *Run) Export(ctx context.Context, folder, runDir string) (journal.State,
 	if run.Patch.FileCount > 0 {
 		report.Steps = []view.Fact{{Label: "Apply the changes, in a checkout of the same commit", Value: "git apply changes.patch"}}
 	}
+	if beside := r.patch(PatchFile, "", "").FilesDir(); run.Patch.BesideCount > 0 {
+		if err := replaceFile(r.Path(BesideFile), func(w io.Writer) error { return archive(w, beside) }); err != nil {
+			return run.State, err
+		}
+		report.Steps = append(report.Steps, view.Fact{Label: "Add the files beside the patch", Value: "tar -xf " + filepath.Base(BesideFile)})
+	}
 	// Work in the clone itself counts as applied, which means nothing to someone who has no such folder.
 	report.Run.Timeline = slices.DeleteFunc(slices.Clone(run.Timeline), func(a journal.Activity) bool { return a.Kind == journal.KindApplied })
 	away, patches := &report.Run.State, *run.Patch
@@ -53,4 +60,15 @@ func (r *Run) Export(ctx context.Context, folder, runDir string) (journal.State,
 		replaceFile(r.Path(ReportFile), report.Markdown),
 		replaceFile(r.Path(HTMLReportFile), func(w io.Writer) error { return files.reporter.html(w, report, files.log.Excerpt) }),
 	)
+}
+
+// archive writes a folder as a tar file. One that is absent counts as empty.
+func archive(w io.Writer, dir string) error {
+	out := tar.NewWriter(w)
+	if _, err := os.Stat(dir); err == nil {
+		if err := out.AddFS(os.DirFS(dir)); err != nil {
+			return err
+		}
+	}
+	return out.Close()
 }

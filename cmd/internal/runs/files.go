@@ -2,29 +2,20 @@ package runs
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"io"
 	"os"
 
-	"example.com/runhost/cmd/internal/journal"
 	"example.com/runhost/cmd/internal/view"
+	"example.com/runhost/host/files"
 )
 
 func replaceFile(path string, write func(io.Writer) error) error {
-	return cannotWrite(journal.ReplaceFile(path, write))
+	return cannotWrite(files.Replace(path, write))
 }
 
 func writeJSON(path string, value any) error {
 	return replaceFile(path, func(w io.Writer) error { return view.JSON(w, value) })
-}
-
-func readJSON(path string, value any) error {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return err
-	}
-	return json.Unmarshal(data, value)
 }
 
 // growingFile is a file that is rebuilt aside, put in place, and from then on appended to.

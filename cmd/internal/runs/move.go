@@ -13,15 +13,17 @@ import (
 
 	"example.com/runhost/cmd/internal/config"
 	"example.com/runhost/cmd/internal/journal"
-	"example.com/runhost/host/workspace"
+	"example.com/runhost/cmd/internal/workspace"
+	"example.com/runhost/host/checkpoint"
+	"example.com/runhost/host/git"
 	"example.com/runhost/protocol"
 )
 
 // Savepoint is a moment from which a run can go on elsewhere.
 type Savepoint struct {
-	Journal    int64                // the size of the journal
-	Checkpoint workspace.Checkpoint // the latest that this much of it names; zero if the files are still the clone's
-	Cycle      int                  // the checkpoint's
+	Journal    int64                 // the size of the journal
+	Checkpoint checkpoint.Checkpoint // the latest that this much of it names; zero if the files are still the clone's
+	Cycle      int                   // the checkpoint's
 }
 
 // Savepoint returns the latest savepoint. The run may be live.
@@ -125,13 +127,12 @@ func (r *Run) restore(ctx context.Context, ws workspace.Workspace, remains Remai
 	}
 	state := fold.State(false)
 	if remains.Bundle != "" {
-		// Under the next Attempt's name, so that its checkpoints, and so its bundles, carry these along.
-		ws.Name = fmt.Sprintf("%s/%d", r.ID, state.Attempts+1)
-		tracker, err := ws.Track(ctx, r.env)
-		if err != nil {
+		store, storeErr := ws.Checkpoints(r.env)
+		clone, cloneErr := git.Open(ctx, ws.Root, r.env)
+		if err := cmp.Or(storeErr, cloneErr); err != nil {
 			return err
 		}
-		if _, err := tracker.Unbundle(ctx, remains.Bundle); err != nil {
+		if _, err := store.Unbundle(ctx, clone, remains.Bundle); err != nil {
 			return err
 		}
 	}

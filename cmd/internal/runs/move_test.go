@@ -10,8 +10,8 @@ import (
 
 	"example.com/runhost/cmd/internal/config"
 	"example.com/runhost/cmd/internal/journal"
-	"example.com/runhost/host/workspace"
-	"example.com/runhost/host/workspace/gittest"
+	"example.com/runhost/cmd/internal/workspace"
+	"example.com/runhost/host/git/gittest"
 	"example.com/runhost/protocol"
 )
 
@@ -22,7 +22,7 @@ func TestARestoredRunIsChargedWhatWasSpentAfterItsSavepoint(t *testing.T) {
 		dir := gittest.Dir(t)
 		gittest.Git(t, dir, "clone", "--quiet", origin, "repo")
 		options := protocol.Options{Route: []protocol.Candidate{{Agent: "codex"}}, Budget: &protocol.Budget{USD: 5 * protocol.Dollar}}
-		return Store{Dir: dir, Env: env}, config.Launch{Dir: filepath.Join(dir, "repo"), Task: "Mend it.", Isolation: workspace.None, Options: options}
+		return Store{Dir: dir, Env: env, Clones: true}, config.Launch{Dir: filepath.Join(dir, "repo"), Task: "Mend it.", Isolation: workspace.None, Options: options}
 	}
 	here, launch := machine()
 	first, err := here.Create(t.Context(), launch, "")
@@ -60,7 +60,7 @@ func TestExportWritesAnewAPatchThatTheJournalDoesNotKnow(t *testing.T) {
 	repo := gittest.New(t)
 	options := protocol.Options{Route: []protocol.Candidate{{Agent: "codex"}}, Budget: &protocol.Budget{USD: protocol.Dollar}}
 	launch := config.Launch{Dir: repo, Task: "Mend it.", Isolation: workspace.None, Options: options}
-	a, err := Store{Dir: gittest.Dir(t), Env: gittest.Env(t)}.Create(t.Context(), launch, "")
+	a, err := Store{Dir: gittest.Dir(t), Env: gittest.Env(t), Clones: true}.Create(t.Context(), launch, "")
 	if err != nil {
 		t.Fatal(err)
 	}

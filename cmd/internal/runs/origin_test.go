@@ -15,7 +15,7 @@ func TestARunThatCameWithACloneIsNeverActedOn(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)
 	run, _ := p.finish("echo work >file", 1)
-	p.m.Sh(p.Dir, "git add -f .contractor")
+	p.m.Sh(p.Dir, "rm -r .contractor/runs/.git && git add -f .contractor")
 
 	ctx := t.Context()
 	_, resumed := run.Resume(ctx, Extension{AddBudget: config.Some(protocol.Dollar)})

@@ -6,24 +6,25 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"strings"
 
 	"example.com/runhost/cmd/internal/config"
+	"example.com/runhost/cmd/internal/deliver"
 	"example.com/runhost/cmd/internal/journal"
 	"example.com/runhost/cmd/internal/view"
+	"example.com/runhost/cmd/internal/workspace"
 	"example.com/runhost/harness/secret"
-	"example.com/runhost/host/workspace"
+	"example.com/runhost/host/checkpoint"
 	"example.com/runhost/protocol"
 )
 
 // manifest is workspace-manifest.json.
 type manifest struct {
-	FormatVersion int                  `json:"formatVersion"`
-	RunID         string               `json:"runId"`
-	Workspace     workspace.Workspace  `json:"workspace"`
-	Final         workspace.Checkpoint `json:"final"` // the workspace as the run left it
+	FormatVersion int                   `json:"formatVersion"`
+	RunID         string                `json:"runId"`
+	Workspace     workspace.Workspace   `json:"workspace"`
+	Final         checkpoint.Checkpoint `json:"final"` // the workspace as the run left it
 	journal.PatchWritten
 }
 
@@ -40,82 +41,105 @@ func (r *Run) saveLatePatches(ctx context.Context, run journal.Run) error {
 // savePatches writes the artifacts of a run that has ended. tools has the secrets to look for, and
 // unsearched names the variables that it lacks.
 func (r *Run) savePatches(ctx context.Context, run journal.Run, tools config.Tools, unsearched []string) error {
-	tracker, err := r.track(ctx, run)
+	final, err := r.takeFinal(ctx, run)
+	defer final.close()
 	if err != nil {
 		return err
 	}
-	final, err := tracker.Checkpoint(ctx, "At the end of the run")
-	if err != nil {
-		return err
+	if run.Verifying != nil { // without what an unfinished check has written
+		if final.Record, err = final.store.Lookup(ctx, run.Verifying.Commit); err != nil {
+			return err
+		}
+		final.Unsound = ""
 	}
-	if run.Verifying != nil {
-		final = checkpointOf(*run.Verifying) // without what an unfinished check has written
-	}
-	w := patchWriter{tracker: tracker, base: run.Created.Workspace.Base.Tree, secrets: secret.New(tools.Env, tools.Secrets...)}
+	ws := run.Created.Workspace
+	w := patchWriter{run: r, store: final.store, base: ws.Base.Tree, secrets: secret.New(tools.Env, tools.Secrets...)}
 	w.written.Unsearched = unsearched
-	if err := w.writeAll(ctx, r, run, final.Tree); err != nil {
+	if err := w.writeAll(ctx, run, final); err != nil {
 		return err
+	}
+	var records []journal.Record
+	if err := w.noteFindings(ctx, run, final); ctx.Err() != nil {
+		return err
+	} else if err != nil {
+		records = append(records, journal.SupervisorError{Message: w.secrets.Text(err.Error())})
 	}
 	err = cmp.Or(
 		replaceFile(r.Path(ChangedFilesFile), func(out io.Writer) error { return listFiles(out, w.written.Patch.Files) }),
-		writeJSON(r.Path(manifestFile), manifest{journal.FormatVersion, r.ID, run.Created.Workspace, final, w.written}),
+		writeJSON(r.Path(manifestFile), manifest{journal.FormatVersion, r.ID, ws, final.Checkpoint, w.written}),
 	)
 	if err != nil {
 		return err
 	}
 	if at := folderTree(run); run.Isolation == workspace.None && at != final.Tree {
 		// The agent has changed the user's folder itself, and apply --reverse must know.
-		return r.record(journal.Applied{Cycle: run.Cycles, FromTree: at, ToTree: final.Tree}, w.written)
+		records = append(records, journal.Applied{Cycle: run.Cycles, FromTree: at, ToTree: final.Tree})
 	}
-	return r.record(w.written)
+	return r.record(append(records, w.written)...)
 }
 
 type patchWriter struct {
-	tracker *workspace.Tracker
+	run     *Run
+	store   *checkpoint.Store
 	base    string
 	secrets *secret.Masker
 	written journal.PatchWritten
 }
 
-// writeAll stops changes.patch at the last tree that passed the check, if the final one has not.
-func (w *patchWriter) writeAll(ctx context.Context, r *Run, run journal.Run, finalTree string) (err error) {
-	green := run.Green
-	w.written.Green = green != nil
-	if green == nil || green.Tree == finalTree {
-		if w.written.Patch, err = w.write(ctx, r.Path(PatchFile), finalTree, run.Cycles); err != nil {
-			return err
-		}
-		if err := os.Remove(r.Path(AllPatchFile)); !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-		return nil
+// writeAll stops changes.patch at the last tree that passed the check, or else at the last sound one, if the final one is not that.
+func (w *patchWriter) writeAll(ctx context.Context, run journal.Run, final finalState) (err error) {
+	best := target{final.Tree, run.Cycles}
+	if w.written.Green = run.Green != nil; w.written.Green && run.Green.Tree != final.Tree {
+		best = target{run.Green.Tree, run.Green.Cycle}
+	} else if final.Unsound != "" {
+		sound := cmp.Or(run.Green, run.Last, &protocol.Checkpoint{Tree: w.base})
+		best = target{sound.Tree, sound.Cycle}
 	}
-	all, err := w.write(ctx, r.Path(AllPatchFile), finalTree, run.Cycles)
+	if best.tree == final.Tree {
+		if w.written.Patch, err = w.write(ctx, PatchFile, best); err != nil {
+			return err
+		}
+		return w.run.patch(AllPatchFile, "", "").Remove()
+	}
+	all, err := w.write(ctx, AllPatchFile, target{final.Tree, run.Cycles})
 	if err == nil {
 		w.written.All = &all
-		w.written.Patch, err = w.write(ctx, r.Path(PatchFile), green.Tree, green.Cycle)
+		w.written.Patch, err = w.write(ctx, PatchFile, best)
 	}
 	return err
 }
 
-func (w *patchWriter) write(ctx context.Context, path, tree string, cycle int) (journal.Patch, error) {
-	patch := journal.Patch{Path: path, FromTree: w.base, ToTree: tree, Cycle: cycle}
-	err := replaceFile(path, func(out io.Writer) error {
-		err := w.tracker.Patch(ctx, out, w.base, tree)
-		if errors.Is(err, workspace.ErrUnproven) {
-			w.written.Unproven, err = w.secrets.Text(err.Error()), nil
-		}
-		return err
-	})
-	if err != nil {
-		return patch, err
+func (w *patchWriter) write(ctx context.Context, name string, to target) (_ journal.Patch, err error) {
+	patch := journal.Patch{Path: w.run.Path(name), FromTree: w.base, ToTree: to.tree, Cycle: to.cycle}
+	patch.Files, err = w.store.WritePatch(ctx, w.run.patch(name, w.base, to.tree))
+	if errors.Is(err, checkpoint.ErrUnproven) {
+		w.written.Unproven, err = w.secrets.Text(err.Error()), nil
 	}
-	if patch.Files, err = w.tracker.Changes(ctx, w.base, tree); err != nil {
+	if err != nil {
 		return patch, err
 	}
 	err = w.inspect(ctx, patch)
 	maskPaths(patch.Files, w.secrets)
 	return patch, err
+}
+
+// noteFindings also brings the agent's new branches and tags into the user's repository. The error is about those.
+func (w *patchWriter) noteFindings(ctx context.Context, run journal.Run, final finalState) (err error) {
+	const omissionsListed = 10
+	found := &w.written.Findings
+	found.Unsound, found.HeadMoved = w.secrets.Text(final.Unsound), final.Line != "" && final.Unsound == ""
+	for _, omitted := range final.Omitted[:min(len(final.Omitted), omissionsListed)] {
+		omitted.Path = w.secrets.Text(omitted.Path)
+		found.Omitted = append(found.Omitted, omitted)
+	}
+	if run.Written != nil {
+		found.Refs = run.Written.Refs
+	}
+	found.Refs, err = deliver.NewRefs(ctx, run.Created.Workspace, final.store, final.Refs, found.Refs, w.run.env)
+	for i, arrival := range found.Refs {
+		found.Refs[i].Ref, found.Refs[i].As = w.secrets.Text(arrival.Ref), w.secrets.Text(arrival.As)
+	}
+	return err
 }
 
 // inspect looks for secrets in a patch, and makes sure that it is on the disk before the journal says so.
@@ -129,7 +153,7 @@ func (w *patchWriter) inspect(ctx context.Context, patch journal.Patch) error {
 }
 
 // listFiles writes a path to a line.
-func listFiles(w io.Writer, changes []workspace.Change) error {
+func listFiles(w io.Writer, changes []checkpoint.Change) error {
 	var list strings.Builder
 	for _, change := range changes {
 		fmt.Fprintln(&list, view.Path(change.Path))
@@ -138,8 +162,8 @@ func listFiles(w io.Writer, changes []workspace.Change) error {
 	return err
 }
 
-func checkpointOf(c protocol.Checkpoint) workspace.Checkpoint {
-	return workspace.Checkpoint{Tree: c.Tree, Commit: c.Commit, Head: c.Head}
+func checkpointOf(c protocol.Checkpoint) checkpoint.Checkpoint {
+	return checkpoint.Checkpoint{Tree: c.Tree, Commit: c.Commit, Head: c.Head}
 }
 
 // folderTree returns the tree that the journal says the user's folder was last brought to.

@@ -7,8 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -116,6 +118,18 @@ func (r *relay) forward() (cancelled bool, err error) {
 		}
 	}
 	return false, nil
+}
+
+// holdsCancel reports whether a Cancel waits in the control folder.
+func (r *relay) holdsCancel() bool {
+	entries, _ := os.ReadDir(r.dir) // the caller looks again
+	return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool {
+		if !entry.Type().IsRegular() || !strings.HasSuffix(entry.Name(), requestSuffix) {
+			return false
+		}
+		in, err := r.read(filepath.Join(r.dir, entry.Name()))
+		return err == nil && in.Action.Kind == protocol.Cancel
+	})
 }
 
 func (r *relay) read(path string) (protocol.Inbound, error) {

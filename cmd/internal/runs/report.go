@@ -13,7 +13,8 @@ import (
 	"example.com/runhost/cmd/internal/journal"
 	"example.com/runhost/cmd/internal/view"
 	"example.com/runhost/harness/secret"
-	"example.com/runhost/host/workspace"
+	"example.com/runhost/host/checkpoint"
+	"example.com/runhost/host/files"
 )
 
 // Report writes report.md, as of now, to w.
@@ -42,7 +43,7 @@ func (r *Run) HTMLReport(ctx context.Context) (string, error) {
 // refresh does for a run that is not live whatever its supervisor left undone, and brings its
 // files up to date. If the lock is not free within wait, that is left to its holder.
 func (r *Run) refresh(ctx context.Context, wait time.Duration) error {
-	if state, _, err := r.look(); err != nil || state.Live() || !patchIsDue(state) && r.filesAreCurrent() {
+	if state, _, err := r.look(); err != nil || state.Live() || !patchIsDue(state) && !awaitsMigration(state) && r.filesAreCurrent() {
 		return err
 	}
 	lock, err := acquire(ctx, r.Path(runLockFile), wait)
@@ -82,6 +83,12 @@ func (r *Run) mend(ctx context.Context) error {
 	}
 	defer files.close()
 	run, err := files.catchUp()
+	if err == nil {
+		err = r.migrate(ctx, run)
+	}
+	if err == nil {
+		run, err = files.catchUp()
+	}
 	if err == nil && patchIsDue(run.State) {
 		err = r.saveLatePatches(ctx, run)
 	}
@@ -101,17 +108,17 @@ func (r *Run) toolsOf(run journal.Run) config.Tools {
 // next time, and outlasts the checkpoints.
 type reporter struct {
 	run     *Run
-	tracker *workspace.Tracker
-	secrets *secret.Masker // made with the tracker
+	store   *checkpoint.Store
+	secrets *secret.Masker // made with the store
 	// By pair of trees. Only what the latest report asked for is carried over to the next.
-	earlier, latest map[string][]workspace.Change
+	earlier, latest map[string][]checkpoint.Change
 	// onlyRemembered leaves the listing of files to the supervisor, which has the secrets to mask in their names.
 	onlyRemembered bool
 }
 
 func newReporter(r *Run) *reporter {
 	p := &reporter{run: r}
-	if readJSON(r.Path(changesCacheFile), &p.latest) != nil {
+	if files.ReadJSON(r.Path(changesCacheFile), &p.latest) != nil {
 		p.latest = nil
 	}
 	return p
@@ -120,27 +127,27 @@ func newReporter(r *Run) *reporter {
 func (p *reporter) save() error { return writeJSON(p.run.Path(changesCacheFile), p.latest) }
 
 func (p *reporter) report(ctx context.Context, run journal.Run) view.Report {
-	p.earlier, p.latest = p.latest, map[string][]workspace.Change{}
-	return view.Report{Run: run, Now: time.Now(), Changes: func(fromTree, toTree string) ([]workspace.Change, error) {
+	p.earlier, p.latest = p.latest, map[string][]checkpoint.Change{}
+	return view.Report{Run: run, Now: time.Now(), Changes: func(fromTree, toTree string) ([]checkpoint.Change, error) {
 		return p.changes(ctx, run, fromTree, toTree)
 	}}
 }
 
-func (p *reporter) changes(ctx context.Context, run journal.Run, fromTree, toTree string) (_ []workspace.Change, err error) {
+func (p *reporter) changes(ctx context.Context, run journal.Run, fromTree, toTree string) (_ []checkpoint.Change, err error) {
 	key := fromTree + ".." + toTree
 	changes, known := p.earlier[key]
 	if !known && fromTree != toTree {
 		if p.onlyRemembered {
 			return nil, errors.New("the supervisor has not listed these files yet")
 		}
-		if p.tracker == nil {
-			if p.tracker, err = p.run.track(ctx, run); err != nil {
+		if p.store == nil {
+			if p.store, err = p.run.checkpoints(run); err != nil {
 				return nil, err
 			}
 			tools := p.run.toolsOf(run)
 			p.secrets = secret.New(tools.Env, tools.Secrets...)
 		}
-		if changes, err = p.tracker.Changes(ctx, fromTree, toTree); err != nil {
+		if changes, err = p.store.Changes(ctx, fromTree, toTree); err != nil {
 			return nil, err
 		}
 		maskPaths(changes, p.secrets)

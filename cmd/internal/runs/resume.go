@@ -1,6 +1,7 @@
 package runs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,8 +9,9 @@ import (
 
 	"example.com/runhost/cmd/internal/config"
 	"example.com/runhost/cmd/internal/journal"
+	"example.com/runhost/cmd/internal/workspace"
 	"example.com/runhost/host/budget"
-	"example.com/runhost/host/workspace"
+	"example.com/runhost/host/checkpoint"
 	"example.com/runhost/protocol"
 )
 
@@ -37,28 +39,35 @@ func (r *Run) Resume(ctx context.Context, more Extension) (*Attempt, error) {
 		return nil, err
 	}
 	a := &Attempt{Run: r, lock: lock}
-	if err := a.resume(more); err != nil {
+	if err := a.resume(ctx, more); err != nil {
 		lock.Close()
 		return nil, err
 	}
 	return a, nil
 }
 
-func (a *Attempt) resume(more Extension) error {
+func (a *Attempt) resume(ctx context.Context, more Extension) error {
 	history, err := journal.Replay(a.Run.Dir, nil)
 	if err != nil {
 		return err
 	}
+	if err := a.Run.migrate(ctx, history.Run(false)); err != nil {
+		return err
+	}
+	if _, err := history.Advance(nil); err != nil {
+		return err
+	}
 	run := history.Run(false)
-	if err := a.Run.checkWorkspace(run); err != nil {
+	store, err := a.Run.checkpoints(run)
+	if err != nil {
 		return err
 	}
 	options := run.Options
 	if options.Resume = history.Resume(); run.Status == protocol.StatusNoProgress {
 		options.Resume.IdleCycles = 0
 	}
-	if run.Isolation == workspace.None {
-		options.Resume.Unverified = nil // undoing that check would undo all that the user has done since
+	if ranOutOfDisk(run) && run.Isolation != workspace.None { // its last files may be cut short
+		options.Resume.Unverified = cmp.Or(run.Last, run.Base)
 	}
 	if options.Budget, err = more.Extend(options.Budget); err != nil {
 		return err
@@ -79,6 +88,12 @@ func (a *Attempt) resume(more Extension) error {
 	}
 	if err != nil {
 		return err
+	}
+	if errors.Is(store.Check(), checkpoint.ErrGone) {
+		if err := a.Workspace.Repair(ctx, a.Run.env); err != nil {
+			return cannotWrite(err)
+		}
+		options.Resume.SetupDone = false
 	}
 	// What was asked of an earlier Attempt must not reach this one.
 	control := a.Run.Path(controlDir)

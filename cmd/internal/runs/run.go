@@ -11,7 +11,7 @@ import (
 
 	"example.com/runhost/cmd/internal/config"
 	"example.com/runhost/cmd/internal/journal"
-	"example.com/runhost/host/workspace"
+	"example.com/runhost/host/checkpoint"
 )
 
 const (
@@ -23,9 +23,10 @@ const (
 
 // Run is a run directory. It holds nothing open, and is safe for concurrent use.
 type Run struct {
-	ID  string
-	Dir string
-	env []string
+	ID    string
+	Dir   string
+	env   []string
+	clone bool // that of [Store.Clones]
 }
 
 // Observer is told of a run's progress, on the goroutine that follows it. Either field may be nil.
@@ -133,22 +134,16 @@ func (r *Run) record(records ...journal.Record) error {
 	return writer.Close()
 }
 
-// checkWorkspace says why the workspace cannot be used, if so.
-func (r *Run) checkWorkspace(run journal.Run) error {
+// checkpoints opens the run's store. The error wraps [checkpoint.ErrNoStore] if it has been removed.
+func (r *Run) checkpoints(run journal.Run) (*checkpoint.Store, error) {
 	if err := r.checkHome(run); err != nil {
-		return err
-	}
-	if _, err := os.Stat(run.Workspace); err != nil || run.WorkspaceRemoved {
-		return fmt.Errorf("the workspace and the checkpoints of run %s have been removed; what is left is in %s", r.ID, r.Path(artifactsDir))
-	}
-	return nil
-}
-
-func (r *Run) track(ctx context.Context, run journal.Run) (*workspace.Tracker, error) {
-	if err := r.checkWorkspace(run); err != nil {
 		return nil, err
 	}
-	return run.Created.Workspace.Track(ctx, r.env)
+	store, err := run.Created.Workspace.Checkpoints(r.env)
+	if run.WorkspaceRemoved || errors.Is(err, checkpoint.ErrNoStore) {
+		return nil, removedError{r}
+	}
+	return store, err
 }
 
 func launchOf(run journal.Run) (launch config.Launch, err error) {

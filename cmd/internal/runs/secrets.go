@@ -1,22 +1,20 @@
 package runs
 
 import (
-	"cmp"
 	"context"
 	"io"
 	"slices"
-
-	"golang.org/x/sync/errgroup"
 
 	"example.com/runhost/cmd/internal/config"
 	"example.com/runhost/cmd/internal/journal"
 	"example.com/runhost/harness/proc"
 	"example.com/runhost/harness/secret"
-	"example.com/runhost/host/workspace"
+	"example.com/runhost/host/checkpoint"
+	"example.com/runhost/host/git"
 )
 
 // maskPaths makes a list of files fit for the journal and the reports: an agent can name a file anything.
-func maskPaths(changes []workspace.Change, secrets *secret.Masker) {
+func maskPaths(changes []checkpoint.Change, secrets *secret.Masker) {
 	for i := range changes {
 		changes[i].Path, changes[i].OldPath = secrets.Text(changes[i].Path), secrets.Text(changes[i].OldPath)
 	}
@@ -36,7 +34,8 @@ func missingFrom(tools config.Tools, run journal.Run) []string {
 	return slices.DeleteFunc(slices.Clone(run.Created.Secrets), func(name string) bool { return tools.Origin(name) != "" })
 }
 
-// search notes the secrets in a patch: in its text, in the lines that it makes, and in its binary files, which it encodes.
+// search notes the secrets in a patch: in its text, in the lines that it makes, in its binary files, which it encodes,
+// and in those beside it.
 func (w *patchWriter) search(ctx context.Context, patch journal.Patch, text io.ReadSeeker) error {
 	if err := w.searchIn(text); err != nil {
 		return err
@@ -47,21 +46,13 @@ func (w *patchWriter) search(ctx context.Context, patch journal.Patch, text io.R
 	if err := w.searchIn(&newLines{patch: text}); err != nil {
 		return err
 	}
-	var binaries []string
+	var unseen []string
 	for _, file := range patch.Files {
-		if file.Binary && file.Status != workspace.Deleted {
-			binaries = append(binaries, file.Path)
+		if file.Binary || file.Beside != "" {
+			unseen = append(unseen, file.Path)
 		}
 	}
-	contents, sink := io.Pipe()
-	var reading errgroup.Group
-	reading.Go(func() error {
-		defer sink.Close()
-		return w.tracker.Dump(ctx, sink, patch.ToTree, binaries)
-	})
-	err := w.searchIn(contents)
-	_, _ = io.Copy(io.Discard, contents) // with no secret to look for, nothing was read
-	return cmp.Or(reading.Wait(), err)
+	return git.Pipe(func(out io.Writer) error { return w.store.Dump(ctx, out, patch.FromTree, patch.ToTree, unseen) }, w.searchIn)
 }
 
 func (w *patchWriter) searchIn(text io.Reader) error {

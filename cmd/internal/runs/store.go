@@ -24,12 +24,14 @@ const statusUnreadable protocol.Status = "unreadable"
 type Store struct {
 	Dir string   // the user's folder, absolute; it holds .contractor
 	Env []string // all variables of the process
+	// Clones says that each run works in a clone that was made for it alone, and that goes with Dir.
+	Clones bool
 }
 
 func (s Store) runsDir() string { return filepath.Join(s.Dir, config.StateDir, "runs") }
 
 func (s Store) run(id string) *Run {
-	return &Run{ID: id, Dir: filepath.Join(s.runsDir(), id), env: s.Env}
+	return &Run{ID: id, Dir: filepath.Join(s.runsDir(), id), env: s.Env, clone: s.Clones}
 }
 
 // IDs returns the ids that start with prefix, newest first, and at most limit of them unless that is 0.

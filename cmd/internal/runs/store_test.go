@@ -96,7 +96,7 @@ func TestACreationThatFailsLeavesNothingAndFreesItsKey(t *testing.T) {
 	if _, err := p.Create(t.Context(), launch, "key"); err == nil {
 		t.Fatal("a missing include was accepted")
 	}
-	if left, _ := os.ReadDir(p.runsDir()); len(left) > 0 {
+	if left, _ := filepath.Glob(filepath.Join(p.runsDir(), "[^.]*")); len(left) > 0 {
 		t.Errorf("left %v", left)
 	}
 	attempt, err := p.Create(t.Context(), p.launch("true", 1), "key")

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"os"
 
-	"example.com/runhost/host/workspace"
+	"example.com/runhost/cmd/internal/workspace"
 )
 
 // Sweep removes the half-made workspaces and directories of runs whose process was killed before
@@ -39,8 +39,8 @@ func (r *Run) sweep(ctx context.Context, folder string) error {
 		return nil // it is being made, or another process has swept it
 	}
 	unfinished := r.unfinished()
-	if place := r.placeFor(folder); unfinished && place.Root != "" {
-		err = workspace.Abandon(ctx, place)
+	if unfinished {
+		err = workspace.Abandon(ctx, r.placeFor(folder, workspace.Auto))
 	}
 	lock.Close() // Windows removes no open file
 	if err != nil || !unfinished {

@@ -12,9 +12,10 @@ import (
 	"example.com/runhost/cmd/internal/config"
 	"example.com/runhost/cmd/internal/journal"
 	"example.com/runhost/cmd/internal/runs"
+	"example.com/runhost/cmd/internal/workspace"
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/proc"
-	"example.com/runhost/host/workspace"
+	"example.com/runhost/host/checkpoint"
 	"example.com/runhost/protocol"
 )
 
@@ -123,7 +124,7 @@ func (r *Result) judge(state journal.State, run *runs.Run) {
 	r.Run = &Smoke{Status: state.Status, Spend: state.Spend, Report: run.Path(runs.ReportFile)}
 	r.Model = cmp.Or(state.Model, r.Model)
 	if state.Patch != nil {
-		r.Run.WroteFile = slices.ContainsFunc(state.Patch.Files, func(c workspace.Change) bool { return path.Base(c.Path) == smokeFile })
+		r.Run.WroteFile = slices.ContainsFunc(state.Patch.Files, func(c checkpoint.Change) bool { return path.Base(c.Path) == smokeFile })
 	}
 	var last journal.RouteAttempt
 	if n := len(state.RouteAttempts); n > 0 {

@@ -13,9 +13,8 @@ import (
 	"time"
 
 	"example.com/runhost/cmd/internal/config"
-	"example.com/runhost/cmd/internal/journal"
 	"example.com/runhost/cmd/internal/view"
-	"example.com/runhost/host/workspace"
+	"example.com/runhost/host/files"
 	"example.com/runhost/protocol"
 )
 
@@ -50,7 +49,7 @@ func (r Result) Spent() string {
 // makeDir makes a folder that no other validation has, even one of the same instant.
 func (s Summary) makeDir() (string, error) {
 	parent := filepath.Join(s.Folder, config.StateDir, "validation")
-	err := cmp.Or(workspace.HideStateDir(s.Folder), os.MkdirAll(parent, 0o777))
+	err := cmp.Or(files.HideStateDir(s.Folder), os.MkdirAll(parent, 0o777))
 	for at := s.StartedAt.UTC(); err == nil; at = at.Add(time.Millisecond) {
 		dir := filepath.Join(parent, strings.Replace(at.Format("20060102-150405.000"), ".", "-", 1))
 		if err = os.Mkdir(dir, 0o777); err == nil {
@@ -66,8 +65,8 @@ func (s *Summary) save(dir string) error {
 	s.Passed = !slices.ContainsFunc(s.Results, func(r Result) bool { return r.Status != Passed })
 	s.MarkdownPath, s.JSONPath = filepath.Join(dir, "validation-summary.md"), filepath.Join(dir, "validation-summary.json")
 	err := cmp.Or(
-		journal.ReplaceFile(s.MarkdownPath, s.writeMarkdown),
-		journal.ReplaceFile(s.JSONPath, func(w io.Writer) error { return view.JSON(w, s) }),
+		files.Replace(s.MarkdownPath, s.writeMarkdown),
+		files.Replace(s.JSONPath, func(w io.Writer) error { return view.JSON(w, s) }),
 	)
 	if err != nil {
 		return fmt.Errorf("write the summary: %w", err)

@@ -7,8 +7,10 @@ import (
 	"strings"
 	"time"
 
+	"example.com/runhost/cmd/internal/deliver"
 	"example.com/runhost/cmd/internal/journal"
-	"example.com/runhost/host/workspace"
+	"example.com/runhost/cmd/internal/workspace"
+	"example.com/runhost/host/git"
 	"example.com/runhost/protocol"
 )
 
@@ -137,6 +139,7 @@ func Facts(s journal.State, now time.Time) []Fact {
 		{"Waiting", s.WaitReason},
 		{"Check", checkFact(s)},
 		{"Changes", changesFact(s)},
+		{"In your git", arrivalsFact(s)},
 		{"Last event", when(s.Live(), Duration(now.Sub(s.LastEventAt.Time))+" ago")},
 	}
 	for i := range facts {
@@ -217,6 +220,22 @@ func changesFact(s journal.State) string {
 		parts = append(parts, "on branch "+made.Branch)
 	}
 	return join("; ", parts...)
+}
+
+// arrivalsFact names the agent's branches and tags that have come into the user's repository.
+func arrivalsFact(s journal.State) string {
+	const shown = 5
+	if s.Patch == nil {
+		return ""
+	}
+	names := mapped(first(s.Patch.Refs, shown), func(a deliver.Arrival) string {
+		if tag, ok := strings.CutPrefix(a.As, git.Tags); ok {
+			return "tag " + tag
+		}
+		return "branch " + strings.TrimPrefix(a.As, git.Heads)
+	})
+	more := len(s.Patch.Refs) - len(names)
+	return strings.Join(names, ", ") + when(more > 0, fmt.Sprintf(" and %d more", more))
 }
 
 // nextSteps returns what a person would do next, each as a purpose and a safe command.

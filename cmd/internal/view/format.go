@@ -10,7 +10,7 @@ import (
 	"unicode/utf8"
 
 	"example.com/runhost/host/budget"
-	"example.com/runhost/host/workspace"
+	"example.com/runhost/host/checkpoint"
 )
 
 const (
@@ -84,7 +84,7 @@ func words[S ~string](name S) string { return strings.ReplaceAll(string(name), "
 func lineCounts(added, deleted int) string { return fmt.Sprintf("+%d −%d", added, deleted) }
 
 // changeTotals sums files up, as in "3 files, +40 −2".
-func changeTotals(files []workspace.Change) string {
+func changeTotals(files []checkpoint.Change) string {
 	var added, deleted int
 	for _, file := range files {
 		added, deleted = added+file.Added, deleted+file.Deleted

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"example.com/runhost/cmd/internal/journal"
-	"example.com/runhost/host/workspace"
+	"example.com/runhost/host/checkpoint"
 	"example.com/runhost/protocol"
 )
 
@@ -32,7 +32,7 @@ type Report struct {
 	Now time.Time
 	// Changes lists the files that differ between two trees; an error leaves them unknown.
 	// It is asked about at most the latest 200 cycles, and may be nil.
-	Changes func(fromTree, toTree string) ([]workspace.Change, error)
+	Changes func(fromTree, toTree string) ([]checkpoint.Change, error)
 	// Patch reads changes.patch, and Excerpt is filled by a [Log]. Only HTML uses them; both may be nil.
 	Patch   io.Reader
 	Excerpt *Excerpt
@@ -58,7 +58,7 @@ var rungMeanings = map[protocol.Rung]string{
 // cycleRow is a cycle with what the reports say about it.
 type cycleRow struct {
 	journal.Cycle
-	Files     []workspace.Change // the first of them
+	Files     []checkpoint.Change // the first of them
 	FileCount int
 	Changed   string
 	InPatch   bool // changes.patch stops here, short of the final tree
@@ -162,14 +162,17 @@ func (r Report) accounts() []account {
 }
 
 // files returns the patch's files, unless the run has moved on since it was written.
-func (r Report) files() []workspace.Change {
+func (r Report) files() []checkpoint.Change {
 	if r.Run.Written == nil || r.Run.PatchDue {
 		return nil
 	}
 	return r.Run.Written.Patch.Files
 }
 
-func fileStats(file workspace.Change) string {
+func fileStats(file checkpoint.Change) string {
+	if file.Beside != "" {
+		return string(file.Beside) + ", beside the patch"
+	}
 	if file.Binary {
 		return "binary"
 	}

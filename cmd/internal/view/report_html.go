@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"example.com/runhost/cmd/internal/journal"
-	"example.com/runhost/host/workspace"
+	"example.com/runhost/host/checkpoint"
 	"example.com/runhost/protocol"
 )
 
@@ -67,7 +67,7 @@ type page struct {
 type tile struct{ Label, Value, Note string }
 
 type fileRow struct {
-	workspace.Change
+	checkpoint.Change
 	Diff *fileDiff
 	Open bool
 }

@@ -7,7 +7,8 @@ import (
 	"time"
 
 	"example.com/runhost/cmd/internal/journal"
-	"example.com/runhost/host/workspace"
+	"example.com/runhost/cmd/internal/workspace"
+	"example.com/runhost/host/checkpoint"
 )
 
 const (
@@ -45,8 +46,8 @@ func (r Report) Markdown(w io.Writer) error {
 	return m.flush(w)
 }
 
-func (m *markdown) files(files []workspace.Change, total int) {
-	m.list(mapped(files, func(file workspace.Change) string {
+func (m *markdown) files(files []checkpoint.Change, total int) {
+	m.list(mapped(files, func(file checkpoint.Change) string {
 		from := when(file.OldPath != "", " from "+markdownCode(Path(file.OldPath)))
 		return fmt.Sprintf("%s (%s%s, %s)", markdownCode(Path(file.Path)), MarkdownText(string(file.Status)), from, fileStats(file))
 	}), total)

@@ -13,7 +13,7 @@ import (
 	"example.com/runhost/cmd/internal/journal"
 	"example.com/runhost/cmd/internal/journal/journaltest"
 	"example.com/runhost/cmd/internal/view"
-	"example.com/runhost/host/workspace"
+	"example.com/runhost/host/checkpoint"
 	"example.com/runhost/protocol"
 )
 
@@ -34,7 +34,7 @@ func render(t *testing.T, alive bool, patch string, write func(*testing.T) *jour
 		}
 		run, now := history.Run(alive), time.Now().UTC()
 		report := view.Report{Run: run, Now: now, Patch: strings.NewReader(patch), Excerpt: log.Excerpt}
-		report.Changes = func(_, to string) ([]workspace.Change, error) {
+		report.Changes = func(_, to string) ([]checkpoint.Change, error) {
 			if run.Written == nil {
 				return nil, io.ErrUnexpectedEOF
 			}
@@ -127,11 +127,11 @@ func finishedRun(t *testing.T) *journaltest.Script {
 	s.Complete()
 	s.Record(journal.PatchWritten{
 		Green: true, All: &journal.Patch{Path: "artifacts/all.patch", ToTree: "t5", Cycle: 5},
-		Patch: journal.Patch{Path: "artifacts/changes.patch", FromTree: "t0", ToTree: "t4", Cycle: 4, Files: []workspace.Change{
-			{Path: "cart/total.go", Status: workspace.Modified, Added: 3, Deleted: 3},
-			{Path: "cart/total_test.go", Status: workspace.Added, Added: 3},
-			{Path: "docs/cart.png", Status: workspace.Added, Binary: true},
-			{Path: "money/round.go", OldPath: "cart/round.go", Status: workspace.Renamed},
+		Patch: journal.Patch{Path: "artifacts/changes.patch", FromTree: "t0", ToTree: "t4", Cycle: 4, Files: []checkpoint.Change{
+			{Path: "cart/total.go", Status: checkpoint.Modified, Added: 3, Deleted: 3},
+			{Path: "cart/total_test.go", Status: checkpoint.Added, Added: 3},
+			{Path: "docs/cart.png", Status: checkpoint.Added, Binary: true},
+			{Path: "money/round.go", OldPath: "cart/round.go", Status: checkpoint.Renamed},
 		}},
 	})
 	return s
@@ -182,8 +182,8 @@ func textRun(text string) func(*testing.T) *journaltest.Script {
 		work(s, s.Line(1, cent), text, text+"\nmore")
 		s.Send(protocol.Failed{Failure: protocol.AgentFailure{Message: text + "\nmore"}})
 		s.Record(journal.SupervisorError{Message: text})
-		s.Record(journal.PatchWritten{Secrets: []string{text}, Unproven: text, Patch: journal.Patch{Path: text, Cycle: 1, Files: []workspace.Change{
-			{Path: text, OldPath: text, Status: workspace.Renamed}, {Path: "f", Status: workspace.Added, Added: 1},
+		s.Record(journal.PatchWritten{Secrets: []string{text}, Unproven: text, Patch: journal.Patch{Path: text, Cycle: 1, Files: []checkpoint.Change{
+			{Path: text, OldPath: text, Status: checkpoint.Renamed}, {Path: "f", Status: checkpoint.Added, Added: 1},
 		}}})
 		s.Record(journal.Applied{Cycle: 1, Branch: text})
 		return s
@@ -197,9 +197,9 @@ func textPatch(text string) string {
 // hugeRun has as many actions and changed files as cycles.
 func hugeRun(cycles int) (write func(*testing.T) *journaltest.Script, patch string) {
 	var b strings.Builder
-	var files []workspace.Change
+	var files []checkpoint.Change
 	for i := range cycles {
-		files = append(files, workspace.Change{Path: fmt.Sprint("f", i), Status: workspace.Added, Added: 1000})
+		files = append(files, checkpoint.Change{Path: fmt.Sprint("f", i), Status: checkpoint.Added, Added: 1000})
 		fmt.Fprintf(&b, "diff --git a/f%d b/f%[1]d\n@@ -0,0 +1,1000 @@\n%s", i, strings.Repeat("+line\n", 1000))
 	}
 	return func(t *testing.T) *journaltest.Script {

@@ -20,7 +20,7 @@ import (
 
 	"example.com/runhost/cmd/internal/journal"
 	"example.com/runhost/cmd/internal/journal/journaltest"
-	"example.com/runhost/host/workspace"
+	"example.com/runhost/host/checkpoint"
 	"example.com/runhost/protocol"
 )
 
@@ -90,7 +90,7 @@ func started(t *testing.T, options protocol.Options) *journaltest.Script {
 
 func TestStatusSaysWhatNeedsAttention(t *testing.T) {
 	t.Parallel()
-	patch := journal.Patch{ToTree: "t1", Cycle: 1, Files: []workspace.Change{{Path: ".env", Status: workspace.Added}}}
+	patch := journal.Patch{ToTree: "t1", Cycle: 1, Files: []checkpoint.Change{{Path: ".env", Status: checkpoint.Added}}}
 	openTool := func(s *journaltest.Script) { s.Event(s.Parent, protocol.ToolStarted{Tool: "bash"}) }
 	for name, c := range map[string]struct {
 		alive     bool
@@ -247,7 +247,7 @@ func TestReportsNameFilesExactlyAndNoUnknownModel(t *testing.T) {
 		s := started(t, protocol.Options{})
 		work(s, protocol.LedgerLine{Agent: "codex", Model: "unknown", Source: protocol.RungExact}, "Done.", "")
 		s.Complete()
-		files := []workspace.Change{{Path: "main\x1b[0m\n.go", Status: workspace.Added}}
+		files := []checkpoint.Change{{Path: "main\x1b[0m\n.go", Status: checkpoint.Added}}
 		s.Record(journal.PatchWritten{Patch: journal.Patch{ToTree: "t1", Cycle: 1, Files: files}})
 		return s
 	})

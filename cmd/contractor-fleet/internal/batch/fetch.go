@@ -12,9 +12,9 @@ import (
 
 	"example.com/runhost/cmd/contractor-fleet/internal/job"
 	"example.com/runhost/cmd/contractor-fleet/internal/store"
-	"example.com/runhost/cmd/internal/journal"
 	"example.com/runhost/cmd/internal/runs"
 	"example.com/runhost/cmd/internal/view"
+	"example.com/runhost/host/files"
 )
 
 // SummaryFile is the summary for people in a folder that Fetch wrote.
@@ -39,8 +39,8 @@ func (b *Batch) Fetch(ctx context.Context, s Status, dir string) error {
 		return nil
 	})
 	return errors.Join(err, firstOf(failures),
-		journal.ReplaceFile(filepath.Join(dir, summaryJSONFile), func(w io.Writer) error { return view.JSON(w, s) }),
-		journal.ReplaceFile(filepath.Join(dir, SummaryFile), s.Markdown))
+		files.Replace(filepath.Join(dir, summaryJSONFile), func(w io.Writer) error { return view.JSON(w, s) }),
+		files.Replace(filepath.Join(dir, SummaryFile), s.Markdown))
 }
 
 // claim refuses a folder with another batch in it, whose patches could pass for this one's.
@@ -70,8 +70,9 @@ func (b *Batch) fetchJob(ctx context.Context, result job.Progress, dir string) e
 	from := b.fleet.Store.Attempt(b.Batch, result.Name, result.Winner)
 	for _, output := range store.Outputs {
 		name := path.Base(output)
-		err := journal.ReplaceFile(filepath.Join(dir, name), func(w io.Writer) error { return from.Get(ctx, name, w) })
-		if err != nil && (output != runs.AllPatchFile || !errors.Is(err, store.ErrNotFound)) {
+		err := files.Replace(filepath.Join(dir, name), func(w io.Writer) error { return from.Get(ctx, name, w) })
+		optional := output == runs.AllPatchFile || output == runs.BesideFile
+		if err != nil && (!optional || !errors.Is(err, store.ErrNotFound)) {
 			return err
 		}
 	}

@@ -16,7 +16,7 @@ import (
 
 	"example.com/runhost/cmd/internal/config"
 	"example.com/runhost/host/budget"
-	"example.com/runhost/host/workspace"
+	"example.com/runhost/host/git"
 )
 
 const (
@@ -107,7 +107,7 @@ func (j Job) Plan() (budget.Plan, error) {
 	if err := checkRepo(j.Repo); err != nil {
 		return budget.Plan{}, fmt.Errorf("repo: %w", err)
 	}
-	if len(j.Revision) > maxRevision || !workspace.IsRevision(j.Revision) {
+	if len(j.Revision) > maxRevision || !git.IsRevision(j.Revision) {
 		return budget.Plan{}, errors.New("revision: name a branch, a tag or a commit")
 	}
 	if strings.TrimSpace(j.Task.Value) == "" {

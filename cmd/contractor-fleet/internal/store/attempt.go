@@ -15,10 +15,11 @@ import (
 const checkpointFile = "checkpoint.json"
 
 // Outputs are the files of a run directory that an attempt leaves for its readers, each under
-// its base name. A run has all.patch only if its last tree failed the check.
+// its base name. A run has all.patch only if its last tree is not the one to deliver, and
+// changes.files.tar only if files are kept beside the patch.
 var Outputs = []string{
 	runs.ReportFile, runs.HTMLReportFile, runs.TranscriptFile, runs.LedgerFile,
-	runs.PatchFile, runs.AllPatchFile, runs.ChangedFilesFile,
+	runs.PatchFile, runs.AllPatchFile, runs.ChangedFilesFile, runs.BesideFile,
 }
 
 // Checkpoint says which of an attempt's files another attempt goes on from. It is written after

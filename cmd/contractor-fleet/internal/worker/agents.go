@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"example.com/runhost/cmd/internal/config"
-	"example.com/runhost/host/workspace"
+	"example.com/runhost/cmd/internal/workspace"
 	"example.com/runhost/preflight"
 	"example.com/runhost/protocol"
 )

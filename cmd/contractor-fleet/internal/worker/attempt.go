@@ -18,7 +18,7 @@ import (
 	"example.com/runhost/cmd/contractor-fleet/internal/store"
 	"example.com/runhost/cmd/internal/journal"
 	"example.com/runhost/cmd/internal/runs"
-	"example.com/runhost/host/workspace"
+	"example.com/runhost/host/files"
 	"example.com/runhost/protocol"
 )
 
@@ -288,7 +288,7 @@ func (a *attempt) clear() {
 		kept := a.w.desk.keep(a.dir)
 		a.log.Error("the work could not be stored, and is kept on this machine", "folder", kept)
 		a.update(func(p *job.Progress) { p.Kept = a.w.Name + ":" + kept })
-	} else if err := workspace.RemoveTree(a.dir); err != nil {
+	} else if err := files.RemoveTree(a.dir); err != nil {
 		a.log.Warn("the clone could not be removed", "error", err)
 	}
 }

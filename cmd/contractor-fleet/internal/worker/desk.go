@@ -8,7 +8,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"example.com/runhost/host/workspace"
+	"example.com/runhost/host/files"
 )
 
 const deskPrefix = "worker-"
@@ -47,7 +47,7 @@ func openDesk(parent, name string) (*desk, error) {
 }
 
 func (d *desk) close() {
-	err := workspace.RemoveTree(d.dir)
+	err := files.RemoveTree(d.dir)
 	if err = errors.Join(err, d.lock.Close()); err == nil {
 		_ = os.Remove(d.lock.Path()) // while it stays, the next worker tries again
 	}

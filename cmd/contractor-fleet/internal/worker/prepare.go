@@ -16,7 +16,8 @@ import (
 	"example.com/runhost/cmd/internal/config"
 	"example.com/runhost/cmd/internal/journal"
 	"example.com/runhost/cmd/internal/runs"
-	"example.com/runhost/host/workspace"
+	"example.com/runhost/host/files"
+	"example.com/runhost/host/git"
 )
 
 const cloneLimit = time.Hour
@@ -34,7 +35,7 @@ func (a *attempt) prepare(ctx context.Context, commit string) (job.Job, config.L
 	if err != nil {
 		return j, launch, declinedError{err}
 	}
-	repo, err := clone(ctx, cloneLimit, workspace.CloneConfig{
+	repo, err := clone(ctx, cloneLimit, git.CloneConfig{
 		URL: j.Repo, Revision: cmp.Or(commit, j.Revision), Dir: launch.Dir, Env: a.w.Agents.caller.Env,
 	})
 	if err != nil {
@@ -52,22 +53,24 @@ func (a *attempt) prepare(ctx context.Context, commit string) (job.Job, config.L
 }
 
 // clone gives up after limit: heartbeats go on meanwhile, so nothing else would free the worker from a silent host.
-func clone(ctx context.Context, limit time.Duration, cfg workspace.CloneConfig) (*workspace.Repo, error) {
+func clone(ctx context.Context, limit time.Duration, cfg git.CloneConfig) (*git.Repo, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("it took more than %s", limit))
 	defer cancel()
-	repo, err := workspace.Clone(ctx, cfg)
+	repo, err := git.Clone(ctx, cfg)
 	if err == nil {
 		return repo, nil
 	}
 	err = fmt.Errorf("clone %s: %w", cfg.URL, cmp.Or(context.Cause(ctx), err))
-	if errors.Is(err, workspace.ErrUnknownRevision) || noSuchRepository.MatchString(err.Error()) {
+	if errors.Is(err, git.ErrUnknownRevision) || noSuchRepository.MatchString(err.Error()) {
 		err = hopelessError{err}
 	}
 	return nil, err
 }
 
 // runs keeps the run directory beside the clone, where no file of the repository can pass for a run's.
-func (a *attempt) runs() runs.Store { return runs.Store{Dir: a.dir, Env: a.w.Agents.caller.Env} }
+func (a *attempt) runs() runs.Store {
+	return runs.Store{Dir: a.dir, Env: a.w.Agents.caller.Env, Clones: true}
+}
 
 // restore rebuilds the run that an earlier attempt saved.
 func (a *attempt) restore(ctx context.Context, launch config.Launch, from store.Attempt, checkpoint store.Checkpoint) (*runs.Run, error) {
@@ -97,7 +100,7 @@ func (a *attempt) restore(ctx context.Context, launch config.Launch, from store.
 
 // download joins files of the store into one at path.
 func download(ctx context.Context, path string, from store.Attempt, names ...string) error {
-	return journal.ReplaceFile(path, func(w io.Writer) error {
+	return files.Replace(path, func(w io.Writer) error {
 		for _, name := range names {
 			if err := from.Get(ctx, name, w); err != nil {
 				return err

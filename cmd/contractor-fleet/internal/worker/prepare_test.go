@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"example.com/runhost/harness/harnesstest"
-	"example.com/runhost/host/workspace"
+	"example.com/runhost/host/git"
 )
 
 func TestACloneFromASilentHostIsGivenUpAndMayBeRetried(t *testing.T) {
@@ -21,7 +21,7 @@ func TestACloneFromASilentHostIsGivenUpAndMayBeRetried(t *testing.T) {
 	}
 	defer silent.Close()
 	m := harnesstest.NewMachine(t)
-	_, err = clone(harnesstest.Context(t), 300*time.Millisecond, workspace.CloneConfig{
+	_, err = clone(harnesstest.Context(t), 300*time.Millisecond, git.CloneConfig{
 		URL: "git://" + silent.Addr().String() + "/repo", Dir: filepath.Join(m.Dir(), "repo"), Env: m.Env(),
 	})
 	if _, hopeless := errors.AsType[hopelessError](err); err == nil || hopeless || !strings.Contains(err.Error(), "took more than 300ms") {

@@ -15,7 +15,6 @@ import (
 	"example.com/runhost/cmd/contractor-fleet/internal/store"
 	"example.com/runhost/cmd/internal/journal"
 	"example.com/runhost/cmd/internal/runs"
-	"example.com/runhost/host/workspace"
 )
 
 const (
@@ -31,11 +30,10 @@ type saver struct {
 	asked   chan struct{}
 	report  func(error) // hears how each try has gone
 
-	tracker *workspace.Tracker
-	saved   store.Checkpoint // what the folder holds
-	upTo    runs.Savepoint   // and how far that goes
-	failed  bool             // the last save never succeeded
-	extra   time.Duration    // what the next try gets beyond saveLimit
+	saved  store.Checkpoint // what the folder holds
+	upTo   runs.Savepoint   // and how far that goes
+	failed bool             // the last save never succeeded
+	extra  time.Duration    // what the next try gets beyond saveLimit
 }
 
 // follow saves in the background whenever it is asked to, so that no agent waits for an upload.
@@ -123,7 +121,7 @@ func (s *saver) upload(ctx context.Context) error {
 	}
 	if point.Checkpoint.Commit != s.upTo.Checkpoint.Commit {
 		name := fmt.Sprintf("cycle-%d-%.12s.bundle", point.Cycle, point.Checkpoint.Commit)
-		if err := s.folder.Put(ctx, name, func(w io.Writer) error { return s.bundle(ctx, w, point.Checkpoint) }); err != nil {
+		if err := s.folder.Put(ctx, name, func(w io.Writer) error { return s.bundle(ctx, w, point.Checkpoint.Commit) }); err != nil {
 			return err
 		}
 		s.saved.Bundle, s.upTo.Checkpoint = name, point.Checkpoint
@@ -143,13 +141,12 @@ func (s *saver) upload(ctx context.Context) error {
 	return nil
 }
 
-func (s *saver) bundle(ctx context.Context, w io.Writer, checkpoint workspace.Checkpoint) (err error) {
-	if s.tracker == nil {
-		if s.tracker, err = s.attempt.Workspace.Track(ctx, s.env); err != nil {
-			return err
-		}
+func (s *saver) bundle(ctx context.Context, w io.Writer, commit string) error {
+	checkpoints, err := s.attempt.Workspace.Checkpoints(s.env)
+	if err != nil {
+		return err
 	}
-	return s.tracker.Bundle(ctx, w, checkpoint, s.saved.Commit)
+	return checkpoints.Bundle(ctx, w, commit, s.saved.Commit)
 }
 
 func (s *saver) put(ctx context.Context, name string, content io.Reader) error {

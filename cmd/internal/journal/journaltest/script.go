@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"example.com/runhost/cmd/internal/journal"
-	"example.com/runhost/host/workspace"
+	"example.com/runhost/cmd/internal/workspace"
 	"example.com/runhost/protocol"
 )
 

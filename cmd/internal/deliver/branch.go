@@ -1,0 +1,186 @@
+package deliver
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path"
+	"slices"
+
+	"example.com/runhost/cmd/internal/workspace"
+	"example.com/runhost/host/checkpoint"
+	"example.com/runhost/host/files"
+	"example.com/runhost/host/git"
+)
+
+// BranchConfig describes a branch to make of a run's work.
+type BranchConfig struct {
+	Workspace workspace.Workspace
+	Name      string
+	// Checkpoint is the commit of the one that the branch ends in.
+	Checkpoint string
+	// Message describes the last commit, which holds what the agent left uncommitted.
+	Message string
+	// Env is the environment from which git's is made.
+	Env []string
+}
+
+// Branched describes a new branch.
+type Branched struct {
+	Commit string `json:"commit"`
+	// Carried lists files that bring along changes which the user had not committed, because the agent changed them too.
+	Carried []string `json:"carried,omitempty"`
+	// Skipped lists changed files in submodules, which only a patch can carry.
+	Skipped []string `json:"skipped,omitempty"`
+}
+
+// Branch makes a new branch in the user's repository, of the agent's commits and one more for its
+// uncommitted work. They are signed if the user's git signs. The checkout and its index stay as they are.
+func Branch(ctx context.Context, cfg BranchConfig) (Branched, error) {
+	store, err := cfg.Workspace.Checkpoints(cfg.Env)
+	if err != nil {
+		return Branched{}, err
+	}
+	d, err := newDelivery(ctx, cfg.Workspace, store, cfg.Env)
+	if err != nil {
+		return Branched{}, err
+	}
+	defer d.close()
+	d.sign = d.settings.Bool("commit.gpgsign")
+	ref, err := d.newBranchRef(ctx, cfg.Name)
+	if err != nil {
+		return Branched{}, err
+	}
+	made, err := d.branch(ctx, cfg)
+	if err == nil {
+		err = d.send(ctx, []string{made.Commit}, func() error { return d.setRef(ctx, ref, made.Commit, "") })
+	}
+	if err != nil {
+		return Branched{}, fmt.Errorf("make branch %s: %w", cfg.Name, err)
+	}
+	return made, nil
+}
+
+func (d *delivery) newBranchRef(ctx context.Context, name string) (string, error) {
+	ref := git.Heads + name
+	if name == "HEAD" || git.CheckRevisions(name) != nil || d.repo.Git.Run(ctx, "check-ref-format", ref) != nil {
+		return "", cmp.Or(ctx.Err(), fmt.Errorf("%q is not a valid branch name", name))
+	}
+	current, err := d.repo.Branch(ctx) // it has no ref before its first commit
+	if d.theirs[ref] != "" || name == current {
+		return "", fmt.Errorf("the branch %s already exists: choose another name", name)
+	}
+	return ref, err
+}
+
+// setRef moves a ref of the user's from old, which is "" for one that must not exist yet.
+func (d *delivery) setRef(ctx context.Context, ref, id, old string) error {
+	return d.repo.Git.Run(ctx, "update-ref", "--no-deref", "-m", "contractor: work of "+d.w.Name, ref, id, old)
+}
+
+func (d *delivery) branch(ctx context.Context, cfg BranchConfig) (made Branched, err error) {
+	r, err := d.store.Lookup(ctx, cfg.Checkpoint)
+	if err != nil {
+		return made, err
+	}
+	head := cmp.Or(r.Line, r.Head)
+	if err := cmp.Or(d.findSubmodules(ctx, d.w.SourceHead), d.findSubmodules(ctx, head)); err != nil {
+		return made, err
+	}
+	if made.Commit, err = d.replay(ctx, head); err != nil {
+		return made, err
+	}
+	work, err := d.git.Edits(ctx, d.w.Base.Tree, r.Tree)
+	if err != nil {
+		return made, err
+	}
+	if made.Commit, err = d.commitRest(ctx, made.Commit, head, r.Tree, work, cfg.Message); err != nil {
+		return made, err
+	}
+	for _, e := range work {
+		if files.Below(e.Path, d.submodules) {
+			made.Skipped = append(made.Skipped, e.Path)
+		}
+	}
+	onBranch, err := d.edits(ctx, d.w.SourceHead, made.Commit)
+	for _, e := range onBranch {
+		if d.drafts[e.Path].New.IsBlob() && d.drafts[e.Path].Path != "" {
+			made.Carried = append(made.Carried, e.Path)
+		}
+	}
+	return made, err
+}
+
+// commitRest returns parent, which stands for the agent's head, or a commit on top of it with the rest of tree.
+func (d *delivery) commitRest(ctx context.Context, parent, head, tree string, work git.Edits, message string) (string, error) {
+	before, err := d.startFrom(ctx, parent)
+	if err != nil {
+		return "", err
+	}
+	edits, err := d.uncommitted(ctx, head, tree, work)
+	if err != nil {
+		return "", err
+	}
+	if err := d.add(ctx, tree, edits); err != nil {
+		return "", err
+	}
+	// Only in the repository's form can a file be compared with the user's draft.
+	after, err := d.git.WriteTree(ctx)
+	if err != nil {
+		return "", err
+	}
+	if edits, err = d.git.Edits(ctx, before, after); err != nil {
+		return "", err
+	}
+	if err := d.git.SetEntries(ctx, d.withoutPrivate(edits).Entries()); err != nil {
+		return "", err
+	}
+	if after, err = d.git.WriteTree(ctx); err != nil || after == before && parent != "" {
+		return parent, err
+	}
+	return d.git.Commit(ctx, after, cmp.Or(message, "Add the agent's uncommitted work"), d.sign, parent)
+}
+
+// uncommitted returns the edits that git add --all would have found between the agent's head and tree.
+func (d *delivery) uncommitted(ctx context.Context, head, tree string, work git.Edits) (git.Edits, error) {
+	edits, err := d.edits(ctx, head, tree)
+	if err != nil {
+		return nil, err
+	}
+	var committed git.Edits
+	if head != "" {
+		if committed, err = d.edits(ctx, d.w.Base.Head, head); err != nil {
+			return nil, err
+		}
+	}
+	worked, moved := work.ByPath(), committed.ByPath()
+	var untracked []string
+	edits = slices.DeleteFunc(edits, func(e git.Edit) bool {
+		_, isWork := worked[e.Path]
+		since, isMoved := moved[e.Path]
+		if isMoved && !since.New.Present() {
+			untracked = append(untracked, e.Path)
+		}
+		// A file that nobody has touched differs only in its form. Without isolation it may be the user's draft, which comes along.
+		untouched := !isWork && !isMoved && d.w.Isolation != workspace.None
+		return untouched || d.excludes(e.Path) || checkpoint.IsIgnoredWork(e.Path) || files.HasSegment(path.Dir(e.Path), files.StateDir)
+	})
+	ignored, err := d.ignoredIn(ctx, tree, untracked)
+	return slices.DeleteFunc(edits, func(e git.Edit) bool { return ignored[e.Path] }), err
+}
+
+// ignoredIn returns those of the names that the ignore rules of a tree cover.
+func (d *delivery) ignoredIn(ctx context.Context, tree string, names []string) (map[string]bool, error) {
+	if len(names) == 0 {
+		return nil, nil
+	}
+	all, err := d.git.List(ctx, "ls-tree", "-r", "-z", "--name-only", tree)
+	if err != nil {
+		return nil, err
+	}
+	dir, err := d.scratch.Export(ctx, tree, slices.DeleteFunc(all, func(name string) bool { return path.Base(name) != ".gitignore" }))
+	if err != nil {
+		return nil, err
+	}
+	return d.git.WithWorkTree(dir).Ignored(ctx, names)
+}

@@ -1,0 +1,134 @@
+package deliver
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"example.com/runhost/cmd/internal/workspace"
+	"example.com/runhost/host/checkpoint"
+	"example.com/runhost/host/files"
+	"example.com/runhost/host/git"
+)
+
+// Arrival is a branch or a tag of the agent's that has come into the user's repository.
+type Arrival struct {
+	// Ref is its full name in the workspace, and Source its object there.
+	Ref    string `json:"ref"`
+	Source string `json:"source"`
+	// As and ID are the same in the user's repository. As differs if the user had the name already.
+	As string `json:"as"`
+	ID string `json:"id"`
+}
+
+// NewRefs brings the branches and tags among refs that the agent has made into the user's repository.
+// It replaces none of the user's. earlier is what it returned for the same run before; it returns
+// those again, with the new ones. One that it fails on keeps no other from arriving.
+func NewRefs(ctx context.Context, w workspace.Workspace, store *checkpoint.Store, refs git.Refs, earlier []Arrival, env []string) ([]Arrival, error) {
+	if !w.Repository || w.Isolation == workspace.None {
+		return nil, nil
+	}
+	start, err := store.StartRefs()
+	names := slices.DeleteFunc(refs.Names(), func(name string) bool {
+		return !strings.HasPrefix(name, git.Heads) && !strings.HasPrefix(name, git.Tags) || start.Refs[name] != "" || name == start.Current ||
+			slices.ContainsFunc(earlier, func(a Arrival) bool { return a.Ref == name && a.Source == refs[name] })
+	})
+	if err != nil || len(names) == 0 {
+		return earlier, err
+	}
+	d, err := newDelivery(ctx, w, store, env)
+	if err != nil {
+		return earlier, err
+	}
+	defer d.close()
+	return d.arrive(ctx, names, refs, slices.Clone(earlier))
+}
+
+func (d *delivery) arrive(ctx context.Context, names []string, refs git.Refs, arrived []Arrival) ([]Arrival, error) {
+	if err := d.findSubmodules(ctx, d.w.SourceHead); err != nil {
+		return arrived, err
+	}
+	var failed error
+	note := func(name string, err error) {
+		if err != nil && failed == nil {
+			failed = fmt.Errorf("bring %s into %s: %w", name, d.w.Source, err)
+		}
+	}
+	ready := git.Refs{}
+	for _, name := range names {
+		id, err := d.replayRef(ctx, refs[name])
+		if note(name, err); id != "" && err == nil {
+			ready[name] = id
+		}
+	}
+	err := d.send(ctx, ready.IDs(), func() error {
+		for _, name := range ready.Names() {
+			as, err := d.place(ctx, name, ready[name], arrived)
+			if note(name, err); err == nil {
+				arrived = append(slices.DeleteFunc(arrived, func(a Arrival) bool { return a.As == as }), Arrival{name, refs[name], as, ready[name]})
+			}
+		}
+		return nil
+	})
+	return arrived, cmp.Or(err, failed)
+}
+
+// replayRef is replay for the object of a branch or a tag. A tag of anything but a commit stays behind.
+func (d *delivery) replayRef(ctx context.Context, id string) (string, error) {
+	peeled, err := d.git.IDs(ctx, id+"^{commit}")
+	if err != nil || peeled[0] == "" {
+		return "", err
+	}
+	commit, err := d.replay(ctx, peeled[0])
+	switch {
+	case err != nil || commit == "" || peeled[0] == id:
+		return commit, err
+	case commit == peeled[0]:
+		return id, nil
+	}
+	tag, err := d.git.Text(ctx, "cat-file", "tag", id)
+	if err != nil {
+		return "", err
+	}
+	_, rest, _ := strings.Cut(tag, "\ntag ")
+	rest, _, _ = strings.Cut(rest, "\n-----BEGIN ") // the signature is of another commit
+	return d.git.Ask(ctx, "object "+commit+"\ntype commit\ntag "+rest+"\n", "hash-object", "-t", "tag", "-w", "--stdin")
+}
+
+// place gives an object a ref in the user's repository, and returns its name. It moves a branch only
+// forwards, and only one that this run has brought and that the user has neither moved nor checked out.
+func (d *delivery) place(ctx context.Context, name, id string, earlier []Arrival) (string, error) {
+	checkedOut, err := d.repo.Git.Text(ctx, "worktree", "list", "--porcelain")
+	if err != nil {
+		return "", err
+	}
+	inUse := func(ref string) bool { return strings.Contains(checkedOut, "\nbranch "+ref+"\n") }
+	for _, a := range earlier {
+		if a.Ref == name && strings.HasPrefix(name, git.Heads) && d.theirs[a.As] == a.ID && !inUse(a.As) {
+			if ahead, _ := d.git.IsAncestor(ctx, a.ID, id); ahead {
+				return a.As, d.setRef(ctx, a.As, id, a.ID)
+			}
+		}
+	}
+	kind := name[:len("refs/")+strings.IndexByte(name[len("refs/"):], '/')+1]
+	other := kind + strings.ReplaceAll(name[len(kind):], "/", "-") + "-" + d.w.Name
+	for n, ref := 1, name; ; n++ {
+		if d.theirs[ref] == id {
+			return ref, nil
+		}
+		taken := inUse(ref) || slices.ContainsFunc(d.theirs.Names(), func(theirs string) bool {
+			// Some file systems ignore case, and no ref can be the folder of another.
+			theirs, ours := strings.ToLower(theirs), strings.ToLower(ref)
+			return files.Below(theirs, []string{ours}) || files.Below(ours, []string{theirs})
+		})
+		if !taken {
+			d.theirs[ref] = id
+			return ref, d.setRef(ctx, ref, id, "")
+		}
+		if ref = other; n > 1 {
+			ref = fmt.Sprintf("%s-%d", other, n)
+		}
+	}
+}

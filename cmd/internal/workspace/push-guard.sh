@@ -1,0 +1,66 @@
+# A remote helper for pushes, as gitremote-helpers(7) describes. It refuses a ref that would publish
+# the user's uncommitted work, and hands any other to a second git push, which goes the usual way.
+set -f
+here=$(dirname "$0") url=$2
+start=$(cat "$here/start")
+set -- # from here on, the options and refspecs of that second push
+refspecs=0
+
+publishes_drafts() {
+	objects=$(git rev-list --objects --no-object-names --missing=allow-any "$1" --not --remotes $start) || return 0
+	printf '%s\n' "$objects" | grep -qxFf "$here/drafts"
+}
+
+explain() {
+	echo "This push would publish the baseline commit, which holds the user's uncommitted work." >&2
+	if [ -n "$start" ]; then
+		echo "Push a branch that has only your own commits: start it at $start, and cherry-pick them." >&2
+	fi
+}
+
+# real runs git with the remote "unguarded". No pushInsteadOf rule applies to an explicit pushurl.
+real() { git -c remote.unguarded.url="$url" -c remote.unguarded.pushurl="$url" "$@" </dev/null; }
+
+# report turns the lines of git push --porcelain into a helper's.
+report() {
+	while IFS='	' read -r flag refspec summary; do
+		if [ "$flag" = '!' ]; then
+			echo "error ${refspec#*:} $summary"
+		elif [ -n "$summary" ]; then
+			echo "ok ${refspec#*:}"
+		fi
+	done
+}
+
+while read -r command name value; do
+	case "$command $name" in
+	'capabilities ') printf 'push\noption\nobject-format\n\n' ;;
+	'option dry-run' | 'option atomic') set -- "$@" "--$name" && echo ok ;;
+	'option cas') set -- "$@" "--force-with-lease=$value" && echo ok ;;
+	'option push-option') value=${value#\"} && set -- "$@" "--push-option=${value%\"}" && echo ok ;;
+	'option object-format' | 'option force-if-includes') echo ok ;;
+	'option '*) echo unsupported ;;
+	'list '*)
+		refs=$(real ls-remote --refs unguarded) || exit 1
+		echo ":object-format $(git rev-parse --show-object-format)"
+		[ -z "$refs" ] || printf '%s\n' "$refs" | tr '\t' ' '
+		echo
+		;;
+	'push '*)
+		source=${name%%:*} && source=${source#+}
+		if [ -n "$source" ] && publishes_drafts "$source"; then
+			explain
+			echo "error ${name#*:} it holds the user's uncommitted work"
+		else
+			set -- "$@" "$name" && refspecs=1
+		fi
+		;;
+	' ') # the end of a batch, or of the conversation
+		if [ "$refspecs" = 1 ]; then
+			real push --porcelain --no-verify --no-follow-tags --recurse-submodules=no unguarded "$@" | report
+		fi
+		echo 2>/dev/null
+		exit 0
+		;;
+	esac
+done

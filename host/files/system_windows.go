@@ -1,0 +1,27 @@
+package files
+
+import (
+	"io/fs"
+	"os"
+
+	"golang.org/x/sys/windows"
+)
+
+// DiskIsFull reports whether the file system of dir has next to no room left for this user.
+func DiskIsFull(dir string) bool {
+	var free uint64
+	path, err := windows.UTF16PtrFromString(dir)
+	return err == nil && windows.GetDiskFreeSpaceEx(path, &free, nil, nil) == nil && free < leastFreeBytes
+}
+
+// Readable reports whether this user may read a regular file.
+func Readable(path string) bool {
+	file, err := os.Open(path)
+	if err == nil {
+		file.Close()
+	}
+	return err == nil || IsAbsent(err)
+}
+
+// KeepOwner has nothing to do: a new file inherits its access from its folder.
+func KeepOwner(string, fs.FileInfo) {}
