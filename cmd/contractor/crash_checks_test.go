@@ -4,9 +4,6 @@ package main
 
 import (
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -80,23 +77,6 @@ func (c *crashRig) checkPatch(patch string, answers []string) {
 	if strings.Contains(patch, "litter") {
 		c.t.Errorf("the patch holds what the check wrote:\n%s", patch)
 	}
-}
-
-// userFiles reads the folder, its git directory included, without the runs.
-func (c *crashRig) userFiles() map[string]string {
-	files := map[string]string{}
-	check(c.t, fs.WalkDir(os.DirFS(c.folder), ".", func(name string, entry fs.DirEntry, err error) error {
-		if name == ".contractor" {
-			return fs.SkipDir
-		}
-		if err != nil || entry.IsDir() {
-			return err
-		}
-		content, err := os.ReadFile(filepath.Join(c.folder, name))
-		files[name] = string(content)
-		return err
-	}))
-	return files
 }
 
 // checkEnding holds for a run that was resumed to its end: it is as good as one that never crashed.

@@ -104,7 +104,7 @@ func TestARunSurvivesBeingKilledAnywhere(t *testing.T) {
 func TestCleanRemovesAWorkspaceThatACrashLeftHalfMade(t *testing.T) {
 	t.Parallel()
 	c := newCrashRig(t, 1)
-	c.live(aim{phase: inWorkspace, step: stepsIn[inWorkspace] * 3 / 4})
+	c.live(aim{phase: inWorkspace, step: stepsIn[inWorkspace] / 2})
 	c.checkAll()
 	if c.latest() != nil || c.Sh(c.Home, "ls .contractor/workspaces") == "" {
 		t.Fatal("the kill has missed the time between the workspace's beginning and the journal")

@@ -58,8 +58,14 @@ func (d *desk) exits(want int, args ...string) (stdout, stderr string) {
 // state is do for a command that prints state.json.
 func (d *desk) state(args ...string) (state journal.State) {
 	d.t.Helper()
-	check(d.t, json.Unmarshal([]byte(d.do(append(args, "--json")...)), &state))
+	d.decode(&state, args...)
 	return state
+}
+
+// decode is do for a command that prints JSON.
+func (d *desk) decode(value any, args ...string) {
+	d.t.Helper()
+	check(d.t, json.Unmarshal([]byte(d.do(append(args, "--json")...)), value))
 }
 
 // latest returns the latest run, or nil before there is one.

@@ -12,10 +12,12 @@ import (
 	"example.com/runhost/harness/harnesstest"
 )
 
+var fakes = map[string]func() int{"contractor": runProcess}
+
 // TestMain lets a test machine run this binary as contractor: see [harnesstest.Machine.Fake].
 func TestMain(m *testing.M) {
 	runs.Main()
-	harnesstest.RunFakes(map[string]func() int{"contractor": runProcess})
+	harnesstest.RunFakes(fakes)
 	// These tests spend much of their time waiting for processes. A -parallel on the command line still wins.
 	_ = flag.Set("test.parallel", strconv.Itoa(3*runtime.GOMAXPROCS(0))) // the flag exists
 	m.Run()

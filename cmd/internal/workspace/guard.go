@@ -31,11 +31,11 @@ func (p *private) guardPushes(own git.Settings) git.Settings {
 			own[i].Value = guardPrefix + s.Value
 		}
 	}
-	// Git takes the longest match, so a remote that one of the user's own rules matches needs a longer one.
+	// Git takes the longest rule that matches, which may be one of the user's own. An explicit pushurl outranks all.
 	for _, remote := range p.settings.Subsections("remote", "url") {
 		url := p.settings.Get("remote." + remote + ".url")
-		if rewritten := pushURL(p.settings, url); rewritten != url {
-			own = append(own, git.Setting{Key: "url." + guardPrefix + rewritten + ".pushinsteadof", Value: url})
+		if rewritten := pushURL(p.settings, url); rewritten != url && p.settings.Get("remote."+remote+".pushurl") == "" {
+			own = append(own, git.Setting{Key: "remote." + remote + ".pushurl", Value: guardPrefix + rewritten})
 		}
 	}
 	return append(own,

@@ -1,0 +1,151 @@
+//go:build linux
+
+package main
+
+import (
+	"archive/tar"
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"example.com/runhost/cmd/internal/config"
+	"example.com/runhost/cmd/internal/runs"
+	"example.com/runhost/cmd/internal/workspace"
+	"example.com/runhost/harness/harnesstest"
+	"example.com/runhost/protocol"
+)
+
+// openStored puts a machine of testdata/format1-workspaces.tar.gz on a desk. The first release made
+// each below /home/user: a home, a folder named shop, and a run whose agent adds a line to notes.txt
+// and commits a file in each cycle. It finished after two cycles, or was killed in the third of four.
+// The archive is never written anew.
+func openStored(t *testing.T, name string) *desk {
+	d := newDesk(t)
+	root := filepath.Dir(d.Home)
+	d.folder = filepath.Join(root, "shop")
+	file, err := os.Open(filepath.Join("testdata", "format1-workspaces.tar.gz"))
+	check(t, err)
+	defer file.Close()
+	unzipped, err := gzip.NewReader(file)
+	check(t, err)
+	for archive := tar.NewReader(unzipped); ; {
+		header, err := archive.Next()
+		if errors.Is(err, io.EOF) {
+			return d
+		}
+		check(t, err)
+		rest, wanted := strings.CutPrefix(header.Name, name+"/")
+		content, err := io.ReadAll(archive)
+		check(t, err)
+		if path := filepath.Join(root, rest); wanted && header.Typeflag == tar.TypeDir {
+			check(t, os.MkdirAll(path, 0o700))
+		} else if wanted {
+			check(t, os.WriteFile(path, bytes.ReplaceAll(content, []byte("/home/user/"+name), []byte(root)), header.FileInfo().Mode()))
+		}
+	}
+}
+
+func TestEveryKindOfStoredRunOfFormatVersion1GoesOn(t *testing.T) {
+	t.Parallel()
+	for _, isolation := range []string{"worktree", "snapshot", "none", "plain"} {
+		for ending, cycles := range map[string]string{"finished": "2", "killed": "3"} {
+			t.Run(isolation+"-"+ending, func(t *testing.T) {
+				t.Parallel()
+				d := openStored(t, isolation+"-"+ending)
+				inFolder := isolation == "none" || isolation == "plain"
+				wantText(t, d.do("status"), map[string]string{"finished": "completed", "killed": "lost"}[ending])
+				wantText(t, d.do("report"), "Did step 2.")
+				d.wantPatch("added count, added file1.txt, modified notes.txt", "--cycle", "1")
+				wantText(t, d.do("diff", "--all"), "+line "+cycles)
+				if isolation != "plain" {
+					d.want("its traces in the repository", d.user("git for-each-ref refs/contractor; git worktree list | tail -n +2; git gc -q --prune=now"), "")
+				}
+
+				if !inFolder {
+					d.do("apply", "--all")
+				}
+				d.user("sed -i s/one/mine/ notes.txt")
+				d.do("apply", "--reverse")
+				d.want("after the reverse", d.user("echo $(cat notes.txt .env) file*"), "mine two three four five MODE=local file*")
+				d.user("sed -i s/mine/one/ notes.txt")
+				if inFolder {
+					d.do("apply", "--all")
+				}
+
+				state := d.state("resume", "--add-budget", map[string]string{"finished": "2", "killed": "0"}[ending])
+				d.want("after the resume", []any{state.Status, state.SpentUSD, state.Patch.Green, len(state.Warnings)},
+					[]any{protocol.StatusCompleted, 4 * protocol.Dollar, true, 0})
+				d.wantPatch("added count, added file1.txt, added file2.txt, added file3.txt, added file4.txt, modified notes.txt")
+				if isolation != "plain" {
+					d.do("apply", "--branch", "work")
+					d.want("the branch", d.user("git log --format=%s work; git ls-tree --name-only work | grep draft || git fsck --no-dangling 2>&1"),
+						"Count.\nAdd file 4\nAdd file 3\nAdd file 2\nAdd file 1\nStart")
+				}
+				d.do("clean", state.ID)
+				d.want("what clean has left", d.Sh(d.Home, "find .contractor -mindepth 2"), "")
+				d.do("apply")
+				d.want("the count", d.user("cat count"), "4")
+			})
+		}
+	}
+}
+
+func TestAStoredRunCanBeResumedOrCleanedFirstOfAll(t *testing.T) {
+	t.Parallel()
+	for _, isolation := range []string{"worktree", "snapshot", "none", "plain"} {
+		t.Run(isolation, func(t *testing.T) {
+			t.Parallel()
+			d := openStored(t, isolation+"-killed")
+			d.do("resume")
+			wantText(t, d.do("diff"), "+line 1\n+line 2\n+line 3\n+line 4\n")
+
+			d = openStored(t, isolation+"-finished")
+			if isolation == "worktree" || isolation == "snapshot" {
+				wantText(t, d.do("clean"), "apply --branch")
+				d.Sh(d.Home, "rm -rf .contractor/workspaces/*")
+				d.do("apply", "--branch", "work")
+			}
+			wantText(t, d.do("clean"), "Removed")
+			d.do("apply")
+			d.want("the count", d.user("cat count"), "2")
+		})
+	}
+}
+
+func TestAStoredRunWhoseWorkspaceWasDeletedByHandStillApplies(t *testing.T) {
+	t.Parallel()
+	for _, isolation := range []string{"worktree", "snapshot"} {
+		d := openStored(t, isolation+"-finished")
+		d.Sh(d.Home, "rm -rf .contractor/workspaces/*")
+		d.do("apply")
+		d.do("clean", d.latest().ID, "--force")
+		d.want("what is left", d.user("cat count; git for-each-ref refs/contractor; git worktree list | tail -n +2; find ~/.contractor -mindepth 2"), "2")
+	}
+}
+
+func TestAJobThatTheFirstReleaseSavedIsTakenOver(t *testing.T) {
+	t.Parallel()
+	d := openStored(t, "fleet")
+	root := filepath.Dir(d.Home)
+	saved, err := os.Open(filepath.Join(root, "events.jsonl"))
+	check(t, err)
+	defer saved.Close()
+	launch := config.Launch{
+		Dir: d.folder, Isolation: workspace.None, ShellAgents: map[string]config.ShellAgent{"generic": {Command: "sh ~/agent.sh"}},
+		Options: protocol.Options{Route: []protocol.Candidate{{Agent: "generic"}}},
+	}
+	ctx := harnesstest.Context(t)
+	run, err := runs.Store{Dir: d.Dir(), Env: d.Env(), Clones: true}.Restore(ctx, launch, runs.Remains{Journal: saved, Bundle: filepath.Join(root, "saved.bundle")})
+	check(t, err)
+	attempt, err := run.TakeOver(ctx)
+	check(t, err)
+	state, err := attempt.Supervise(ctx, runs.Observer{})
+	check(t, err)
+	d.want("the job", []any{state.Status, state.Cycles, state.Patch.FileCount, d.user("git log --format=%s; git status --porcelain")},
+		[]any{protocol.StatusCompleted, 2, 4, "Add file 2\nAdd file 1\nStart\n M notes.txt\n?? count"})
+}
