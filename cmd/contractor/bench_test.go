@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -56,4 +57,21 @@ func BenchmarkCycles(b *testing.B) {
 			b.ReportMetric(cpu.Seconds()*1000/float64(cycles*b.N), "cpu-ms/cycle")
 		})
 	}
+}
+
+// BenchmarkLargeFile reports the peak memory of the largest process, contractor or a git of its own,
+// over a run that leaves a file of 200 MB, its apply and the reverse.
+func BenchmarkLargeFile(b *testing.B) {
+	var peak int64
+	for b.Loop() {
+		d := newDesk(b)
+		for _, args := range [][]string{d.agent("head -c 200000000 /dev/urandom >large"), {"apply"}, {"apply", "--reverse"}, {"clean"}} {
+			p := d.start(d.command(args...))
+			if p.exitStatus() != 0 {
+				b.Fatal(&p.output)
+			}
+			peak = max(peak, p.cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)
+		}
+	}
+	b.ReportMetric(float64(peak)/1024, "MiB")
 }

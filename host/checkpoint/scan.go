@@ -1,6 +1,7 @@
 package checkpoint
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -75,12 +76,6 @@ func (sc *scan) survey(ctx context.Context) error {
 	var unknown []string
 	var group errgroup.Group
 	group.Go(func() (err error) {
-		if files.Exists(sc.index()) {
-			stale, err = sc.rawThere().RawDiff(ctx, "diff-files", "-z", "--no-renames", "--ignore-submodules=none")
-		}
-		return err
-	})
-	group.Go(func() (err error) {
 		// With no ignore rule, git names each folder that the index lacks, and enters none.
 		unknown, err = sc.rawThere().List(ctx, "ls-files", "-z", "--others", "--directory")
 		return err
@@ -91,7 +86,11 @@ func (sc *scan) survey(ctx context.Context) error {
 		}
 		return damage(ctx, err)
 	})
-	if err := group.Wait(); err != nil {
+	var err error
+	if files.Exists(sc.index()) { // the slowest of the three, so it waits for no goroutine to start
+		stale, err = sc.rawThere().RawDiff(ctx, "diff-files", "-z", "--no-renames", "--ignore-submodules=none")
+	}
+	if err := cmp.Or(group.Wait(), err); err != nil {
 		return err
 	}
 	sc.changed, sc.deleted, sc.omitted = nil, nil, nil
@@ -146,26 +145,42 @@ func (sc *scan) store(ctx context.Context) error {
 	return sc.nativeThere().AddFiles(ctx, filtered)
 }
 
-// tree returns the tree of the files that were read. It judges each file that the base lacks by
-// the ignore rules as they are now, so it does not matter when the agent has changed those.
-func (sc *scan) tree(ctx context.Context) (string, error) {
-	tree, err := sc.raw.WriteTree(ctx)
-	if err != nil || sc.first {
+// tree returns the tree of the files that were read.
+func (sc *scan) tree(ctx context.Context) (tree string, _ error) {
+	var corrections git.Entries
+	var group errgroup.Group
+	group.Go(func() (err error) {
+		tree, err = sc.raw.WriteTree(ctx)
+		return err
+	})
+	group.Go(func() (err error) {
+		if !sc.first {
+			corrections, err = sc.review(ctx)
+		}
+		return err
+	})
+	if err := group.Wait(); err != nil || len(corrections) == 0 {
 		return tree, err
 	}
-	edits, err := sc.raw.Edits(ctx, sc.progress.Base.Tree, tree)
-	if err != nil {
+	if err := sc.rawThere().SetEntries(ctx, corrections); err != nil {
 		return "", err
+	}
+	return sc.raw.WriteTree(ctx)
+}
+
+// review returns the entries that take out of the index what is no work. It judges each file that the
+// base lacks by the ignore rules as they are now, so it does not matter when the agent has changed those.
+func (sc *scan) review(ctx context.Context) (git.Entries, error) {
+	edits, err := sc.raw.RawDiff(ctx, "diff-index", "--cached", "-z", "--no-renames", sc.progress.Base.Tree, "--")
+	if err != nil {
+		return nil, err
 	}
 	added := slices.DeleteFunc(slices.Clone(edits), func(e git.Edit) bool { return e.Old.Present() || sc.tracked.Has(e.Path) }).Written()
 	ignored, err := sc.nativeThere().Ignored(ctx, added)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	corrections, err := sc.unconverted(ctx, edits)
-	if err != nil {
-		return "", err
-	}
 	sc.ignored = nil
 	for _, e := range edits {
 		if ignored[e.Path] && sc.isIgnoredWork(e.Path) {
@@ -174,13 +189,7 @@ func (sc *scan) tree(ctx context.Context) (string, error) {
 			corrections = append(corrections, git.Entry{Object: e.Old, Path: e.Path})
 		}
 	}
-	if len(corrections) == 0 {
-		return tree, nil
-	}
-	if err := sc.rawThere().SetEntries(ctx, corrections); err != nil {
-		return "", err
-	}
-	return sc.raw.WriteTree(ctx)
+	return corrections, err
 }
 
 // run is a whole scan.

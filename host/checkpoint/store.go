@@ -122,7 +122,7 @@ func newStore(a about, g git.Git, work string) *Store {
 	s := &Store{about: a, dir: g.Dir(), work: work, git: g}
 	own := g.Unconfigured().WithIndex(s.index()).WithObjects(s.objects()).
 		WithEnv("GIT_SHALLOW_FILE="+s.path("shallow")).
-		WithConfig("core.sparseCheckout=false", "core.looseCompression=1", "pack.compression=1")
+		WithConfig("core.sparseCheckout=false", "core.looseCompression=1", "pack.compression=1", "index.skipHash=true")
 	s.raw = own.WithGitDir(s.path(rawDir))
 	s.native = own.WithGitDir(s.dir).Unattended().WithConfig("core.attributesFile=" + s.path(userAttributesFile))
 	if a.Repo != nil {

@@ -94,12 +94,11 @@ func (s *Store) record(ctx context.Context, label string, filesRead func()) (t T
 	}
 	var at position
 	var group errgroup.Group
-	group.Go(func() error { return sc.read(ctx) })
 	group.Go(func() (err error) {
 		at, err = s.locate(ctx, sc.progress)
 		return err
 	})
-	if err := group.Wait(); err != nil {
+	if err := cmp.Or(sc.read(ctx), group.Wait()); err != nil {
 		return t, err
 	}
 	t.Head, t.Refs, t.Unsound = at.head, at.refs, sc.unsound()

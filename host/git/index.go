@@ -122,8 +122,9 @@ func (g Git) Export(ctx context.Context, names []string, dir string) error {
 }
 
 // WriteTree does not insist on blobs: a partial clone lacks those outside its sparse checkout.
+// A tree is mostly ids, so compressing it would only cost time.
 func (g Git) WriteTree(ctx context.Context) (string, error) {
-	return g.Text(ctx, "write-tree", "--missing-ok")
+	return g.WithConfig("core.looseCompression=0").Text(ctx, "write-tree", "--missing-ok")
 }
 
 // TrustingIndex runs f, which calls git once with the index at path, on files that nobody has
