@@ -15,7 +15,6 @@ func cyclesOf(n int) protocol.Start {
 }
 
 func TestTheCheckpointsThatFramesNameEndUpInTheCheckoutWhateverTheAgentDoesThere(t *testing.T) {
-	t.Parallel()
 	w := newWorker(t)
 	w.checkout = w.Repo()
 	start := cyclesOf(3)
@@ -31,7 +30,6 @@ func TestTheCheckpointsThatFramesNameEndUpInTheCheckoutWhateverTheAgentDoesThere
 }
 
 func TestAnAttemptEndsOnceTheCheckoutsRepositoryIsGone(t *testing.T) {
-	t.Parallel()
 	w := newWorker(t)
 	w.checkout = w.Repo()
 	failed := end[protocol.Failed](w.start(cyclesOf(5), w.script("[ ! -e one ] || rm -rf .git; touch one")...), 0)
@@ -40,7 +38,6 @@ func TestAnAttemptEndsOnceTheCheckoutsRepositoryIsGone(t *testing.T) {
 }
 
 func TestAStateDirectoryInTheCheckoutIsInNoCommit(t *testing.T) {
-	t.Parallel()
 	w := newWorker(t)
 	w.checkout = w.Repo()
 	flags := append(w.script("echo work >file; git add -A; git commit -qm All"), "--state-dir", filepath.Join(w.checkout, "state"))
@@ -49,7 +46,6 @@ func TestAStateDirectoryInTheCheckoutIsInNoCommit(t *testing.T) {
 }
 
 func TestAResumeRunsNoFilterThatTheAgentHasConfigured(t *testing.T) {
-	t.Parallel()
 	w := newWorker(t)
 	w.checkout = w.Repo()
 	flags := append(w.script(`git config filter.x.clean 'touch ~/ran; cat'; echo '* filter=x' >.gitattributes; date +%N >file`), "--state-dir", w.Dir())
