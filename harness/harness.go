@@ -99,11 +99,6 @@ type Configured interface {
 	Variables() []string // NAME=value
 }
 
-// WriteImplier is a Harness whose CLI has arguments that ask for [Write] access.
-type WriteImplier interface {
-	ImpliesWrite(args []string) bool
-}
-
 // ErrNotDelivered says that guidance did not join the turn. The host makes it the next turn.
 var ErrNotDelivered = errors.New("the agent takes no guidance in this turn")
 

@@ -52,7 +52,7 @@ type history struct {
 func newCycles(a *attempt) *cycles {
 	earlier := resumeOf(a.options)
 	c := &cycles{
-		a: a, route: route.New(a.candidates(), a.options.WaitForReset.Duration()),
+		a: a, route: route.New(a.candidates(), a.cfg.Registry.Describe, a.options.WaitForReset.Duration()),
 		stored: earlier.Session, number: earlier.Cycles + 1,
 		history: history{
 			base: earlier.Base, treesSeen: map[string]bool{}, idleCycles: earlier.IdleCycles,

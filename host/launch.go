@@ -62,9 +62,7 @@ func (a *attempt) parentRequest(c protocol.Candidate) harness.Request {
 	if len(a.options.Route) == 0 && len(req.Tools) > 0 {
 		req.Access = harness.DelegateOnly
 	}
-	if h, ok := a.cfg.Registry[c.Agent].(harness.WriteImplier); ok && h.ImpliesWrite(c.Args) {
-		req.Access = harness.Write
-	}
+	req.Access = a.cfg.Registry.Describe(c).Access(req.Access)
 	return req
 }
 

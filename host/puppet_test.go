@@ -25,6 +25,13 @@ type troupe struct {
 	close func(context.Context) error
 }
 
+func (tr *troupe) Describe(c protocol.Candidate) harness.Description {
+	if tr.billed {
+		return harness.Description{Payment: harness.ByKey}
+	}
+	return harness.Description{Payment: harness.PaymentFor(c.Auth, harness.ByPlan)}
+}
+
 func (tr *troupe) Check(context.Context, harness.Request) (harness.Readiness, error) {
 	return harness.Readiness{}, nil
 }

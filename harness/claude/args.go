@@ -45,3 +45,9 @@ func absorbArgs(req harness.Request) (harness.Request, error) {
 	req.Args = kept
 	return req, nil
 }
+
+// offersTools reports whether an argument can give a read-only session more tools than the adapter's.
+func offersTools(arg string) bool {
+	flag, _, _ := strings.Cut(arg, "=")
+	return flag == "--tools" || flag == "--mcp-config"
+}

@@ -11,9 +11,11 @@ package claude
 
 import (
 	"context"
+	"slices"
 
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/internal/link"
+	"example.com/runhost/protocol"
 )
 
 // Harness launches the `claude` in the request's PATH. The zero value is ready to use.
@@ -39,8 +41,12 @@ func (Harness) Open(ctx context.Context, req harness.Request, sink harness.Sink)
 	return s, nil
 }
 
-// ImpliesWrite implements [harness.WriteImplier]: it is true for a permission mode that allows edits.
-func (Harness) ImpliesWrite(args []string) bool {
-	req, err := absorbArgs(harness.Request{Args: args})
-	return err == nil && req.Access == harness.Write
+// Describe implements [harness.Describer].
+func (Harness) Describe(c protocol.Candidate) harness.Description {
+	req, err := absorbArgs(harness.Request{Args: c.Args})
+	return harness.Description{
+		Payment:       harness.PaymentFor(c.Auth, harness.ByPlan),
+		ForcesWrite:   err == nil && req.Access == harness.Write,
+		HoldsReadOnly: !slices.ContainsFunc(req.Args, offersTools),
+	}
 }

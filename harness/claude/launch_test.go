@@ -173,7 +173,7 @@ func TestAPermissionModeThatAllowsEditsImpliesWrite(t *testing.T) {
 		"--permission-mode plan":              false,
 		"--model opus":                        false,
 	} {
-		if got := harness.WriteImplier(claude.Harness{}).ImpliesWrite(strings.Fields(line)); got != want {
+		if got := (claude.Harness{}).Describe(protocol.Candidate{Args: strings.Fields(line)}).ForcesWrite; got != want {
 			t.Errorf("%s implies write: %v, want %v", line, got, want)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/harnesstest"
+	"example.com/runhost/protocol"
 )
 
 func TestArgumentsAreTranslated(t *testing.T) {
@@ -25,8 +26,8 @@ func TestArgumentsAreTranslated(t *testing.T) {
 		if got, err := parseArgs(args); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: got %+v, %v; want %+v", line, got, err, want)
 		}
-		if got := harness.WriteImplier(Harness{}).ImpliesWrite(args); got != (want.sandbox == workspaceWrite || want.sandbox == fullAccess) {
-			t.Errorf("%s: ImpliesWrite = %v", line, got)
+		if got := (Harness{}).Describe(protocol.Candidate{Args: args}).ForcesWrite; got != (want.sandbox == workspaceWrite || want.sandbox == fullAccess) {
+			t.Errorf("%s: ForcesWrite = %v", line, got)
 		}
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/internal/jsonrpc"
 	"example.com/runhost/harness/internal/link"
+	"example.com/runhost/protocol"
 )
 
 // Harness launches the `codex` in the request's PATH. The zero value is ready to use.
@@ -41,8 +42,11 @@ func (Harness) Open(ctx context.Context, req harness.Request, sink harness.Sink)
 	return s, nil
 }
 
-// ImpliesWrite implements [harness.WriteImplier]: it is true for a sandbox in which the agent can write.
-func (Harness) ImpliesWrite(args []string) bool {
-	opts, err := parseArgs(args)
-	return err == nil && opts.sandbox.writable()
+// Describe implements [harness.Describer]. A sandbox among the arguments wins over the access that is asked for.
+func (Harness) Describe(c protocol.Candidate) harness.Description {
+	d := harness.Description{Payment: harness.PaymentFor(c.Auth, harness.ByPlan), HoldsReadOnly: true}
+	if opts, err := parseArgs(c.Args); err == nil {
+		d.ForcesWrite, d.ForcesReadOnly = opts.sandbox.writable(), opts.sandbox == readOnly
+	}
+	return d
 }

@@ -8,10 +8,13 @@ package command
 import (
 	"cmp"
 	"context"
+	"os"
 	"regexp"
+	"runtime"
 
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/proc"
+	"example.com/runhost/protocol"
 )
 
 // A runner is the harness of a row or of a template.
@@ -42,10 +45,29 @@ type form interface {
 	readsPromptFile() bool
 	// remembers reports whether a command has the means to continue a conversation.
 	remembers() bool
+	// maxPrompt returns the most bytes that a prompt may have, or zero if it is no argument.
+	maxPrompt() int
 }
 
 // Variables implements [harness.Configured].
 func (r *runner) Variables() []string { return r.form.Variables() }
+
+// Describe implements [harness.Describer]. Nothing tells who pays for a command, or holds it to read-only.
+func (r *runner) Describe(protocol.Candidate) harness.Description {
+	return harness.Description{MaxPrompt: r.form.maxPrompt()}
+}
+
+// maxArgument returns the most bytes that the system takes in one argument. Only Linux limits
+// each by itself, so elsewhere this leaves room for the other arguments and the environment.
+func maxArgument() int {
+	switch runtime.GOOS {
+	case "linux":
+		return 32*os.Getpagesize() - 1
+	case "windows":
+		return 28 << 10
+	}
+	return 896 << 10
+}
 
 // Check finds the program. It runs nothing, since any run might be paid for.
 func (r *runner) Check(_ context.Context, req harness.Request) (harness.Readiness, error) {

@@ -1,6 +1,7 @@
 package command
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -40,6 +41,18 @@ func (r row) remembers() bool {
 	return len(r.ContinueArgs) > 0 || slices.ContainsFunc(r.Args, func(arg string) bool {
 		return strings.Contains(arg, "{run}") || strings.Contains(arg, "{runDir}")
 	})
+}
+
+func (r row) maxPrompt() (limit int) {
+	if r.PromptVia == ViaArgs {
+		limit = maxArgument()
+	}
+	for _, arg := range slices.Concat(r.Args, r.ContinueArgs) {
+		if before, after, found := strings.Cut(arg, "{prompt}"); found {
+			limit = min(cmp.Or(limit, maxArgument()), max(maxArgument()-len(before)-len(after), 1))
+		}
+	}
+	return limit
 }
 
 func namesPromptFile(args []string) bool {

@@ -61,4 +61,11 @@ func (shell) readsPromptFile() bool { return false }
 
 func (shell) remembers() bool { return false }
 
+func (s shell) maxPrompt() int {
+	if strings.Contains(s.template, placeholder) {
+		return maxArgument()
+	}
+	return 0
+}
+
 func (shell) Variables() []string { return nil }

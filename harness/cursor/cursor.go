@@ -45,7 +45,11 @@ func (Harness) Open(ctx context.Context, req harness.Request, sink harness.Sink)
 	return s, nil
 }
 
-// ImpliesWrite implements [harness.WriteImplier].
-func (Harness) ImpliesWrite(args []string) bool {
-	return slices.ContainsFunc(args, func(arg string) bool { return arg == "--force" || arg == "-f" || arg == "--yolo" })
+// Describe implements [harness.Describer].
+func (Harness) Describe(c protocol.Candidate) harness.Description {
+	return harness.Description{
+		Payment:       harness.PaymentFor(c.Auth, harness.ByPlan),
+		ForcesWrite:   slices.ContainsFunc(c.Args, func(arg string) bool { return arg == "--force" || arg == "-f" || arg == "--yolo" }),
+		HoldsReadOnly: true,
+	}
 }

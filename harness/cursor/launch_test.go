@@ -76,7 +76,7 @@ func TestArgumentsFollowTheRequest(t *testing.T) {
 	if got := m.ReadFile("args"); got != want || sink.Identity().Model != req.Model {
 		t.Errorf("ran with %q as %+v", got, sink.Identity())
 	}
-	if h := (cursor.Harness{}); h.ImpliesWrite(req.Args) || !h.ImpliesWrite([]string{"--force"}) {
+	if h := (cursor.Harness{}); h.Describe(protocol.Candidate{Args: req.Args}).ForcesWrite || !h.Describe(protocol.Candidate{Args: []string{"--force"}}).ForcesWrite {
 		t.Error("only --force should imply write")
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/internal/link"
+	"example.com/runhost/protocol"
 )
 
 // Harness launches Pi. The zero value is ready to use.
@@ -35,4 +36,9 @@ func (Harness) Open(ctx context.Context, req harness.Request, sink harness.Sink)
 	}
 	s.link.StartLog()
 	return s, nil
+}
+
+// Describe implements [harness.Describer]. Arguments that would widen Pi's access are refused at launch.
+func (Harness) Describe(c protocol.Candidate) harness.Description {
+	return harness.Description{Payment: harness.PaymentFor(c.Auth, harness.ByKey), HoldsReadOnly: true}
 }

@@ -28,6 +28,11 @@ func (h Harness) Open(_ context.Context, req harness.Request, sink harness.Sink)
 	return &session{task: req.Task, delay: h.Delay, sink: sink}, nil
 }
 
+// Describe says that the stub bills nobody and edits nothing.
+func (Harness) Describe(protocol.Candidate) harness.Description {
+	return harness.Description{Payment: harness.ByPlan, HoldsReadOnly: true}
+}
+
 func model(req harness.Request) string { return cmp.Or(req.Model, "stub/parent") }
 
 type session struct {

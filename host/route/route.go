@@ -35,23 +35,14 @@ type Route struct {
 }
 
 // New returns a route over candidates, the most preferred first. It waits up to waitForReset
-// for a subscription's limit to lift, rather than pay or end.
-func New(candidates []protocol.Candidate, waitForReset time.Duration) *Route {
+// for a subscription's limit to lift, rather than pay or end. Until a launch tells who pays for a
+// candidate, describe does.
+func New(candidates []protocol.Candidate, describe func(protocol.Candidate) harness.Description, waitForReset time.Duration) *Route {
 	r := &Route{waitForReset: waitForReset}
 	for _, candidate := range candidates {
-		r.slots = append(r.slots, slot{candidate: candidate, billed: assumeBilled(candidate)})
+		r.slots = append(r.slots, slot{candidate: candidate, billed: describe(candidate).Billed()})
 	}
 	return r
-}
-
-// assumeBilled reports whether a candidate counts as billed by the token before it has said who
-// pays. Only the subscription agents do not.
-func assumeBilled(candidate protocol.Candidate) bool {
-	switch candidate.Agent {
-	case "codex", "claude", "cursor":
-		return candidate.Auth == protocol.AuthAPI
-	}
-	return true
 }
 
 // Next returns the most preferred candidate that is usable now, or a wait, or the end.

@@ -3,6 +3,7 @@ package route_test
 import (
 	"errors"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -21,13 +22,21 @@ type run struct {
 	now time.Time
 }
 
+// describe puts the agents that the tests take for subscriptions on a plan.
+func describe(c protocol.Candidate) (d harness.Description) {
+	if slices.Contains([]string{"codex", "claude", "cursor"}, c.Agent) {
+		d.Payment = harness.ByPlan
+	}
+	return d
+}
+
 func newRun(t *testing.T, waitForReset time.Duration, agents ...string) *run {
 	t.Parallel()
 	var candidates []protocol.Candidate
 	for _, agent := range agents {
 		candidates = append(candidates, protocol.Candidate{Agent: agent})
 	}
-	return &run{route.New(candidates, waitForReset), t, start}
+	return &run{route.New(candidates, describe, waitForReset), t, start}
 }
 
 func (r *run) pass(d time.Duration) { r.now = r.now.Add(d) }
@@ -250,7 +259,7 @@ func TestEverySequenceOfFailuresEndsWithinTheTimeAllowed(t *testing.T) {
 			candidates[i].Agent = strings.Fields("codex claude pi")[dice.IntN(3)]
 		}
 		allowed, possible := duration(), classes[:1+dice.IntN(len(classes))]
-		r, now := route.New(candidates, allowed), start
+		r, now := route.New(candidates, describe, allowed), start
 		if dice.IntN(2) == 0 {
 			r.Worked()
 		}
