@@ -47,13 +47,7 @@ linters:
         adapters:
           files: ["**/host/**", "**/preflight/**", "!$test"]
           deny:
-            - { pkg: example.com/runhost/harness/acp, desc: &contract only the contract is known here }
-            - { pkg: example.com/runhost/harness/claude, desc: *contract }
-            - { pkg: example.com/runhost/harness/codex, desc: *contract }
-            - { pkg: example.com/runhost/harness/command, desc: *contract }
-            - { pkg: example.com/runhost/harness/cursor, desc: *contract }
-            - { pkg: example.com/runhost/harness/pi, desc: *contract }
-            - { pkg: example.com/runhost/harness/stub, desc: *contract }
+            - { pkg: example.com/runhost/harness/builtin, desc: only the contract is known here }
         temporal:
           files: ["!**/cmd/contractor-fleet/**"]
           deny:

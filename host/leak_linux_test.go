@@ -20,10 +20,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"example.com/runhost/harness"
-	"example.com/runhost/harness/command"
+	"example.com/runhost/harness/builtin"
 	"example.com/runhost/harness/harnesstest"
-	"example.com/runhost/harness/pi"
-	"example.com/runhost/harness/stub"
 	"example.com/runhost/host"
 	"example.com/runhost/protocol"
 	"example.com/runhost/protocol/client"
@@ -69,17 +67,17 @@ func trialNumber(n int) trial {
 }
 
 func (tr trial) config(m *harnesstest.Machine, dir string) host.Config {
-	shell := command.Shell(`eval "$WORK"`, "p/m")
+	shell := builtin.Shell(`eval "$WORK"`, "p/m")
 	registry := harness.Registry{"claude": shell}
 	switch {
 	case tr.agent == "pi":
-		registry["pi"] = pi.Harness{}
+		registry["pi"] = builtin.Registry()["pi"]
 	case tr.agent == "command":
 		registry["pi"] = shell
 	case tr.input != "":
-		registry["pi"] = stub.Harness{Delay: time.Hour}
+		registry["pi"] = builtin.Stub(time.Hour)
 	case tr.terminal == "Final": // the stub fails only by being absent
-		registry["pi"] = stub.Harness{}
+		registry["pi"] = builtin.Stub(0)
 	}
 	work := "WORK=setsid sleep 600 & echo $$ >work; echo working; " + tr.work
 	return host.Config{

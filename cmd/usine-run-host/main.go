@@ -11,10 +11,10 @@ import (
 	"path/filepath"
 	"time"
 
-	"example.com/runhost/cmd/internal/agents"
+	"example.com/runhost/cmd/internal/textfile"
 	"example.com/runhost/cmd/internal/version"
 	"example.com/runhost/harness"
-	"example.com/runhost/harness/stub"
+	"example.com/runhost/harness/builtin"
 	"example.com/runhost/host"
 	"example.com/runhost/preflight"
 	"example.com/runhost/protocol"
@@ -26,6 +26,9 @@ const (
 	exitUsage   = 2
 	exitSignal  = 128 // plus the signal's number
 )
+
+// maxExecutorsFile bounds the read. The parser has a lower limit for the decoded text.
+const maxExecutorsFile = 1 << 20
 
 func main() {
 	os.Exit(run(os.Args[1:]))
@@ -77,7 +80,7 @@ func serve(opts options) error {
 		if checker.Dir, err = filepath.Abs(opts.dir); err != nil {
 			return err
 		}
-		return answerPreflight(ctx, checker, *opts.preflight, stdout)
+		return answerPreflight(ctx, checker, *opts.preflight, opts.stub, stdout)
 	}
 	return host.Run(ctx, host.Config{
 		Dir: opts.dir, StateDir: opts.stateDir, Env: os.Environ(), PassEnv: opts.passEnv,
@@ -86,17 +89,22 @@ func serve(opts options) error {
 	}, os.Stdin, stdout)
 }
 
-func (o options) registry() (registry harness.Registry, err error) {
-	registry = agents.Builtin()
+func (o options) registry() (harness.Registry, error) {
+	var rows []builtin.Row
 	if o.executors != "" {
-		if registry, err = agents.LoadExecutors(o.executors); err != nil {
+		text, err := textfile.Read(o.executors, maxExecutorsFile)
+		if err != nil {
+			return nil, err
+		}
+		if rows, err = builtin.ParseExecutors(o.executors, text); err != nil {
 			return nil, err
 		}
 	}
+	registry := builtin.Registry(rows...)
 	delay, err := parseDelay(o.stubDelay)
 	if o.stub {
 		for name := range registry {
-			registry[name] = stub.Harness{Delay: delay}
+			registry[name] = builtin.Stub(delay)
 		}
 	}
 	return registry, err

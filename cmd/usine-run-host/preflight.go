@@ -9,14 +9,13 @@ import (
 	"github.com/tidwall/gjson"
 
 	"example.com/runhost/harness/proc"
-	"example.com/runhost/harness/stub"
 	"example.com/runhost/preflight"
 	"example.com/runhost/protocol"
 	"example.com/runhost/schemas"
 )
 
 // answerPreflight checks a v6 brain or a route's candidate.
-func answerPreflight(ctx context.Context, checker preflight.Checker, argument string, out io.Writer) error {
+func answerPreflight(ctx context.Context, checker preflight.Checker, argument string, stubbed bool, out io.Writer) error {
 	var candidate protocol.Candidate
 	var brain protocol.Brain
 	var err error
@@ -36,7 +35,7 @@ func answerPreflight(ctx context.Context, checker preflight.Checker, argument st
 	if err != nil {
 		return err
 	}
-	if brain.Harness != "" && brain.Harness != "pi" {
+	if brain.Harness != "" && brain.Harness != "pi" && !stubbed {
 		warnWithoutPi(checker)
 	}
 	return json.NewEncoder(out).Encode(report.Answer())
@@ -44,9 +43,6 @@ func answerPreflight(ctx context.Context, checker preflight.Checker, argument st
 
 // warnWithoutPi speaks up because v6's answer has no room for it: whatever the brain, the parent is Pi.
 func warnWithoutPi(checker preflight.Checker) {
-	if _, stubbed := checker.Registry["pi"].(stub.Harness); stubbed {
-		return
-	}
 	if _, err := proc.LookPath("pi", "", checker.Env); err != nil {
 		newLog().Warn("pi is not on PATH, and every plain Attempt needs it as the parent; install @earendil-works/pi-coding-agent with npm")
 	}

@@ -13,8 +13,8 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/runhost/cmd/internal/agents"
 	"example.com/runhost/cmd/internal/workspace"
+	"example.com/runhost/harness/builtin"
 	"example.com/runhost/host/budget"
 	"example.com/runhost/host/files"
 )
@@ -125,7 +125,7 @@ func (s *settings) readEnvFile(n node) error {
 
 func (s *settings) readAgent(name string, n node) error {
 	switch {
-	case !agents.IsName(name):
+	case !builtin.IsName(name):
 		return fmt.Errorf("%s cannot name an agent; use letters, digits, _, - and single dots", quote(name))
 	case name == auto || slices.Contains(builtinAgents, name):
 		return fmt.Errorf("%q is built in; give the agent another name", name)

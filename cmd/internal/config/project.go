@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"example.com/runhost/cmd/internal/agents"
+	"example.com/runhost/harness/builtin"
 )
 
 // project is a folder and what its .contractor files say.
@@ -17,7 +17,7 @@ type project struct {
 	settings
 	dir    string
 	caller Caller
-	rows   []agents.Row
+	rows   []builtin.Row
 
 	configFile, executorsFile Trusted // with no Path if there is no such file
 }
@@ -145,5 +145,5 @@ func (p *project) agentNames() []string {
 }
 
 func (p *project) hasRow(id string) bool {
-	return slices.ContainsFunc(p.rows, func(row agents.Row) bool { return row.ID == id })
+	return slices.ContainsFunc(p.rows, func(row builtin.Row) bool { return row.ID == id })
 }

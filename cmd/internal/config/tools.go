@@ -9,9 +9,8 @@ import (
 	"strings"
 	"unicode"
 
-	"example.com/runhost/cmd/internal/agents"
 	"example.com/runhost/harness"
-	"example.com/runhost/harness/command"
+	"example.com/runhost/harness/builtin"
 	"example.com/runhost/harness/proc"
 	"example.com/runhost/host/budget"
 )
@@ -97,7 +96,7 @@ func looksLikeKey(value string) bool {
 }
 
 func (l Launch) registry(env []string) (harness.Registry, error) {
-	var rows []agents.Row
+	var rows []builtin.Row
 	if l.Executors != nil {
 		file, read, err := readExecutors(l.Executors.Path)
 		if err == nil && l.Executors.TrustedHash != "" && l.Executors.TrustedHash != file.Hash {
@@ -108,26 +107,25 @@ func (l Launch) registry(env []string) (harness.Registry, error) {
 		}
 		rows = read
 	}
-	registry := agents.With(rows)
+	registry := builtin.Registry(rows...)
 	for name, agent := range l.ShellAgents {
-		registry[name] = command.Shell(agent.Command, agent.Model)
+		registry[name] = builtin.Shell(agent.Command, agent.Model)
 	}
 	return registry, nil
 }
 
-func readExecutors(path string) (Trusted, []agents.Row, error) {
+func readExecutors(path string) (Trusted, []builtin.Row, error) {
 	text, err := readText(path, maxFileSize)
 	if err != nil {
 		return Trusted{}, nil, err
 	}
-	rows, err := agents.ParseExecutors(path, text)
+	rows, err := builtin.ParseExecutors(path, text)
 	if err != nil {
 		return Trusted{}, nil, &UsageError{err}
 	}
 	file := Trusted{Path: path, Hash: hashOf(text)}
 	for _, row := range rows {
-		argv := append([]string{row.Program.Command}, row.Program.Args...)
-		file.Powers = append(file.Powers, fmt.Sprintf("row %s runs %q", row.ID, strings.Join(argv, " ")))
+		file.Powers = append(file.Powers, fmt.Sprintf("row %s runs %q", row.ID, strings.Join(row.Argv(), " ")))
 	}
 	return file, rows, nil
 }

@@ -11,7 +11,7 @@ import (
 
 	"example.com/runhost/cmd/internal/journal"
 	"example.com/runhost/harness"
-	"example.com/runhost/harness/command"
+	"example.com/runhost/harness/builtin"
 	"example.com/runhost/host"
 	"example.com/runhost/protocol"
 )
@@ -37,7 +37,7 @@ func TestARealHostResumesFromAJournalThatWasCutShort(t *testing.T) {
 		}
 		if err := host.Run(t.Context(), host.Config{
 			Dir: folder, StateDir: dir, Env: []string{"PATH=/usr/bin:/bin", "HOME=" + dir}, ContinueOnEOF: true,
-			Registry: harness.Registry{"notes": command.Shell(agentScript, "")},
+			Registry: harness.Registry{"notes": builtin.Shell(agentScript, "")},
 		}, &in, w.Stream()); err != nil {
 			t.Fatal(err)
 		}

@@ -10,8 +10,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"example.com/runhost/harness"
-	"example.com/runhost/harness/claude"
 	"example.com/runhost/harness/harnesstest"
+	"example.com/runhost/harness/internal/claude"
 	"example.com/runhost/protocol"
 )
 

@@ -1,4 +1,4 @@
-package agents
+package builtin
 
 import (
 	"errors"

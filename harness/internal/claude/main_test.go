@@ -12,8 +12,8 @@ import (
 	"go.uber.org/goleak"
 
 	"example.com/runhost/harness"
-	"example.com/runhost/harness/claude"
 	"example.com/runhost/harness/harnesstest"
+	"example.com/runhost/harness/internal/claude"
 )
 
 func TestMain(m *testing.M) {

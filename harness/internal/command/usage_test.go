@@ -7,7 +7,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"example.com/runhost/harness"
-	"example.com/runhost/harness/command"
+	"example.com/runhost/harness/internal/command"
 	"example.com/runhost/protocol"
 )
 

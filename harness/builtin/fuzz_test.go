@@ -1,6 +1,7 @@
-package agents_test
+package builtin
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"regexp"
@@ -8,12 +9,10 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
-
-	"example.com/runhost/cmd/internal/agents"
-	"example.com/runhost/cmd/internal/textfile"
 )
 
 // FuzzParseExecutors holds any file to three promises: it is refused at one of its lines or gives rows
@@ -27,15 +26,16 @@ func FuzzParseExecutors(f *testing.F) {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, saved []byte) {
-		rows, err := agents.ParseExecutors("x.yml", saved)
-		text, undecodable := textfile.Decode(saved)
-		if undecodable != nil || len(text) > 4<<10 { // a larger one may not fit the limit once it is rewritten
-			if err == nil && undecodable != nil {
-				t.Errorf("%v, yet it has the rows %+v", undecodable, rows)
-			}
+		rows, err := ParseExecutors("x.yml", saved)
+		text, undecodable := bytes.TrimPrefix(saved, []byte("\uFEFF")), !utf8.Valid(saved) || bytes.IndexByte(saved, 0) >= 0
+		if undecodable && err == nil {
+			t.Errorf("it is no text, yet it has the rows %+v", rows)
+		}
+		// A larger file may not fit the limit once it is rewritten, and one with a CR was saved on Windows already.
+		if undecodable || len(text) > 4<<10 || bytes.IndexByte(text, '\r') >= 0 {
 			return
 		}
-		again, errAgain := agents.ParseExecutors("x.yml", []byte("\uFEFF"+strings.ReplaceAll(string(text), "\n", "\r\n")))
+		again, errAgain := ParseExecutors("x.yml", []byte("\uFEFF"+strings.ReplaceAll(string(text), "\n", "\r\n")))
 		if diff := diffRows(rows, again); diff != "" || fmt.Sprint(err) != fmt.Sprint(errAgain) {
 			t.Errorf("saved on Windows, it gives %v instead of %v, and the rows (-before +after):\n%s", errAgain, err, diff)
 		}
@@ -48,13 +48,13 @@ func FuzzParseExecutors(f *testing.F) {
 	})
 }
 
-func diffRows(a, b []agents.Row) string {
-	return cmp.Diff(a, b, cmpopts.IgnoreFields(agents.Row{}, "Agent"))
+func diffRows(a, b []Row) string {
+	return cmp.Diff(a, b, cmp.AllowUnexported(Row{}), cmpopts.IgnoreFields(Row{}, "Agent"))
 }
 
 var refusal = regexp.MustCompile(`^x\.yml(?::(\d+))?: `)
 
-func checkRefusal(t *testing.T, text string, rows []agents.Row, err error) {
+func checkRefusal(t *testing.T, text string, rows []Row, err error) {
 	t.Helper()
 	place := refusal.FindStringSubmatch(err.Error())
 	if place == nil || rows != nil {
@@ -65,30 +65,30 @@ func checkRefusal(t *testing.T, text string, rows []agents.Row, err error) {
 	}
 }
 
-func checkRow(t *testing.T, row agents.Row, earlier []agents.Row) {
+func checkRow(t *testing.T, row Row, earlier []Row) {
 	t.Helper()
-	p := row.Program
+	p := row.program
 	words := strings.Join(slices.Concat([]string{p.Command, p.Model}, p.Args, p.Env, p.PassEnv), " ")
 	switch {
-	case !agents.IsName(row.ID) || slices.ContainsFunc(earlier, func(other agents.Row) bool { return other.ID == row.ID }):
+	case !IsName(row.ID) || slices.ContainsFunc(earlier, func(other Row) bool { return other.ID == row.ID }):
 		t.Fatalf("the id %q was accepted", row.ID)
 	case row.Agent == nil || strings.TrimSpace(p.Command) == "" || p.Grace < 0 || strings.Contains(words, "\x00"):
 		t.Fatalf("%+v cannot run", row)
 	}
 	rewritten := writeRow(row)
-	again, err := agents.ParseExecutors("x.yml", []byte(rewritten))
-	if diff := diffRows([]agents.Row{row}, again); err != nil || diff != "" {
+	again, err := ParseExecutors("x.yml", []byte(rewritten))
+	if diff := diffRows([]Row{row}, again); err != nil || diff != "" {
 		t.Errorf("%s\ngives %v, and (-before +after):\n%s", rewritten, err, diff)
 	}
 }
 
 // writeRow spells a row's values as JSON, which is YAML too. The protocol acp allows any arguments.
-func writeRow(row agents.Row) string {
+func writeRow(row Row) string {
 	quote := func(value any) string {
 		text, _ := json.Marshal(value) // text and lists of it cannot fail
 		return string(text)
 	}
-	p := row.Program
+	p := row.program
 	var env []string
 	for _, pair := range p.Env {
 		name, value, _ := strings.Cut(pair, "=")

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"example.com/runhost/harness"
-	"example.com/runhost/harness/acp"
-	"example.com/runhost/harness/command"
 	"example.com/runhost/harness/harnesstest"
+	"example.com/runhost/harness/internal/acp"
+	"example.com/runhost/harness/internal/command"
 )
 
 func TestMain(m *testing.M) {

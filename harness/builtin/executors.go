@@ -1,53 +1,53 @@
-package agents
+package builtin
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
-	"example.com/runhost/cmd/internal/textfile"
 	"example.com/runhost/harness"
-	"example.com/runhost/harness/acp"
-	"example.com/runhost/harness/command"
+	"example.com/runhost/harness/internal/acp"
+	"example.com/runhost/harness/internal/command"
 )
 
 // maxExecutorsFile has room for hundreds of rows. The parser is quadratic in the keys of a mapping.
 const maxExecutorsFile = 64 << 10
 
-// A Row is an agent that an executors file defines.
+// A Row is an agent with its name, as an executors file defines one.
 type Row struct {
-	ID      string
-	Program command.Program // what it runs
-	Agent   harness.Harness
+	ID    string
+	Agent harness.Harness
+
+	program command.Program
 }
 
-// LoadExecutors returns the built-in agents and the rows of an executors file, as [With] does.
-func LoadExecutors(path string) (harness.Registry, error) {
-	text, err := textfile.Read(path, maxExecutorsFile)
-	if err != nil {
-		return nil, err
-	}
-	rows, err := ParseExecutors(path, text)
-	if err != nil {
-		return nil, err
-	}
-	return With(rows), nil
+// Argv returns the command line that the row runs, with its placeholders.
+func (r Row) Argv() []string { return append([]string{r.program.Command}, r.program.Args...) }
+
+var namePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
+
+// IsName reports whether an agent may have this name, which becomes part of paths.
+func IsName(name string) bool {
+	const longest = 128
+	return len(name) <= longest && namePattern.MatchString(name) && !strings.Contains(name, "..")
 }
 
-// ParseExecutors returns the rows of the file that has the given name and content, in their order.
+// ParseExecutors returns the rows of the file that has the given name and UTF-8 text, in their order.
 // An error names the file, the line and the field.
-func ParseExecutors(name string, content []byte) ([]Row, error) {
-	if len(content) > maxExecutorsFile {
+func ParseExecutors(name string, text []byte) ([]Row, error) {
+	switch {
+	case len(text) > maxExecutorsFile:
 		return nil, fmt.Errorf("%s: the file is larger than the limit of %d KiB", name, maxExecutorsFile>>10)
+	case !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0:
+		return nil, fmt.Errorf("%s: this is not UTF-8 text", name)
 	}
-	text, err := textfile.Decode(content)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
-	}
-	doc, root := parseYAML(name, string(text))
+	doc, root := parseYAML(name, strings.ReplaceAll(strings.TrimPrefix(string(text), "\uFEFF"), "\r\n", "\n"))
 	var rows []Row
 	lines := map[string]int{}
 	for _, row := range root.items("a list of rows, each like `- {id: my-agent, config: {command: my-agent}}`") {
@@ -92,7 +92,7 @@ func readRow(id string, config value) Row {
 				field.fail("does not apply to a row with protocol: acp; remove it")
 			}
 		}
-		return Row{id, program, acp.Harness{Program: program}}
+		return Row{id, acp.Harness{Program: program}, program}
 	default:
 		protocol.fail("must be acp, or be left out for a plain command")
 	}
@@ -106,7 +106,7 @@ func readRow(id string, config value) Row {
 		}
 		culprit.fail("%s", bad.Problem)
 	}
-	return Row{id, program, agent}
+	return Row{id, agent, program}
 }
 
 // refuseSandbox keeps a row that asks to be confined from running unconfined.

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"example.com/runhost/harness"
-	"example.com/runhost/harness/command"
 	"example.com/runhost/harness/harnesstest"
+	"example.com/runhost/harness/internal/command"
 	"example.com/runhost/protocol"
 )
 

@@ -10,9 +10,8 @@ import (
 	"example.com/runhost/harness/proc"
 )
 
-// Shell returns the harness of a command line for sh. {{prompt}} in it stands for the prompt, byte
-// for byte, however it is quoted; without one the prompt goes to standard input. The command gets
-// the environment of a built-in agent. A template that cannot be run safely fails Check and Open.
+// Shell returns the harness of a command line for sh. The command gets the environment of a built-in
+// agent. A template that cannot be run safely fails Check and Open.
 func Shell(template, model string) harness.Harness {
 	return &runner{
 		name:      "the shell command",

@@ -5,7 +5,7 @@ import (
 	"context"
 
 	"example.com/runhost/harness"
-	"example.com/runhost/harness/command"
+	"example.com/runhost/harness/internal/command"
 	"example.com/runhost/harness/internal/link"
 )
 

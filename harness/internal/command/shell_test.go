@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"example.com/runhost/harness"
-	"example.com/runhost/harness/command"
 	"example.com/runhost/harness/harnesstest"
+	"example.com/runhost/harness/internal/command"
 )
 
 func TestATemplateGetsThePromptByteForByteAndNeverRunsIt(t *testing.T) {

@@ -1,4 +1,4 @@
-package agents_test
+package builtin
 
 import (
 	"fmt"
@@ -13,21 +13,20 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"example.com/runhost/cmd/internal/agents"
 	"example.com/runhost/harness"
-	"example.com/runhost/harness/acp"
-	"example.com/runhost/harness/command"
 	"example.com/runhost/harness/harnesstest"
+	"example.com/runhost/harness/internal/acp"
+	"example.com/runhost/harness/internal/command"
 	"example.com/runhost/protocol"
 )
 
 func parse(t *testing.T, text string) harness.Registry {
 	t.Helper()
-	rows, err := agents.ParseExecutors("executors.yml", []byte(text))
+	rows, err := ParseExecutors("executors.yml", []byte(text))
 	if err != nil {
 		t.Fatal(err)
 	}
-	return agents.With(rows)
+	return Registry(rows...)
 }
 
 func TestAFileWithoutRowsLeavesTheBuiltInAgents(t *testing.T) {
@@ -144,16 +143,16 @@ func TestABadRowIsRefusedByFileLineAndField(t *testing.T) {
 		row + "protocol: mcp":                                       "4: config.protocol: must be acp",
 		row + "protocol: acp\n    promptVia: stdin":                 "5: config.promptVia: does not apply",
 	} {
-		if _, err := agents.ParseExecutors("x.yml", []byte(text)); err == nil || !strings.HasPrefix(err.Error(), "x.yml:"+want) {
+		if _, err := ParseExecutors("x.yml", []byte(text)); err == nil || !strings.HasPrefix(err.Error(), "x.yml:"+want) {
 			t.Errorf("%.80q\n got %.200v\nwant x.yml:%s", text, err, want)
 		}
 	}
 }
 
 // documentedRows loads all the examples of the manual as one file.
-func documentedRows(t *testing.T, m *harnesstest.Machine) harness.Registry {
+func documentedRows(t *testing.T) harness.Registry {
 	t.Helper()
-	manual, err := os.ReadFile("../../../docs/executors.md")
+	manual, err := os.ReadFile("../../docs/executors.md")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -161,11 +160,7 @@ func documentedRows(t *testing.T, m *harnesstest.Machine) harness.Registry {
 	for _, block := range regexp.MustCompile("(?s)```yaml\r?\n(.*?)```").FindAllSubmatch(manual, -1) {
 		rows.Write(block[1])
 	}
-	registry, err := agents.LoadExecutors(m.WriteFile("executors.yml", rows.String()))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return registry
+	return parse(t, rows.String())
 }
 
 func TestTheDocumentedRowsDriveTheRealCLIs(t *testing.T) {
@@ -182,7 +177,7 @@ func TestTheDocumentedRowsDriveTheRealCLIs(t *testing.T) {
 			server := install(m, harnesstest.Replies(
 				harnesstest.Reply{Text: "Answer 1.", Usage: protocol.Tokens{Input: 30_000, Output: 1}}, harnesstest.Reply{Text: "Answer 2."},
 			))
-			session, sink := harnesstest.Open(t, documentedRows(t, m)[id], m.Request(m.Repo()))
+			session, sink := harnesstest.Open(t, documentedRows(t)[id], m.Request(m.Repo()))
 			turns := map[string]int{"pi": 1, "claude": 2}[id] // only the latter has a memory
 			for n := 1; n <= turns; n++ {
 				if got := harnesstest.Answer(t, session, "Go."); strings.TrimSpace(got) != fmt.Sprintf("Answer %d.", n) {

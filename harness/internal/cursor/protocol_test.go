@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"example.com/runhost/harness"
-	"example.com/runhost/harness/cursor"
 	"example.com/runhost/harness/harnesstest"
+	"example.com/runhost/harness/internal/cursor"
 	"example.com/runhost/protocol"
 )
 
