@@ -20,7 +20,7 @@ import (
 	"example.com/runhost/cmd/contractor-fleet/internal/batch"
 	"example.com/runhost/cmd/contractor-fleet/internal/job"
 	"example.com/runhost/cmd/contractor-fleet/internal/store"
-	"example.com/runhost/cmd/internal/config"
+	"example.com/runhost/cmd/internal/option"
 )
 
 const (
@@ -95,7 +95,7 @@ func (a *app) withBatch(ctx context.Context, id string, use func(*batch.Batch) e
 
 func checkBatchID(id string) error {
 	if err := job.CheckName(id); err != nil {
-		return config.Usagef("that is not a batch's id: %w", err)
+		return option.Usagef("that is not a batch's id: %w", err)
 	}
 	return nil
 }

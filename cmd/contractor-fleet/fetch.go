@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/runhost/cmd/contractor-fleet/internal/batch"
-	"example.com/runhost/cmd/internal/config"
+	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/cmd/internal/view"
 )
 
@@ -23,7 +23,7 @@ While the batch runs, this fetches the jobs that have ended. Run it again for th
 		Args: between(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if dir == "" {
-				return config.Usagef("--out is missing; name the folder to write to")
+				return option.Usagef("--out is missing; name the folder to write to")
 			}
 			return a.withBatch(cmd.Context(), args[0], func(b *batch.Batch) error {
 				status, err := b.Status(cmd.Context())

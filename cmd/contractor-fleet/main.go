@@ -10,7 +10,7 @@ import (
 	"os/signal"
 	"syscall"
 
-	"example.com/runhost/cmd/internal/config"
+	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/cmd/internal/view"
 )
 
@@ -42,7 +42,7 @@ func execute(args []string) int {
 	case !errors.Is(err, errShown):
 		fmt.Fprintln(a.stderr, "contractor-fleet:", view.Sanitize(err.Error()))
 	}
-	if _, ok := errors.AsType[*config.UsageError](err); ok {
+	if _, ok := errors.AsType[*option.UsageError](err); ok {
 		return exitUsage
 	}
 	return exitFailure

@@ -2,15 +2,14 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
-	"example.com/runhost/cmd/internal/config"
+	"example.com/runhost/cmd/internal/cli"
+	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/cmd/internal/version"
 	"example.com/runhost/cmd/internal/view"
 	"example.com/runhost/harness/proc"
@@ -42,21 +41,11 @@ Workers and clients need the same Temporal server and the same store:
   contractor-fleet worker
   contractor-fleet submit jobs.jsonl --batch first --budget 5 --write --follow
   contractor-fleet fetch first --out results`,
-		Version: version.String(),
-		Args: func(root *cobra.Command, args []string) error {
-			if len(args) == 0 {
-				return nil
-			}
-			if meant := root.SuggestionsFor(args[0]); len(meant) > 0 {
-				return config.Usagef("unknown command %q; did you mean %q?", args[0], meant[0])
-			}
-			return config.Usagef("unknown command %q; contractor-fleet --help lists the commands", args[0])
-		},
+		Version:       version.String(),
+		Args:          cli.NoUnknownCommand,
 		RunE:          func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 		SilenceErrors: true,
 		SilenceUsage:  true,
-
-		SuggestionsMinimumDistance: 2,
 	}
 	root.AddCommand(a.workerCommand(), a.submitCommand(), a.statusCommand(), a.steerCommand(), a.stopCommand(), a.fetchCommand())
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "Print JSON on standard output; a worker logs JSON on standard error.")
@@ -64,12 +53,7 @@ Workers and clients need the same Temporal server and the same store:
 	root.SetErr(a.stderr)
 	root.SetVersionTemplate("contractor-fleet {{.Version}}\n")
 	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages ", ".FlagUsagesWrapped 100 "))
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		if invalid, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
-			return config.Usagef("--%s: %w", invalid.GetFlag().Name, invalid.Unwrap())
-		}
-		return config.Usagef("%w; see %s --help", err, cmd.CommandPath())
-	})
+	root.SetFlagErrorFunc(cli.ExplainFlagError)
 	return root
 }
 
@@ -77,24 +61,11 @@ Workers and clients need the same Temporal server and the same store:
 func between(least, most int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		if len(args) < least {
-			return config.Usagef("an argument is missing; the usage is: %s", cmd.UseLine())
+			return option.Usagef("an argument is missing; the usage is: %s", cmd.UseLine())
 		} else if len(args) > most {
-			return config.Usagef("unexpected argument %q; the usage is: %s", args[most], cmd.UseLine())
+			return option.Usagef("unexpected argument %q; the usage is: %s", args[most], cmd.UseLine())
 		}
 		return nil
-	}
-}
-
-// addRequestFlags gives cmd the flags of those options of a run that keep accepts, by their names in JSON.
-func addRequestFlags(cmd *cobra.Command, request *config.Request, keep func(name string) bool) {
-	for _, option := range request.Options() {
-		if option.Flag == "" || !keep(option.Name) {
-			continue
-		}
-		flag := cmd.Flags().VarPF(option.Value, option.Flag, "", option.Help)
-		if option.Value.Type() == "bool" {
-			flag.NoOptDefVal = "true"
-		}
 	}
 }
 

@@ -12,8 +12,8 @@ import (
 	"example.com/runhost/cmd/contractor-fleet/internal/batch"
 	"example.com/runhost/cmd/contractor-fleet/internal/job"
 	"example.com/runhost/cmd/contractor-fleet/internal/store"
-	"example.com/runhost/cmd/internal/config"
 	"example.com/runhost/cmd/internal/journal"
+	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/cmd/internal/runs"
 	"example.com/runhost/cmd/internal/view"
 	"example.com/runhost/protocol"
@@ -39,14 +39,14 @@ func (a *app) steerCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			action := runs.Action{Kind: protocol.Steer, Message: args[len(args)-1]}
 			if strings.TrimSpace(action.Message) == "" || len(action.Message) > maxGuidance {
-				return config.Usagef("the guidance is empty or longer than %d KiB; say in brief what the agent should do", maxGuidance>>10)
+				return option.Usagef("the guidance is empty or longer than %d KiB; say in brief what the agent should do", maxGuidance>>10)
 			}
 			if me, err := user.Current(); err == nil {
 				action.Operator = me.Username
 			}
 			return a.withBatch(cmd.Context(), args[0], func(b *batch.Batch) error {
 				if _, err := b.Find(args[1]); err == nil && len(args) == 2 {
-					return config.Usagef("the guidance is missing; the usage is: %s", cmd.UseLine())
+					return option.Usagef("the guidance is missing; the usage is: %s", cmd.UseLine())
 				}
 				jobs, err := jobsToSteer(cmd.Context(), b, args[1:len(args)-1])
 				if err != nil {

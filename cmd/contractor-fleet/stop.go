@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/runhost/cmd/contractor-fleet/internal/batch"
-	"example.com/runhost/cmd/internal/config"
+	"example.com/runhost/cmd/internal/option"
 )
 
 func (a *app) stopCommand() *cobra.Command {
@@ -47,7 +47,7 @@ func (a *app) requestStop(ctx context.Context, args []string) error {
 		return err
 	}
 	if len(args) == 2 && name == "" { // as from a shell's unset variable, which must not stop the whole batch
-		return config.Usagef("the job's name is empty; leave it out to stop the whole batch")
+		return option.Usagef("the job's name is empty; leave it out to stop the whole batch")
 	}
 	c, err := dial(ctx, slog.DiscardHandler)
 	if err != nil {

@@ -10,7 +10,8 @@ import (
 
 	"example.com/runhost/cmd/contractor-fleet/internal/batch"
 	"example.com/runhost/cmd/contractor-fleet/internal/job"
-	"example.com/runhost/cmd/internal/config"
+	"example.com/runhost/cmd/internal/cli"
+	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/cmd/internal/textfile"
 	"example.com/runhost/cmd/internal/view"
 	"example.com/runhost/host/budget"
@@ -23,7 +24,7 @@ const mostParallel = 1000
 type submission struct {
 	job.Batch
 	defaults       job.Job
-	totalBudget    config.Opt[protocol.Money]
+	totalBudget    option.Opt[protocol.Money]
 	dryRun, follow bool
 }
 
@@ -63,7 +64,7 @@ Nothing starts if any line is wrong. Submitting a batch again starts nothing twi
 	a.addTaskQueueFlag(cmd, &s.TaskQueue)
 	flags.Var(&s.defaults.Task, "task", "What the agent is to do.")
 	flags.StringVar(&s.defaults.Revision, "revision", "", "The branch, tag or commit to work on (default: the default branch).")
-	addRequestFlags(cmd, &s.defaults.Request, job.Allows)
+	cli.AddFlags(cmd, s.defaults.Options(), job.Allows)
 	flags.Lookup("agent").Usage = "auto (the default), codex, claude, cursor, pi, or a row of the workers' --executors."
 	return cmd
 }
@@ -71,19 +72,19 @@ Nothing starts if any line is wrong. Submitting a batch again starts nothing twi
 func (s submission) check() error {
 	switch err := job.CheckName(s.ID); {
 	case s.ID == "":
-		return config.Usagef("--batch is missing; give the batch an id, by which a second submit starts nothing twice")
+		return option.Usagef("--batch is missing; give the batch an id, by which a second submit starts nothing twice")
 	case err != nil:
-		return config.Usagef("--batch: %w", err)
+		return option.Usagef("--batch: %w", err)
 	case s.totalBudget.IsSet && s.totalBudget.Value == 0:
-		return config.Usagef("--total-budget is 0, so no job could start; leave it out for no cap")
+		return option.Usagef("--total-budget is 0, so no job could start; leave it out for no cap")
 	case s.MaxParallel < 1 || s.MaxParallel > mostParallel:
-		return config.Usagef("--max-parallel must be from 1 to %d; for more, submit several batches", mostParallel)
+		return option.Usagef("--max-parallel must be from 1 to %d; for more, submit several batches", mostParallel)
 	case s.MaxAttempts < 1:
-		return config.Usagef("--max-attempts must be 1 or more")
+		return option.Usagef("--max-attempts must be 1 or more")
 	case s.HeartbeatTimeout < time.Second:
-		return config.Usagef("--heartbeat-timeout must be 1s or more")
+		return option.Usagef("--heartbeat-timeout must be 1s or more")
 	case s.TaskQueue == "":
-		return config.Usagef("--task-queue is empty; leave it out for the default")
+		return option.Usagef("--task-queue is empty; leave it out for the default")
 	}
 	return nil
 }
@@ -95,7 +96,7 @@ func (a *app) submit(ctx context.Context, s submission, file string) error {
 	s.TotalBudget = s.totalBudget.Value
 	jobs, err := a.readJobs(file, job.Rules{Defaults: s.defaults, DollarsOnly: s.totalBudget.IsSet})
 	if err != nil {
-		return config.Usagef("nothing was submitted:\n%w", err)
+		return option.Usagef("nothing was submitted:\n%w", err)
 	}
 	result, size := a.weigh(s.Batch, jobs)
 	if s.dryRun {

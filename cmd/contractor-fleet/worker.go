@@ -16,11 +16,13 @@ import (
 
 	"example.com/runhost/cmd/contractor-fleet/internal/batch"
 	"example.com/runhost/cmd/contractor-fleet/internal/worker"
+	"example.com/runhost/cmd/internal/cli"
 	"example.com/runhost/cmd/internal/config"
+	"example.com/runhost/cmd/internal/option"
 )
 
 // workerOptions are the options of a run that depend on how a machine pays.
-var workerOptions = []string{"env", "env_file", "auth", "provider", "model"}
+var workerOptions = []option.Name{"env", "env_file", "auth", "provider", "model"}
 
 func (a *app) workerCommand() *cobra.Command {
 	var cfg worker.Config
@@ -51,18 +53,18 @@ it has stored, that is for --provider, or that --env names. Any other way to be 
 	flags.StringVar(&cfg.Dir, "work-dir", "", "The `folder` to clone into (default ~/.contractor/fleet/work).")
 	flags.DurationVar(&cfg.DrainTimeout, "drain-timeout", 10*time.Minute, "How long running jobs may go on after SIGTERM.")
 	a.addTaskQueueFlag(cmd, &cfg.TaskQueue)
-	addRequestFlags(cmd, &offer.Defaults, func(name string) bool { return slices.Contains(workerOptions, name) })
+	cli.AddFlags(cmd, offer.Defaults.Options(), func(o option.Option) bool { return slices.Contains(workerOptions, o.Name) })
 	return cmd
 }
 
 func (a *app) work(ctx context.Context, cfg worker.Config, offer worker.Offer, caller config.Caller) (err error) {
 	switch {
 	case cfg.Concurrency < 1:
-		return config.Usagef("--concurrency must be 1 or more")
+		return option.Usagef("--concurrency must be 1 or more")
 	case cfg.DrainTimeout < 0:
-		return config.Usagef("--drain-timeout cannot be negative; 0 hands jobs back at once")
+		return option.Usagef("--drain-timeout cannot be negative; 0 hands jobs back at once")
 	case cfg.TaskQueue == "":
-		return config.Usagef("--task-queue is empty; leave it out for the default")
+		return option.Usagef("--task-queue is empty; leave it out for the default")
 	case cfg.Dir == "":
 		if cfg.Dir, err = homeFolder("work"); err != nil {
 			return fmt.Errorf("%w; name a folder with --work-dir", err)

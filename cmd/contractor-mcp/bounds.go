@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"example.com/runhost/cmd/internal/config"
-	"example.com/runhost/cmd/internal/runs"
+	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/host/budget"
 	"example.com/runhost/protocol"
 )
@@ -15,9 +15,9 @@ const understates = "could make a run count less than it spends, so a server wit
 
 // bounds is what the person who installed the server lets a model ask for.
 type bounds struct {
-	maxBudget      config.Opt[protocol.Money]
-	maxTokenBudget config.Opt[int64]
-	maxRuns        config.Opt[int]
+	maxBudget      option.Opt[protocol.Money]
+	maxTokenBudget option.Opt[int64]
+	maxRuns        option.Opt[int]
 	root           root
 	noCommands     bool
 }
@@ -36,7 +36,13 @@ func (b bounds) describe() string {
 	add(b.maxTokenBudget.IsSet, "a run's token_budget is at most %d", b.maxTokenBudget.Value)
 	add(b.maxRuns.IsSet, "at most %d runs are live at once", b.maxRuns.Value)
 	add(b.root != "", "every path lies in %s", b.root)
-	add(b.noCommands, "command, setup, verify, args and env_file are refused")
+	var refused []string
+	for _, o := range new(option.Request).Options() {
+		if (bounds{noCommands: b.noCommands}).checkClass(o) != nil {
+			refused = append(refused, string(o.Name))
+		}
+	}
+	add(len(refused) > 0, "these are refused: %s", strings.Join(refused, ", "))
 	if len(rules) == 0 {
 		return ""
 	}
@@ -44,26 +50,40 @@ func (b bounds) describe() string {
 }
 
 // checkArguments refuses what would get round the bounds. The config file may still say it: that is the user's.
-func (b bounds) checkArguments(r config.Request) error {
-	switch {
-	case b.noCommands && (r.Command.IsSet || r.Setup.IsSet || r.Verify.IsSet):
-		return errors.New("this server was started with --no-commands, so it refuses command, setup and verify; " +
-			"leave them out, and the project's config applies")
-	case b.noCommands && len(r.EnvFile.Value) > 0:
-		return errors.New("env_file could set PATH and so choose the programs that run, which --no-commands forbids; " +
-			"leave it out, and the config's envFiles apply")
-	case len(r.Args.Value) > 0 && (b.noCommands || b.limitSpend() || b.root != ""):
-		return errors.New("args could name any folder, model or command, so a server with bounds refuses it; leave it out")
-	case !b.limitSpend():
-		return nil
-	case r.EffortModel.IsSet && r.EffortModel.Value != budget.DefaultEffortModel:
-		return errors.New("effort_model " + understates)
-	case r.FallbackCost.IsSet && r.FallbackCost.Value < budget.DefaultFallbackCost:
-		return fmt.Errorf("a fallback_cost below %s %s", budget.DefaultFallbackCost, understates)
-	case r.FallbackTokens.IsSet && r.FallbackTokens.Value < budget.DefaultFallbackTokens:
-		return fmt.Errorf("fallback_tokens below %d %s", budget.DefaultFallbackTokens, understates)
+func (b bounds) checkArguments(options []option.Option) error {
+	for _, o := range options {
+		if err := b.checkClass(o); err != nil && o.Departs() && !overcharges(o) {
+			return err
+		}
 	}
 	return nil
+}
+
+// checkClass refuses an option if the bound for one of its classes is set. Paths are left to [root.confineFiles].
+func (b bounds) checkClass(o option.Option) error {
+	for _, class := range option.MCP.Stops(o) {
+		switch {
+		case class == option.Runs && b.noCommands:
+			return option.Errorf("%s could choose a program to run, which this server's --no-commands forbids; "+
+				"leave it out, and the project's config applies", o.Name)
+		case class == option.Reads && b.root != "" && !o.IsPath:
+			return option.Errorf("%s could reach outside the --root of this server; leave it out", o.Name)
+		case class == option.Spends && b.limitSpend():
+			return option.Errorf("this %s "+understates, o.Name)
+		}
+	}
+	return nil
+}
+
+// overcharges reports whether o is a fallback charge at or above the default, which only ends a run sooner.
+func overcharges(o option.Option) bool {
+	switch o.Name {
+	case "fallback_cost":
+		return o.Value.(*option.Opt[protocol.Money]).Value >= budget.DefaultFallbackCost
+	case "fallback_tokens":
+		return o.Value.(*option.Opt[int64]).Value >= budget.DefaultFallbackTokens
+	}
+	return false
 }
 
 // ceiling returns the highest hard limit that a run in unit may have.
@@ -91,7 +111,7 @@ func exceeded(what string, amount, ceiling budget.Amount, mend string) error {
 
 // fit holds a launch's budget to the bounds, in place. An overage that the call did not ask for is cut to
 // fit, with a notice, so that the whole of the bound can be used as a budget.
-func (b bounds) fit(asked config.Request, resolved config.Resolved) (notices []string, err error) {
+func (b bounds) fit(asked option.Request, resolved config.Resolved) (notices []string, err error) {
 	if !b.limitSpend() {
 		return nil, nil
 	}
@@ -125,19 +145,20 @@ func (b bounds) fit(asked config.Request, resolved config.Resolved) (notices []s
 }
 
 // runsOwnCommand holds if the launch's agent is the call's command, which may report what it likes anyway.
-func runsOwnCommand(asked config.Request, launch config.Launch) bool {
+func runsOwnCommand(asked option.Request, launch config.Launch) bool {
 	return asked.Command.IsSet && launch.Options.Route[0].Agent == "generic"
 }
 
-// fitExtension holds the whole of a resumed run to the bounds, with what it has spent already.
-func (b bounds) fitExtension(more *runs.Extension, earlier *protocol.Budget) error {
+// fitResume holds the whole of a resumed run to the bounds, with what it has spent already.
+func (b bounds) fitResume(changes *option.Resume, earlier protocol.Options) error {
 	if !b.limitSpend() {
 		return nil
 	}
-	extended, err := more.Extend(earlier)
+	next, err := changes.Apply(earlier)
 	if err != nil {
 		return err
 	}
+	extended := next.Budget
 	extended.EffortModel = "" // no limit depends on it, and only the run's own catalog may know it
 	plan, err := budget.NewPlan(extended, budget.Prices{})
 	if err != nil {
@@ -151,7 +172,7 @@ func (b bounds) fitExtension(more *runs.Extension, earlier *protocol.Budget) err
 		return exceeded("the whole run's hard limit would be", plan.HardLimit(), ceiling, "add less, or ask the user to resume it from a terminal")
 	}
 	if paid := extended.MaxPaidUSD; plan.Unit() == budget.Tokens && b.maxBudget.IsSet && (paid == nil || *paid > b.maxBudget.Value) {
-		more.MaxPaidUSD = b.maxBudget
+		changes.MaxPaidUSD = b.maxBudget
 	}
 	return nil
 }

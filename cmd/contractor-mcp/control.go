@@ -7,7 +7,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"example.com/runhost/cmd/internal/config"
+	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/cmd/internal/runs"
 	"example.com/runhost/protocol"
 )
@@ -39,12 +39,12 @@ func (s *server) addControlTools() {
 
 type actionInput struct {
 	namedRun
-	Session config.Opt[string] `json:"session" help:"A child session's id, as contractor_watch shows it (default: the run's main agent)."`
+	Session option.Opt[string] `json:"session" help:"A child session's id, as contractor_watch shows it (default: the run's main agent)."`
 }
 
 type steerInput struct {
 	actionInput
-	Message config.Opt[string] `json:"message" required:"true" help:"The guidance, in words for the agent."`
+	Message option.Opt[string] `json:"message" required:"true" help:"The guidance, in words for the agent."`
 }
 
 // receipt says that the run has accepted an action. A rejection is a tool error.

@@ -9,8 +9,8 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"example.com/runhost/cmd/internal/config"
 	"example.com/runhost/cmd/internal/journal"
+	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/cmd/internal/runs"
 	"example.com/runhost/cmd/internal/view"
 	"example.com/runhost/cmd/internal/workspace"
@@ -117,7 +117,7 @@ func next(s journal.State) string {
 
 type statusInput struct {
 	anyRun
-	Wait config.Opt[int] `json:"wait_seconds" help:"Wait up to this long for the run to end; at most 240 are used. 50 suits every client."`
+	Wait option.Opt[int] `json:"wait_seconds" help:"Wait up to this long for the run to end; at most 240 are used. 50 suits every client."`
 }
 
 func (s *server) status(ctx context.Context, call *mcp.CallToolRequest, in statusInput) (standing, error) {
@@ -192,7 +192,7 @@ func (s *server) watch(_ context.Context, _ *mcp.CallToolRequest, in anyRun) (wa
 
 type listInput struct {
 	inFolder
-	Limit config.Opt[int] `json:"limit" help:"How many runs to list (default 20, at most 50)."`
+	Limit option.Opt[int] `json:"limit" help:"How many runs to list (default 20, at most 50)."`
 }
 
 type listOutput struct {

@@ -9,9 +9,9 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"example.com/runhost/cmd/internal/config"
 	"example.com/runhost/cmd/internal/deliver"
 	"example.com/runhost/cmd/internal/journal"
+	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/cmd/internal/runs"
 	"example.com/runhost/host/checkpoint"
 )
@@ -36,12 +36,12 @@ func (s *server) addResultTools() {
 }
 
 type paged struct {
-	Offset config.Opt[int] `json:"offset" help:"Start at this byte, as the nextOffset of a reply that was cut gives it."`
+	Offset option.Opt[int] `json:"offset" help:"Start at this byte, as the nextOffset of a reply that was cut gives it."`
 }
 
 type selected struct {
-	Cycle config.Opt[int]  `json:"cycle" help:"Take the work up to the end of this cycle, counted from 1 (default: all cycles); this works while the run is live."`
-	All   config.Opt[bool] `json:"all" help:"Take the final tree, even if it did not pass the run's verify command."`
+	Cycle option.Opt[int]  `json:"cycle" help:"Take the work up to the end of this cycle, counted from 1 (default: all cycles); this works while the run is live."`
+	All   option.Opt[bool] `json:"all" help:"Take the final tree, even if it did not pass the run's verify command."`
 }
 
 func (s selected) selection() runs.Selection { return runs.Selection{Cycle: s.Cycle, All: s.All.Value} }
@@ -89,7 +89,7 @@ type diffInput struct {
 	anyRun
 	selected
 	paged
-	Stat config.Opt[bool] `json:"stat" help:"List the changed files, and leave the patch out."`
+	Stat option.Opt[bool] `json:"stat" help:"List the changed files, and leave the patch out."`
 }
 
 type diffOutput struct {
@@ -140,9 +140,9 @@ func patchPath(run *runs.Run, state journal.State, selection runs.Selection) str
 type applyInput struct {
 	namedRun
 	selected
-	Reverse config.Opt[bool]   `json:"reverse" help:"Take the run's changes out of the folder again."`
-	Check   config.Opt[bool]   `json:"check" help:"Only find out whether it would work."`
-	Branch  config.Opt[string] `json:"branch" help:"Leave the folder alone, and make a git branch of this name from the run's work."`
+	Reverse option.Opt[bool]   `json:"reverse" help:"Take the run's changes out of the folder again."`
+	Check   option.Opt[bool]   `json:"check" help:"Only find out whether it would work."`
+	Branch  option.Opt[string] `json:"branch" help:"Leave the folder alone, and make a git branch of this name from the run's work."`
 }
 
 type applyOutput struct {
@@ -161,7 +161,7 @@ type applyOutput struct {
 }
 
 func (s *server) apply(ctx context.Context, _ *mcp.CallToolRequest, in applyInput) (applyOutput, error) {
-	if in.Branch == config.Some("") {
+	if in.Branch == option.Some("") {
 		return applyOutput{}, errors.New("branch is empty; give a name, or leave it out to change the folder itself")
 	}
 	run, err := s.findInRoot(anyRun(in.namedRun))

@@ -10,6 +10,7 @@ import (
 
 	"example.com/runhost/cmd/internal/config"
 	"example.com/runhost/cmd/internal/journal"
+	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/cmd/internal/runs"
 )
 
@@ -78,24 +79,27 @@ func (r root) confineState(dir string) error {
 }
 
 // confineFiles checks the files that a call names. Those of the config file are the user's own choice.
-func (r root) confineFiles(request *config.Request, caller config.Caller) (err error) {
-	if file := &request.TaskFile; file.IsSet && file.Value != "-" {
-		if file.Value, err = r.confine(caller.Path(file.Value)); err != nil {
-			return fmt.Errorf("task_file: %w", err)
+func (r root) confineFiles(options []option.Option, caller config.Caller) error {
+	for _, o := range options {
+		if !o.IsPath || o.Value.IsZero() {
+			continue
 		}
-		// Reading a pipe could block for ever, and /dev/stdin is the client's connection.
-		if info, err := os.Stat(file.Value); err == nil && !info.Mode().IsRegular() {
-			return fmt.Errorf("task_file: %s is not a regular file; name one, or give the task itself", file.Value)
-		}
-	}
-	for i, file := range request.EnvFile.Value {
-		if request.EnvFile.Value[i], err = r.confine(caller.Path(file)); err != nil {
-			return fmt.Errorf("env_file: %w", err)
-		}
-	}
-	for _, path := range request.Include.Value {
-		if _, err := r.confine(caller.Path(path)); err != nil {
-			return fmt.Errorf("include: %w", err)
+		for _, path := range o.Texts() {
+			isTask := o.Name == "task_file"
+			if isTask && *path == "-" {
+				continue // it is refused later, in better words
+			}
+			confined, err := r.confine(caller.Path(*path))
+			if err != nil {
+				return option.Errorf("%s: %w", o.Name, err)
+			}
+			if o.Name != "include" { // the copy goes where the name says, not where its links lead
+				*path = confined
+			}
+			// Reading a pipe could block for ever, and /dev/stdin is the client's connection.
+			if info, err := os.Stat(confined); isTask && err == nil && !info.Mode().IsRegular() {
+				return option.Errorf("%s: %s is not a regular file; name one, or give the task itself", o.Name, confined)
+			}
 		}
 	}
 	return nil

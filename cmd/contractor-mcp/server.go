@@ -11,6 +11,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"example.com/runhost/cmd/internal/config"
+	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/cmd/internal/runs"
 	"example.com/runhost/cmd/internal/version"
 	"example.com/runhost/host/git"
@@ -31,12 +32,12 @@ type server struct {
 	env      []string
 	bounds
 
-	arguments map[string]bool // of all tools, by name; fixed once they are added
-	folders   sync.Map        // for each run that was started here, its folder
+	arguments map[option.Name]bool // of all tools, by name; fixed once they are added
+	folders   sync.Map             // for each run that was started here, its folder
 }
 
 func newServer(lifetime context.Context, dir string, env []string, b bounds) *server {
-	s := &server{lifetime: lifetime, dir: dir, env: env, bounds: b, arguments: map[string]bool{}}
+	s := &server{lifetime: lifetime, dir: dir, env: env, bounds: b, arguments: map[option.Name]bool{}}
 	if _, err := b.root.confine(dir); err != nil {
 		s.dir = string(b.root)
 	}
@@ -57,18 +58,18 @@ func newServer(lifetime context.Context, dir string, env []string, b bounds) *se
 
 // inFolder is the argument of every tool.
 type inFolder struct {
-	Folder config.Opt[string] `json:"cwd" help:"The absolute path of the repository or folder (default: the one that the server was started in, or its root if that lies outside)."`
+	Folder option.Opt[string] `json:"cwd" help:"The absolute path of the repository or folder (default: the one that the server was started in, or its root if that lies outside)."`
 }
 
 // anyRun names a run for a tool that only looks at it.
 type anyRun struct {
-	RunID config.Opt[string] `json:"run_id" help:"The run's id, or a unique prefix of it (default: the folder's latest run)."`
+	RunID option.Opt[string] `json:"run_id" help:"The run's id, or a unique prefix of it (default: the folder's latest run)."`
 	inFolder
 }
 
 // namedRun names a run for a tool that changes something.
 type namedRun struct {
-	RunID config.Opt[string] `json:"run_id" required:"true" help:"The run's id, as contractor_run or contractor_list gave it."`
+	RunID option.Opt[string] `json:"run_id" required:"true" help:"The run's id, as contractor_run or contractor_list gave it."`
 	inFolder
 }
 
@@ -99,7 +100,7 @@ func (s *server) store(in inFolder) (runs.Store, error) {
 // find needs no folder for a run that this server has started.
 func (s *server) find(which anyRun) (*runs.Run, error) {
 	if dir, ok := s.folders.Load(which.RunID.Value); ok && !which.Folder.IsSet {
-		which.Folder = config.Some(dir.(string))
+		which.Folder = option.Some(dir.(string))
 	}
 	store, err := s.store(which.inFolder)
 	if err != nil {
@@ -112,16 +113,16 @@ func (s *server) find(which anyRun) (*runs.Run, error) {
 	return run, err
 }
 
-// caller holds request to the bounds, and describes the call to the config package: as if it had
+// caller holds a call's options to the bounds, and describes the call to the config package: as if it had
 // been made in its folder, where relative paths then start.
-func (s *server) caller(in inFolder, request *config.Request) (config.Caller, error) {
+func (s *server) caller(in inFolder, options []option.Option) (config.Caller, error) {
 	dir, err := s.folder(in)
 	if err != nil {
 		return config.Caller{}, err
 	}
-	caller := config.Caller{Dir: dir, Env: s.env}
-	if err := s.checkArguments(*request); err != nil {
+	caller := config.Caller{Dir: dir, Env: s.env, Spelling: s.spelling()}
+	if err := s.checkArguments(options); err != nil {
 		return caller, err
 	}
-	return caller, s.root.confineFiles(request, caller)
+	return caller, s.root.confineFiles(options, caller)
 }

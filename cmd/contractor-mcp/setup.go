@@ -7,6 +7,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"example.com/runhost/cmd/internal/config"
+	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/cmd/internal/runs"
 	"example.com/runhost/cmd/internal/validate"
 )
@@ -34,17 +35,16 @@ func (s *server) addSetUpTools() {
 
 // agents takes no env file: that could set PATH, and so choose the programs that a read-only tool runs.
 func (s *server) agents(ctx context.Context, _ *mcp.CallToolRequest, in inFolder) (validate.Listing, error) {
-	var request config.Request
-	caller, err := s.caller(in, &request)
+	caller, err := s.caller(in, nil)
 	if err != nil {
 		return validate.Listing{}, err
 	}
-	return validate.List(ctx, request, caller)
+	return validate.List(ctx, option.Request{}, caller)
 }
 
 type pricesInput struct {
-	Query   config.Opt[string] `json:"query" help:"Words that the model's name must hold, such as qwen (default: all models)."`
-	Refresh config.Opt[bool]   `json:"refresh_openrouter" help:"Fetch OpenRouter's current prices first."`
+	Query   option.Opt[string] `json:"query" help:"Words that the model's name must hold, such as qwen (default: all models)."`
+	Refresh option.Opt[bool]   `json:"refresh_openrouter" help:"Fetch OpenRouter's current prices first."`
 	inFolder
 }
 
@@ -66,21 +66,21 @@ func (s *server) prices(ctx context.Context, _ *mcp.CallToolRequest, in pricesIn
 
 type validateInput struct {
 	inFolder
-	Agents  config.Opt[[]string] `json:"agents" help:"The agents to test, such as codex, claude, cursor, pi and generic (default: all)."`
-	Real    config.Opt[bool]     `json:"real" help:"Also run each agent for one cycle, which spends."`
+	Agents  option.Opt[[]string] `json:"agents" help:"The agents to test, such as codex, claude, cursor, pi and generic (default: all)."`
+	Real    option.Opt[bool]     `json:"real" help:"Also run each agent for one cycle, which spends."`
 	Request validateRequest
 }
 
-// validateRequest is the part of a [config.Request] that a validation heeds.
-type validateRequest struct{ config.Request }
+// validateRequest is the part of a [option.Request] that a validation heeds.
+type validateRequest struct{ option.Request }
 
-func (r *validateRequest) Options() []config.Option {
-	return slices.DeleteFunc(r.Request.Options(), func(o config.Option) bool { return !slices.Contains(validate.Flags, o.Flag) })
+func (r *validateRequest) Options() []option.Option {
+	return slices.DeleteFunc(r.Request.Options(), func(o option.Option) bool { return !slices.Contains(validate.Flags, o.Flag) })
 }
 
 func (s *server) validate(ctx context.Context, call *mcp.CallToolRequest, in validateInput) (validate.Summary, error) {
 	request := in.Request.Request
-	caller, err := s.caller(in.inFolder, &request)
+	caller, err := s.caller(in.inFolder, request.Options())
 	if err != nil {
 		return validate.Summary{}, err
 	}

@@ -5,17 +5,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"example.com/runhost/cmd/internal/config"
 	"example.com/runhost/cmd/internal/journal"
+	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/cmd/internal/runs"
 	"example.com/runhost/cmd/internal/validate"
 	"example.com/runhost/cmd/internal/view"
 	"example.com/runhost/host/budget"
-	"example.com/runhost/protocol"
 )
 
 func (s *server) addStartTools() {
@@ -40,22 +41,22 @@ func (s *server) addStartTools() {
 
 // inBackground is the argument of the tools that set a run going.
 type inBackground struct {
-	Background config.Opt[bool] `json:"background" help:"Default true: return at once. false waits for the run's end, which may take hours; the run goes on if the wait is cancelled."`
+	Background option.Opt[bool] `json:"background" help:"Default true: return at once. false waits for the run's end, which may take hours; the run goes on if the wait is cancelled."`
 }
 
 type runInput struct {
 	inFolder
 	inBackground
-	Key     config.Opt[string] `json:"idempotency_key" help:"Any text of your choice. A repeated call with the same key and task returns the first call's run, and starts no other."`
+	Key     option.Opt[string] `json:"idempotency_key" help:"Any text of your choice. A repeated call with the same key and task returns the first call's run, and starts no other."`
 	Request runRequest
 }
 
-// runRequest is a whole [config.Request], but for the words about standard input.
-type runRequest struct{ config.Request }
+// runRequest is a whole [option.Request], but for the words about standard input.
+type runRequest struct{ option.Request }
 
-func (r *runRequest) Options() []config.Option {
+func (r *runRequest) Options() []option.Option {
 	options := r.Request.Options()
-	i := slices.IndexFunc(options, func(o config.Option) bool { return o.Value == &r.TaskFile })
+	i := slices.IndexFunc(options, func(o option.Option) bool { return o.Value == &r.TaskFile })
 	options[i].Help = "Read the task from this file, in place of task."
 	return options
 }
@@ -71,7 +72,7 @@ type runOutput struct {
 
 func (s *server) run(ctx context.Context, call *mcp.CallToolRequest, in runInput) (runOutput, error) {
 	request := in.Request.Request
-	caller, err := s.caller(in.inFolder, &request)
+	caller, err := s.caller(in.inFolder, request.Options())
 	if err != nil {
 		return runOutput{}, err
 	}
@@ -111,15 +112,13 @@ func (s *server) brief(launch config.Launch, more []string) runOutput {
 	for i, candidate := range launch.Options.Route {
 		out.Route = append(out.Route, candidate.Agent)
 		if i > 0 && candidate.Agent == "pi" {
-			notices = append(notices, "if no subscription can work, the run moves to Pi, which bills an API key; --no-paid-fallback prevents that")
+			notices = append(notices, "if no subscription can work, the run moves to Pi, which bills an API key; no_paid_fallback prevents that")
 		}
 	}
 	if !launch.Options.Write {
-		notices = append(notices, "the run is "+launch.Access())
+		notices = append(notices, "the run is "+launch.Access(s.spelling()))
 	}
-	for _, notice := range fitting(append(notices, more...)) {
-		out.Notices = append(out.Notices, s.reword(notice))
-	}
+	out.Notices = fitting(append(notices, more...))
 	return out
 }
 
@@ -168,7 +167,7 @@ func (s *server) setGoing(ctx context.Context, call *mcp.CallToolRequest, run *r
 	state, err := look()
 	if err == nil {
 		s.folders.Store(run.ID, state.Folder)
-		if in.Background == config.Some(false) {
+		if in.Background == option.Some(false) {
 			state, err = await(ctx, call, run)
 		}
 	}
@@ -181,11 +180,7 @@ func (s *server) setGoing(ctx context.Context, call *mcp.CallToolRequest, run *r
 type resumeInput struct {
 	namedRun
 	inBackground
-	AddBudget      config.Opt[protocol.Money] `json:"add_budget" help:"Raise the budget by this many dollars."`
-	AddTokenBudget config.Opt[int64]          `json:"add_token_budget" help:"Raise a token budget by this many tokens, such as 500k."`
-	MaxIterations  config.Opt[int]            `json:"max_iterations" help:"Set the cap on the whole run's cycles; 0 lifts it."`
-	MaxPaidUSD     config.Opt[protocol.Money] `json:"max_paid_usd" help:"Set the cap on the dollars that the whole run is billed."`
-	AllowNested    config.Opt[bool]           `json:"allow_nested" help:"Allow this inside another run, although it spends outside that run's budget."`
+	Changes option.Resume
 }
 
 func (s *server) resume(ctx context.Context, call *mcp.CallToolRequest, in resumeInput) (standing, error) {
@@ -193,10 +188,7 @@ func (s *server) resume(ctx context.Context, call *mcp.CallToolRequest, in resum
 	if err != nil {
 		return standing{}, err
 	}
-	more := runs.Extension{
-		AddBudget: in.AddBudget, AddTokenBudget: in.AddTokenBudget, MaxIterations: in.MaxIterations,
-		MaxPaidUSD: in.MaxPaidUSD, AllowNested: in.AllowNested.Value,
-	}
+	changes := in.Changes
 	attempt, err := s.admit(ctx, func() (*runs.Attempt, error) {
 		// The budget is read in this call's turn, so that two additions cannot both fit the same room.
 		history, err := journal.Replay(run.Dir, nil)
@@ -204,10 +196,11 @@ func (s *server) resume(ctx context.Context, call *mcp.CallToolRequest, in resum
 			return nil, err
 		}
 		earlier := history.Run(false)
-		if err := cmp.Or(s.root.confineSource(earlier.Created.Workspace.Source), s.fitExtension(&more, earlier.Options.Budget)); err != nil {
+		_, err = s.caller(inFolder{option.Some(filepath.Join(run.Dir, "..", "..", ".."))}, changes.Options()) // above .contractor/runs
+		if err := cmp.Or(s.root.confineSource(earlier.Created.Workspace.Source), err, s.fitResume(&changes, earlier.Options)); err != nil {
 			return nil, err
 		}
-		return run.Resume(ctx, more)
+		return run.Resume(ctx, changes)
 	})
 	if err != nil {
 		return standing{}, err

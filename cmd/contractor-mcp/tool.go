@@ -7,15 +7,14 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"example.com/runhost/cmd/internal/config"
 	"example.com/runhost/cmd/internal/journal"
+	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/cmd/internal/view"
 	"example.com/runhost/protocol"
 )
@@ -72,32 +71,30 @@ func result(out any) (*mcp.CallToolResult, error) {
 
 // refusal is a tool error, which the model gets to read and act on.
 func (s *server) refusal(err error) *mcp.CallToolResult {
-	text := journal.Clip(view.Sanitize(s.reword(err.Error())), longestError)
+	text := journal.Clip(view.Sanitize(s.spelling().Message(err)), longestError)
 	return &mcp.CallToolResult{IsError: true, Content: []mcp.Content{&mcp.TextContent{Text: text}}}
 }
 
-var flagPattern = regexp.MustCompile(`--[a-z-]+`)
-
-// reword turns the flags in a message that was written for the command line into arguments.
-func (s *server) reword(message string) string {
-	return flagPattern.ReplaceAllStringFunc(message, func(flag string) string {
-		if name := strings.ReplaceAll(flag[2:], "-", "_"); s.arguments[name] {
-			return name
+// spelling writes an option as the argument that a tool takes. Any other stays a flag, for the user to give.
+func (s *server) spelling() option.Spelling {
+	return func(name option.Name) string {
+		if s.arguments[name] {
+			return string(name)
 		}
-		return flag
-	})
+		return ""
+	}
 }
 
 // argument is a field of a tool's input.
 type argument struct {
-	config.Option
+	option.Option
 	required bool
 }
 
-// optionSource is a part of a tool's input that lists its own options, as a [config.Request] does.
-type optionSource interface{ Options() []config.Option }
+// optionSource is a part of a tool's input that lists its own options, as a [option.Request] does.
+type optionSource interface{ Options() []option.Option }
 
-// argumentsOf lists the arguments that are read into the struct at input. A field is a [config.Opt]
+// argumentsOf lists the arguments that are read into the struct at input. A field is a [option.Opt]
 // with json and help tags, an embedded struct of those, or an [optionSource]. The first to have a name keeps it.
 func argumentsOf(input any) []argument {
 	var arguments []argument
@@ -113,11 +110,11 @@ func argumentsOf(input any) []argument {
 		}
 		switch target := value.FieldByIndex(field.Index).Addr().Interface().(type) {
 		case optionSource:
-			for _, option := range target.Options() {
-				add(argument{Option: option})
+			for _, o := range target.Options() {
+				add(argument{Option: o})
 			}
-		case config.Value:
-			add(argument{config.Option{Name: field.Tag.Get("json"), Help: field.Tag.Get("help"), Value: target}, field.Tag.Get("required") != ""})
+		case option.Value:
+			add(argument{option.Option{Name: option.Name(field.Tag.Get("json")), Help: field.Tag.Get("help"), Value: target}, field.Tag.Get("required") != ""})
 		}
 	}
 	return arguments
@@ -130,7 +127,7 @@ func decode(data json.RawMessage, arguments []argument) error {
 	}
 	var names []string
 	for _, a := range arguments {
-		names = append(names, a.Name)
+		names = append(names, string(a.Name))
 	}
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		i := slices.Index(names, name)
@@ -143,7 +140,7 @@ func decode(data json.RawMessage, arguments []argument) error {
 	}
 	for _, a := range arguments {
 		if a.required && strings.TrimSpace(a.Value.String()) == "" {
-			return fmt.Errorf("%s is required. %s", a.Name, a.Help)
+			return option.Errorf("%s is required. %s", a.Name, a.Help)
 		}
 	}
 	return nil
@@ -152,8 +149,8 @@ func decode(data json.RawMessage, arguments []argument) error {
 func inputSchema(arguments []argument) map[string]any {
 	properties, required := map[string]any{}, []string{}
 	for _, a := range arguments {
-		if properties[a.Name] = a.Schema(); a.required {
-			required = append(required, a.Name)
+		if properties[string(a.Name)] = a.Schema(); a.required {
+			required = append(required, string(a.Name))
 		}
 	}
 	return map[string]any{"type": "object", "properties": properties, "required": required, "additionalProperties": false}

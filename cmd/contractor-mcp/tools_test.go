@@ -16,7 +16,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"example.com/runhost/cmd/internal/config"
+	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/harness/harnesstest"
 )
 
@@ -46,9 +46,9 @@ func TestToolsDescribeThemselves(t *testing.T) {
 		c.refuses(name, args{"run_id": " "}, "run_id is required")
 	}
 	properties := c.tools["contractor_run"].InputSchema.(map[string]any)["properties"].(map[string]any)
-	for _, option := range new(config.Request).Options() {
-		if properties[option.Name] == nil {
-			t.Errorf("contractor_run lacks %s", option.Name)
+	for _, o := range new(option.Request).Options() {
+		if properties[string(o.Name)] == nil {
+			t.Errorf("contractor_run lacks %s", o.Name)
 		}
 	}
 }

@@ -6,12 +6,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/runhost/cmd/internal/config"
+	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/cmd/internal/validate"
 )
 
 func (a *app) agentsCommand() *cobra.Command {
-	var request config.Request
+	var request option.Request
 	cmd := &cobra.Command{
 		Use:     "agents",
 		GroupID: groupSetUp,

@@ -12,6 +12,7 @@ import (
 
 	"example.com/runhost/cmd/internal/config"
 	"example.com/runhost/cmd/internal/journal"
+	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/cmd/internal/runs"
 	"example.com/runhost/cmd/internal/view"
 )
@@ -38,18 +39,18 @@ func (a *app) folder() (string, error) {
 		return "", fmt.Errorf("find the current folder: %w", err)
 	}
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
-		return "", config.Usagef("there is no folder %s; check --cwd", dir)
+		return "", option.Usagef("there is no folder %s; check --cwd", dir)
 	}
 	return dir, nil
 }
 
 // caller describes this process to the config package, and points request at the command's folder.
-func (a *app) caller(request *config.Request) (config.Caller, error) {
+func (a *app) caller(request *option.Request) (config.Caller, error) {
 	folder, err := a.folder()
 	if err != nil {
 		return config.Caller{}, err
 	}
-	request.Cwd = config.Some(folder)
+	request.Cwd = option.Some(folder)
 	dir, err := filepath.Abs(a.dir)
 	return config.Caller{Dir: dir, Env: a.env, Stdin: a.stdin}, err
 }
@@ -77,7 +78,7 @@ func (a *app) find(args []string) (*runs.Run, error) {
 	case len(args) == 0:
 		return store.Find("")
 	case args[0] == "":
-		return nil, config.Usagef("the run's ID is empty; leave it out to mean the latest run")
+		return nil, option.Usagef("the run's ID is empty; leave it out to mean the latest run")
 	}
 	return store.Find(args[0])
 }

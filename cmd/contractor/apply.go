@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/runhost/cmd/internal/config"
 	"example.com/runhost/cmd/internal/deliver"
+	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/cmd/internal/runs"
 	"example.com/runhost/cmd/internal/view"
 )
@@ -41,7 +41,7 @@ skipped. After an earlier apply of the same run, it brings only what is new.`,
 		ValidArgsFunction: a.completeRun,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if cmd.Flags().Changed("branch") && opts.Branch == "" {
-				return config.Usagef("--branch needs a name")
+				return option.Usagef("--branch needs a name")
 			}
 			run, err := a.find(args)
 			if err != nil {

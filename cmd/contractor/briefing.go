@@ -150,7 +150,7 @@ func (b briefing) write(w io.Writer) error {
 	add("Setup:", b.Setup)
 	add("Verify:", b.Verify)
 	add("Variables:", strings.Join(b.PassEnv, ", "))
-	add("Access:", b.resolved.Launch.Access())
+	add("Access:", b.resolved.Launch.Access(nil))
 	for _, notice := range b.Notices {
 		add("Note:", notice)
 	}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/runhost/cmd/internal/config"
+	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/cmd/internal/runs"
 	"example.com/runhost/cmd/internal/view"
 )
@@ -33,7 +33,7 @@ The run directory stays, so report, diff and apply still work; resume, --cycle a
 		ValidArgsFunction: a.completeRun,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if opts.Force && len(args) == 0 {
-				return config.Usagef("--force can delete the only copy of some work, so it needs the run's ID")
+				return option.Usagef("--force can delete the only copy of some work, so it needs the run's ID")
 			}
 			opts.Spare = len(args) == 0
 			return a.clean(cmd.Context(), args, opts)

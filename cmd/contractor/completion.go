@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"example.com/runhost/cmd/internal/config"
+	"example.com/runhost/cmd/internal/option"
 )
 
 func (a *app) completionCommand() *cobra.Command {
@@ -27,7 +27,7 @@ func (a *app) completionCommand() *cobra.Command {
 			case "powershell":
 				return root.GenPowerShellCompletionWithDesc(a.stdout)
 			}
-			return config.Usagef("name a shell: bash, zsh, fish or powershell")
+			return option.Usagef("name a shell: bash, zsh, fish or powershell")
 		},
 	}
 }

@@ -1,33 +1,20 @@
 package main
 
 import (
-	"errors"
 	"slices"
 
-	"github.com/agnivade/levenshtein"
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
-	"example.com/runhost/cmd/internal/config"
+	"example.com/runhost/cmd/internal/cli"
+	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/cmd/internal/runs"
 )
 
 // addRequestFlags gives cmd the flags of a request: all of them, or only those that are named.
-func addRequestFlags(cmd *cobra.Command, request *config.Request, only ...string) {
-	cmd.Flags().SortFlags = false
-	for _, option := range request.Options() {
-		if option.Flag == "" || option.Flag == "cwd" || len(only) > 0 && !slices.Contains(only, option.Flag) {
-			continue
-		}
-		flag := cmd.Flags().VarPF(option.Value, option.Flag, "", option.Help)
-		if option.Value.Type() == "bool" {
-			flag.NoOptDefVal = "true"
-		}
-		if choices := option.Choices; choices != nil {
-			// This fails only for a flag that does not exist.
-			_ = cmd.RegisterFlagCompletionFunc(option.Flag, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp))
-		}
-	}
+func addRequestFlags(cmd *cobra.Command, request *option.Request, only ...string) {
+	cli.AddFlags(cmd, request.Options(), func(o option.Option) bool {
+		return o.Name != "cwd" && (len(only) == 0 || slices.Contains(only, o.Flag)) // the root command has --cwd
+	})
 }
 
 func addSelectionFlags(cmd *cobra.Command, selection *runs.Selection) {
@@ -40,30 +27,8 @@ func addSelectionFlags(cmd *cobra.Command, selection *runs.Selection) {
 func atMost(n int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		if len(args) > n {
-			return config.Usagef("unexpected argument %q; the usage is: %s", args[n], cmd.UseLine())
+			return option.Usagef("unexpected argument %q; the usage is: %s", args[n], cmd.UseLine())
 		}
 		return nil
 	}
-}
-
-func explainFlagError(cmd *cobra.Command, err error) error {
-	if invalid, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
-		return config.Usagef("--%s: %w", invalid.GetFlag().Name, invalid.Unwrap())
-	}
-	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
-		if meant := closestFlag(cmd, unknown.GetSpecifiedName()); meant != "" {
-			return config.Usagef("%w; did you mean --%s?", err, meant)
-		}
-	}
-	return config.Usagef("%w; see %s --help", err, cmd.CommandPath())
-}
-
-func closestFlag(cmd *cobra.Command, name string) (meant string) {
-	least := min(len(name)/2, 3)
-	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
-		if distance := levenshtein.ComputeDistance(name, flag.Name); distance < least {
-			meant, least = flag.Name, distance
-		}
-	})
-	return meant
 }

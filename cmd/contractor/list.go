@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/runhost/cmd/internal/config"
 	"example.com/runhost/cmd/internal/journal"
+	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/cmd/internal/view"
 )
 
@@ -18,7 +18,7 @@ const (
 )
 
 func (a *app) listCommand() *cobra.Command {
-	var limit config.Opt[int]
+	var limit option.Opt[int]
 	cmd := &cobra.Command{
 		Use:     "list",
 		GroupID: groupControl,

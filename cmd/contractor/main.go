@@ -10,8 +10,8 @@ import (
 	"os/signal"
 	"syscall"
 
-	"example.com/runhost/cmd/internal/config"
 	"example.com/runhost/cmd/internal/journal"
+	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/cmd/internal/runs"
 	"example.com/runhost/cmd/internal/view"
 	"example.com/runhost/cmd/internal/workspace"
@@ -53,7 +53,7 @@ func (a *app) execute(ctx context.Context, args []string) int {
 		return exitStopped
 	}
 	fmt.Fprintln(a.stderr, "contractor:", view.Sanitize(err.Error()))
-	if errors.As(err, new(*config.UsageError)) || errors.As(err, new(workspace.ChoiceError)) {
+	if errors.As(err, new(*option.UsageError)) || errors.As(err, new(workspace.ChoiceError)) {
 		return exitUsage
 	}
 	return exitFailure

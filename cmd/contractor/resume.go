@@ -3,12 +3,12 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"example.com/runhost/cmd/internal/runs"
+	"example.com/runhost/cmd/internal/cli"
+	"example.com/runhost/cmd/internal/option"
 )
 
 func (a *app) resumeCommand() *cobra.Command {
-	var more runs.Extension
-	var background bool
+	var changes option.Resume
 	cmd := &cobra.Command{
 		Use:     "resume [ID]",
 		GroupID: groupWork,
@@ -29,21 +29,14 @@ from the run's env files.`,
 				return err
 			}
 			a.stayAwake()
-			attempt, err := run.Resume(cmd.Context(), more)
+			attempt, err := run.Resume(cmd.Context(), changes)
 			if err != nil {
 				return err
 			}
 			a.brief(cmd.Context(), "Resuming run", attempt, attempt.Resolved())
-			return a.supervise(cmd.Context(), attempt, background)
+			return a.supervise(cmd.Context(), attempt, changes.Background.Value)
 		},
 	}
-	flags := cmd.Flags()
-	flags.SortFlags = false
-	flags.Var(&more.AddBudget, "add-budget", "Raise the budget by this many dollars.")
-	flags.Var(&more.AddTokenBudget, "add-token-budget", "Raise a token budget by this many tokens, such as 500k.")
-	flags.Var(&more.MaxIterations, "max-iterations", "Set the cap on the whole run's cycles; 0 lifts it.")
-	flags.Var(&more.MaxPaidUSD, "max-paid-usd", "Set the cap on the dollars that the whole run is billed.")
-	flags.BoolVar(&more.AllowNested, "allow-nested", false, "Allow this inside another run, although it spends outside that run's budget.")
-	flags.BoolVar(&background, "background", false, "Return at once and leave the run working.")
+	cli.AddFlags(cmd, changes.Options(), func(option.Option) bool { return true })
 	return cmd
 }

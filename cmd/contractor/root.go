@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/runhost/cmd/internal/config"
+	"example.com/runhost/cmd/internal/cli"
 	"example.com/runhost/cmd/internal/version"
 )
 
@@ -29,12 +29,10 @@ A run's ID may be shortened to any unique prefix, or left out for the latest run
   contractor diff
   contractor apply`,
 		Version:       version.String(),
-		Args:          noUnknownCommand,
+		Args:          cli.NoUnknownCommand,
 		RunE:          func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 		SilenceErrors: true,
 		SilenceUsage:  true,
-
-		SuggestionsMinimumDistance: 2,
 	}
 	root.AddGroup(
 		&cobra.Group{ID: groupWork, Title: "Start work:"},
@@ -74,18 +72,8 @@ A run's ID may be shortened to any unique prefix, or left out for the latest run
 	root.SetHelpCommandGroupID(groupSetUp)
 	root.SetVersionTemplate("contractor {{.Version}}\n")
 	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages ", ".FlagUsagesWrapped 100 "))
-	root.SetFlagErrorFunc(explainFlagError)
+	root.SetFlagErrorFunc(cli.ExplainFlagError)
 	return root
 }
 
 func init() { cobra.EnableCommandSorting = false }
-
-func noUnknownCommand(root *cobra.Command, args []string) error {
-	if len(args) == 0 {
-		return nil
-	}
-	if meant := root.SuggestionsFor(args[0]); len(meant) > 0 {
-		return config.Usagef("unknown command %q; did you mean %q?", args[0], meant[0])
-	}
-	return config.Usagef("unknown command %q; contractor --help lists the commands", args[0])
-}

@@ -10,13 +10,14 @@ import (
 
 	"example.com/runhost/cmd/internal/config"
 	"example.com/runhost/cmd/internal/journal"
+	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/cmd/internal/runs"
 	"example.com/runhost/cmd/internal/view"
 	"example.com/runhost/protocol"
 )
 
 func (a *app) runCommand() *cobra.Command {
-	var request config.Request
+	var request option.Request
 	cmd := &cobra.Command{
 		Use:     `run "TASK" --budget DOLLARS [flags] [-- AGENT-ARGUMENTS]`,
 		GroupID: groupWork,
@@ -36,13 +37,13 @@ The exit status is 0 if the run ended as planned, 1 if it failed, 2 for a usage 
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if dash := cmd.ArgsLenAtDash(); dash >= 0 && dash < len(args) {
-				args, request.Args = args[:dash], config.Some(args[dash:])
+				args, request.Args = args[:dash], option.Some(args[dash:])
 			}
 			if len(args) > 1 {
-				return config.Usagef("unexpected argument %q; put the whole task in quotes, and the agent's own arguments after --", args[1])
+				return option.Usagef("unexpected argument %q; put the whole task in quotes, and the agent's own arguments after --", args[1])
 			}
 			if len(args) == 1 {
-				request.Task = config.Some(args[0])
+				request.Task = option.Some(args[0])
 			}
 			return a.run(cmd.Context(), request)
 		},
@@ -51,7 +52,7 @@ The exit status is 0 if the run ended as planned, 1 if it failed, 2 for a usage 
 	return cmd
 }
 
-func (a *app) run(ctx context.Context, request config.Request) error {
+func (a *app) run(ctx context.Context, request option.Request) error {
 	caller, err := a.caller(&request)
 	if err != nil {
 		return err

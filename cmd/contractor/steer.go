@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/runhost/cmd/internal/config"
 	"example.com/runhost/cmd/internal/journal"
+	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/cmd/internal/runs"
 	"example.com/runhost/protocol"
 )
@@ -27,7 +27,7 @@ An agent that can takes it within its turn; any other reads it at the start of i
 		ValidArgsFunction: a.completeRun,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 || len(args) == 1 && a.namesARun(args[0]) {
-				return config.Usagef("the guidance is missing; the usage is: %s", cmd.UseLine())
+				return option.Usagef("the guidance is missing; the usage is: %s", cmd.UseLine())
 			}
 			last := len(args) - 1
 			action.Message = args[last]

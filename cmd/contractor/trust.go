@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/runhost/cmd/internal/config"
+	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/cmd/internal/view"
 )
 
@@ -29,7 +30,7 @@ One that git does not track is used as your own, and each launch lists what it b
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(*cobra.Command, []string) error {
 			if config.RefuseNested(a.env) != nil {
-				return config.Usagef("this is inside a run, and trust is not an agent's to give; run contractor trust in your own terminal")
+				return option.Usagef("this is inside a run, and trust is not an agent's to give; run contractor trust in your own terminal")
 			}
 			dir, err := a.folder()
 			if err != nil {

@@ -2,8 +2,6 @@ package budget
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"math"
 
 	"example.com/runhost/protocol"
@@ -27,7 +25,7 @@ type Plan struct {
 	threshold int64
 }
 
-// NewPlan checks b, which may be nil. Its errors name the option that is wrong.
+// NewPlan checks b, which may be nil. Its error is a [*FieldError].
 func NewPlan(b *protocol.Budget, prices Prices) (Plan, error) {
 	if b == nil {
 		return Plan{}, nil
@@ -36,7 +34,7 @@ func NewPlan(b *protocol.Budget, prices Prices) (Plan, error) {
 		return Plan{}, err
 	}
 	if _, priced := prices.Lookup(b.EffortModel); b.EffortModel != "" && !priced {
-		return Plan{}, fmt.Errorf("effortModel %q has no price; name a priced model, such as %s", b.EffortModel, DefaultEffortModel)
+		return Plan{}, refuse("%s %q has no price; name a priced model, such as %s", Field("effortModel"), b.EffortModel, DefaultEffortModel)
 	}
 
 	p := Plan{options: *b}
@@ -69,52 +67,52 @@ func checkRanges(b *protocol.Budget) error {
 	)
 }
 
-func inRange[N ~int | ~int64](option string, value, ceiling N) error {
+func inRange[N ~int | ~int64](field Field, value, ceiling N) error {
 	switch {
 	case value < 0:
-		return fmt.Errorf("%s is %v; it cannot be negative", option, value)
+		return refuse("%s is %v; it cannot be negative", field, value)
 	case value > ceiling:
-		return fmt.Errorf("%s is %v; it can be at most %v", option, value, ceiling)
+		return refuse("%s is %v; it can be at most %v", field, value, ceiling)
 	}
 	return nil
 }
 
-func isFraction(option string, value float64) error {
+func isFraction(field Field, value float64) error {
 	if value >= 0 && value <= 1 {
 		return nil
 	}
-	return fmt.Errorf("%s is %v; it must be a fraction from 0 to 1, such as 0.25 for 25%%", option, value)
+	return refuse("%s is %v; it must be a fraction from 0 to 1, such as 0.25 for 25%%", field, value)
 }
 
 func checkUnit(b *protocol.Budget) error {
 	const mismatch = "%s cannot apply to a budget in %s; use %s"
 	switch {
 	case b.USD > 0 && b.Tokens > 0:
-		return errors.New("the budget is given in both usd and tokens; keep one")
+		return refuse("the budget is given in both %s and %s; keep one", Field("usd"), Field("tokens"))
 	case b.USD == 0 && b.Tokens == 0:
-		return errors.New("the budget is zero; give usd or tokens an amount above 0")
+		return refuse("the budget is zero; give %s or %s an amount above 0", Field("usd"), Field("tokens"))
 	case b.USD > 0 && b.OverageTokens > 0:
-		return fmt.Errorf(mismatch, "overageTokens", "dollars", "overageUsd")
+		return refuse(mismatch, Field("overageTokens"), "dollars", Field("overageUsd"))
 	case b.USD > 0 && b.CompletionThresholdTokens > 0:
-		return fmt.Errorf(mismatch, "completionThresholdTokens", "dollars", "completionThresholdUsd")
+		return refuse(mismatch, Field("completionThresholdTokens"), "dollars", Field("completionThresholdUsd"))
 	case b.Tokens > 0 && b.OverageUSD > 0:
-		return fmt.Errorf(mismatch, "overageUsd", "tokens", "overageTokens")
+		return refuse(mismatch, Field("overageUsd"), "tokens", Field("overageTokens"))
 	case b.Tokens > 0 && b.CompletionThresholdUSD > 0:
-		return fmt.Errorf(mismatch, "completionThresholdUsd", "tokens", "completionThresholdTokens")
+		return refuse(mismatch, Field("completionThresholdUsd"), "tokens", Field("completionThresholdTokens"))
 	}
 	return nil
 }
 
 // checkEnds refuses a budget that an agent without telemetry could never spend.
 func checkEnds(b *protocol.Budget) error {
-	const endless = "%s is 0, so a cycle of unknown cost is free and the run might never end; set maxCycles too"
+	const endless = "%s is 0, so a cycle of unknown cost is free and the run might never end; set %s too"
 	switch {
 	case b.MaxCycles > 0:
 		return nil
 	case b.USD > 0 && valueOr(b.FallbackCost, DefaultFallbackCost) == 0:
-		return fmt.Errorf(endless, "fallbackCost")
+		return refuse(endless, Field("fallbackCost"), Field("maxCycles"))
 	case b.Tokens > 0 && valueOr(b.FallbackTokens, DefaultFallbackTokens) == 0:
-		return fmt.Errorf(endless, "fallbackTokens")
+		return refuse(endless, Field("fallbackTokens"), Field("maxCycles"))
 	}
 	return nil
 }

@@ -15,6 +15,7 @@ import (
 	"time"
 	"unicode"
 
+	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/host/budget"
 	"example.com/runhost/host/files"
 	"example.com/runhost/protocol"
@@ -110,7 +111,7 @@ func readCatalog(path string) (catalog, error) {
 		err = json.Unmarshal(text, &cached)
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return catalog{}, fmt.Errorf("%s is ignored (%w); contractor prices --refresh-openrouter replaces it", path, err)
+		return catalog{}, option.Errorf("%s is ignored (%w); contractor prices %s replaces it", path, err, option.Name("refresh_openrouter"))
 	}
 	return cached, nil
 }

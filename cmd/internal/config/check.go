@@ -6,140 +6,107 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/runhost/cmd/internal/workspace"
+	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/host/budget"
 	"example.com/runhost/protocol"
 )
 
-// choices lists, by an option's name in JSON, the names that it takes. A project may add agents.
-var choices = map[string][]string{
-	"agent": slices.Concat([]string{auto}, builtinAgents, []string{generic}),
-	"auth":  texts(protocol.AuthSubscription, protocol.AuthAPI),
-	"effort": texts(protocol.EffortOff, protocol.EffortMinimal, protocol.EffortLow, protocol.EffortMedium,
-		protocol.EffortHigh, protocol.EffortXHigh, protocol.EffortMax),
-	"isolation":           texts(workspace.Auto, workspace.Worktree, workspace.Snapshot, workspace.None),
-	"subscription_agents": subscriptionAgents,
-}
-
-func texts[T ~string](values ...T) (list []string) {
-	for _, value := range values {
-		list = append(list, string(value))
+// Choices returns the built-in names that o takes, if it takes a name. A project may add agents.
+func Choices(o option.Option) []string {
+	switch o.Name {
+	case "agent":
+		return slices.Concat([]string{auto}, builtinAgents, []string{generic})
+	case "subscription_agents":
+		return subscriptionAgents
 	}
-	return list
+	return o.Choices
 }
 
 // Check refuses what is wrong with r wherever it would run, and returns its budget's plan. It reads
 // no file, so r must hold the task and the budget itself. [Resolve] makes these checks too.
-func (r Request) Check() (budget.Plan, error) {
-	_, plan, err := r.check(budget.Prices{})
+func Check(r option.Request) (budget.Plan, error) {
+	if err := cmp.Or(checkTask(r), checkNames(r), checkAgent(r)); err != nil {
+		return budget.Plan{}, err
+	}
+	_, plan, err := planBudget(r, budget.Prices{})
 	return plan, err
 }
 
-func (r Request) check(prices budget.Prices) (*protocol.Budget, budget.Plan, error) {
-	if err := cmp.Or(r.checkTask(), r.checkNames(), r.checkAgent(), r.checkBudget()); err != nil {
-		return nil, budget.Plan{}, err
-	}
-	b := r.budget()
-	plan, err := budget.NewPlan(b, prices)
-	if err != nil {
-		return nil, budget.Plan{}, Usagef("%s", budgetFlags.Replace(err.Error()))
-	}
-	return b, plan, nil
-}
-
-func (r Request) checkTask() error {
+func checkTask(r option.Request) error {
 	switch {
 	case strings.TrimSpace(r.Task.Value) == "":
-		return Usagef("the task is empty; say what the agent is to do, or give --task-file")
+		return option.Usagef("the task is empty; say what the agent is to do, or give %s", option.Name("task_file"))
 	case len(r.Task.Value) > maxTaskSize:
-		return Usagef("the task is larger than %d MiB; put the detail in a file that the agent can read", maxTaskSize>>20)
+		return option.Usagef("the task is larger than %d MiB; put the detail in a file that the agent can read", maxTaskSize>>20)
 	}
 	return nil
 }
 
 // checkNames checks the options whose values are names.
-func (r Request) checkNames() error {
-	oneOf := func(kind, name string, known []string) error {
-		if name == "" || slices.Contains(known, name) {
-			return nil
-		}
-		return unknown(kind, name, known)
-	}
-	err := cmp.Or(
-		oneOf("effort", r.Effort.Value, choices["effort"]),
-		oneOf("auth", r.Auth.Value, choices["auth"]),
-		oneOf("isolation", r.Isolation.Value, choices["isolation"]),
-	)
+func checkNames(r option.Request) error {
+	err := option.CheckChoices(r.Options())
 	for _, agent := range names(r.SubscriptionAgents.Value) {
-		err = cmp.Or(err, oneOf("subscription agent", agent, subscriptionAgents))
+		if !slices.Contains(subscriptionAgents, agent) {
+			err = cmp.Or(err, option.Unknown("subscription agent", agent, subscriptionAgents))
+		}
 	}
 	for _, entry := range r.Env.Value {
 		if slices.ContainsFunc(names([]string{entry}), func(name string) bool { return !variableName.MatchString(name) }) {
 			// The entry is not shown, since it may hold a secret.
-			err = cmp.Or(err, Usagef("--env takes the name of a variable, without a value; export the variable, or use --env-file"))
+			err = cmp.Or(err, option.Usagef("%s takes the name of a variable, without a value; export the variable, or use %s",
+				option.Name("env"), option.Name("env_file")))
 		}
 	}
 	return err
 }
 
-func (r Request) checkAgent() error {
-	switch agent := r.agent(); {
+func checkAgent(r option.Request) error {
+	switch agent := agentOf(r); {
 	case r.Command.IsSet && agent != generic:
-		return Usagef("--command is for the generic agent, not for %s; drop it or --agent", quote(agent))
+		return option.Usagef("%s is for the generic agent, not for %s; drop it or %s", option.Name("command"), option.Quote(agent), option.Name("agent"))
 	case r.Command.IsSet && strings.TrimSpace(r.Command.Value) == "":
-		return Usagef("--command is empty; give one such as 'my-agent --prompt {{prompt}}'")
+		return option.Usagef("%s is empty; give one such as 'my-agent --prompt {{prompt}}'", option.Name("command"))
 	case len(r.Args.Value) > 0 && agent == auto:
-		return Usagef("an agent's own arguments suit only that agent; name it with --agent")
+		return option.Usagef("an agent's own arguments suit only that agent; name it with %s", option.Name("agent"))
 	}
 	return nil
 }
 
-func (r Request) checkBudget() error {
+func checkBudget(r option.Request) error {
 	switch {
 	case r.Budget.IsSet && r.TokenBudget.IsSet:
-		return Usagef("--budget and --token-budget are both given; keep one")
+		return option.Usagef("%s and %s are both given; keep one", option.Name("budget"), option.Name("token_budget"))
 	case !r.Budget.IsSet && !r.TokenBudget.IsSet:
-		return Usagef("a run needs a budget; give --budget in dollars, such as 5, or --token-budget, such as 500k")
+		return option.Usagef("a run needs a budget; give %s in dollars, such as 5, or %s, such as 500k",
+			option.Name("budget"), option.Name("token_budget"))
 	case r.Budget.Value == 0 && r.TokenBudget.Value == 0:
-		return Usagef("the budget is zero; give --budget or --token-budget an amount above 0")
-	case r.MaxIterations == Some(0):
-		return Usagef("--max-iterations is 0, which would do nothing; give 1 or more, or leave it out")
+		return option.Usagef("the budget is zero; give %s or %s an amount above 0", option.Name("budget"), option.Name("token_budget"))
+	case r.MaxIterations == option.Some(0):
+		return option.Usagef("%s is 0, which would do nothing; give 1 or more, or leave it out", option.Name("max_iterations"))
 	case r.CompletionThresholdPercent.Value > 1:
-		return Usagef("--completion-threshold-percent can be at most 100%%")
+		return option.Usagef("%s can be at most 100%%", option.Name("completion_threshold_percent"))
 	}
 	return nil
 }
 
-// budgetFlags rewrites a budget's errors, which name options as the wire does.
-var budgetFlags = strings.NewReplacer(
-	"overagePercent", "--overage-percent", "overageUsd", "--overage-usd", "overageTokens", "--overage-tokens",
-	"completionThresholdPercent", "--completion-threshold-percent", "completionThresholdUsd", "--completion-threshold-usd",
-	"completionThresholdTokens", "--completion-threshold-tokens", "effortModel", "--effort-model",
-	"fallbackCost", "--fallback-cost", "fallbackTokens", "--fallback-tokens", "maxCycles", "--max-iterations",
-	"maxIdleCycles", "--max-idle-cycles", "maxPaidUsd", "--max-paid-usd",
-)
-
-func (r Request) budget() *protocol.Budget {
-	b := &protocol.Budget{
-		USD: r.Budget.Value, Tokens: r.TokenBudget.Value,
-		OveragePercent: r.OveragePercent.pointer(), OverageUSD: r.OverageUSD.Value, OverageTokens: r.OverageTokens.Value,
-
-		CompletionThresholdPercent: r.CompletionThresholdPercent.Value,
-		CompletionThresholdUSD:     r.CompletionThresholdUSD.Value,
-		CompletionThresholdTokens:  r.CompletionThresholdTokens.Value,
-
-		EffortModel:  strings.TrimSpace(r.EffortModel.Value),
-		FallbackCost: r.FallbackCost.pointer(), FallbackTokens: r.FallbackTokens.pointer(),
-		MaxCycles: r.MaxIterations.Value, MaxIdleCycles: r.MaxIdleCycles.Value,
-		MaxPaidUSD: r.MaxPaidUSD.pointer(), AllowExtraUsage: r.AllowExtraUsage.Value,
+// planBudget returns r's budget as a Start holds it, and its plan.
+func planBudget(r option.Request, prices budget.Prices) (*protocol.Budget, budget.Plan, error) {
+	options, err := option.Apply(protocol.Options{}, r.Options())
+	if err := cmp.Or(checkBudget(r), err); err != nil {
+		return nil, budget.Plan{}, err
 	}
+	b := options.Budget
 	// The wire takes no fraction above 1, so a larger overage becomes an amount.
 	if fraction := r.OveragePercent.Value; fraction > 1 {
 		b.OveragePercent = nil
 		b.OverageUSD = cmp.Or(b.OverageUSD, protocol.Money(min(math.Round(fraction*float64(b.USD)), float64(protocol.MaxMoney))))
 		b.OverageTokens = cmp.Or(b.OverageTokens, int64(min(math.Round(fraction*float64(b.Tokens)), budget.MaxTokens)))
 	}
-	return b
+	plan, err := budget.NewPlan(b, prices)
+	if err != nil {
+		return nil, budget.Plan{}, &option.UsageError{Err: err}
+	}
+	return b, plan, nil
 }
 
 // names splits entries at their commas, and drops blanks and repeats.

@@ -7,7 +7,25 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+
+	"example.com/runhost/cmd/internal/option"
 )
+
+// Decode reads a JSON object into options, and into the pointers that extra has for the caller's own names.
+// Unlike json.Unmarshal it refuses a name that is unknown or given twice, and says which value is wrong.
+func Decode(data []byte, options []option.Option, extra map[string]any) error {
+	fields := fieldSet{}
+	for _, o := range options {
+		fields[string(o.Name)] = into(o.Value)
+	}
+	for name, target := range extra {
+		fields[name] = into(target)
+	}
+	if err := decodeDocument(data, fields); err != nil {
+		return &option.UsageError{Err: err.err}
+	}
+	return nil
+}
 
 // A node is one JSON value, and where it starts in its document.
 type node struct {
@@ -84,7 +102,7 @@ func (n node) object(fields fieldSet) error {
 	return n.members(func(name string, value node) error {
 		read, known := fields[name]
 		if !known {
-			return unknown("key", name, slices.Sorted(maps.Keys(fields)))
+			return option.Unknown("key", name, slices.Sorted(maps.Keys(fields)))
 		}
 		if err := read(value); err != nil {
 			return fmt.Errorf("%s: %w", name, err)
@@ -97,7 +115,7 @@ func (n node) members(visit func(name string, value node) error) error {
 	seen := make(map[string]bool)
 	return n.children('{', "expected an object in { }", func(name string, value node) error {
 		if seen[name] {
-			return fmt.Errorf("%s is given twice; keep one", quote(name))
+			return fmt.Errorf("%s is given twice; keep one", option.Quote(name))
 		}
 		seen[name] = true
 		return visit(name, value)

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/joho/godotenv"
+
+	"example.com/runhost/cmd/internal/option"
 )
 
 // No error in this file quotes its input: any part of a line may be a secret.
@@ -28,24 +30,24 @@ func (f EnvFile) load() ([]variable, error) {
 	case errors.Is(err, fs.ErrNotExist) && !f.Required:
 		return nil, nil
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, Usagef("the env file %s does not exist; create it, or correct its path", f.Path)
+		return nil, option.Usagef("the env file %s does not exist; create it, or correct its path", f.Path)
 	case err != nil:
 		return nil, err
 	}
 	variables, err := parseEnv(string(text))
 	if err != nil {
-		return nil, Usagef("%s:%w", f.Path, err)
+		return nil, option.Usagef("%s:%w", f.Path, err)
 	}
 
 	variables = slices.DeleteFunc(variables, func(v variable) bool { return len(f.Keys) > 0 && !slices.Contains(f.Keys, v.name) })
 	for _, v := range variables {
 		if v.unclear != nil {
-			return nil, Usagef("%s:%d: %w", f.Path, v.line, v.unclear)
+			return nil, option.Usagef("%s:%d: %w", f.Path, v.line, v.unclear)
 		}
 	}
 	for _, key := range f.Keys {
 		if f.Required && !slices.ContainsFunc(variables, func(v variable) bool { return v.name == key }) {
-			return nil, Usagef("the env file %s does not set %s; add it there, or take it out of keys", f.Path, key)
+			return nil, option.Usagef("the env file %s does not set %s; add it there, or take it out of keys", f.Path, key)
 		}
 	}
 	return variables, nil

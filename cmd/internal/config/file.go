@@ -3,17 +3,16 @@ package config
 import (
 	"bytes"
 	"cmp"
-	_ "embed" // for the template
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"example.com/runhost/cmd/internal/workspace"
+	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/harness/builtin"
 	"example.com/runhost/host/budget"
 	"example.com/runhost/host/files"
@@ -32,17 +31,41 @@ const (
 
 // settings is what a config file says.
 type settings struct {
-	defaults     Request
-	paidProvider Opt[string]
-	paidModel    Opt[string]
-	envFiles     []EnvFile
-	shellAgents  map[string]ShellAgent
+	defaults    option.Request
+	fallback    fallbackKeys
+	envFiles    []EnvFile
+	shellAgents map[string]ShellAgent
+}
+
+// fallbackKeys are the options that only the config file has.
+type fallbackKeys struct {
+	Any      option.Opt[bool]   `key:"fallback" class:"harmless" default:"true" help:"Try the other agents of the route."`
+	Paid     option.Opt[bool]   `key:"paidFallback" class:"harmless" default:"true" help:"End the route with Pi on a paid key."`
+	Provider option.Opt[string] `key:"paidFallbackProvider" class:"spends" default:"openrouter" does:"bills %q" help:"The paid fallback's provider."`
+	Model    option.Opt[string] `key:"paidFallbackModel" class:"spends" default:"qwen/qwen3.7-max" does:"pays for %q" help:"The paid fallback's model."`
 }
 
 func newSettings() settings { return settings{shellAgents: make(map[string]ShellAgent)} }
 
-//go:embed template.json
-var template []byte
+// options lists those that are keys of the file.
+func (s *settings) options() []option.Option {
+	return slices.DeleteFunc(append(s.defaults.Options(), option.Of(&s.fallback)...), func(o option.Option) bool { return o.Key == "" })
+}
+
+// template returns a config file that has every key at its default.
+func template() []byte {
+	text := []byte("{\n")
+	for _, o := range new(settings).options() {
+		value := []byte(cmp.Or(o.Default, "null"))
+		if o.Value.Type() == "list" {
+			value, _ = json.Marshal(append([]string{}, names([]string{o.Default})...))
+		} else if !json.Valid(value) {
+			value, _ = json.Marshal(o.Default)
+		}
+		text = fmt.Appendf(text, "  %q: %s,\n", o.Key, value)
+	}
+	return append(text, "  \"envFiles\": [],\n  \"agents\": {}\n}\n"...)
+}
 
 // Init writes a config file with the defaults into dir, and returns its path. If there is one
 // already, it stays as it is and the error matches [fs.ErrExist].
@@ -57,55 +80,59 @@ func Init(dir string) (string, error) {
 	if _, err := os.Lstat(path); err == nil {
 		return path, fmt.Errorf("%s: %w; edit it, or delete it to start afresh", path, fs.ErrExist)
 	}
-	return path, replaceFile(path, template)
+	return path, replaceFile(path, template())
 }
 
 // parseSettings reads the text of the config file at path.
 func parseSettings(path string, text []byte) (settings, error) {
 	s := newSettings()
 	if len(bytes.TrimSpace(text)) == 0 { // a failed save must not turn the paid fallback back on
-		return settings{}, Usagef("%s is empty; restore it, or delete it to use the defaults", path)
+		return settings{}, option.Usagef("%s is empty; restore it, or delete it to use the defaults", path)
 	}
-	var fallback, paidFallback Opt[bool]
 	fields := fieldSet{
-		"fallback":             into(&fallback),
-		"paidFallback":         into(&paidFallback),
-		"paidFallbackProvider": into(&s.paidProvider),
-		"paidFallbackModel":    into(&s.paidModel),
-		"envFiles":             func(n node) error { return n.items(s.readEnvFile) },
-		"agents":               func(n node) error { return n.members(s.readAgent) },
+		"envFiles": func(n node) error { return n.items(s.readEnvFile) },
+		"agents":   func(n node) error { return n.members(s.readAgent) },
 	}
-	for _, option := range s.defaults.Options() {
-		if option.key != "" {
-			fields[option.key] = func(n node) error {
-				if err := into(option.Value)(n); err != nil {
-					return err
-				}
-				return s.defaults.checkNames() // all earlier keys have passed, so the fault is this one's
+	for _, o := range s.options() {
+		fields[o.Key] = func(n node) error {
+			if err := into(o.Value)(n); err != nil {
+				return err
 			}
+			return option.Spelled(checkNames(s.defaults), option.AsKey) // all earlier keys have passed, so the fault is this one's
 		}
 	}
 	if err := decodeDocument(text, fields); err != nil {
-		return settings{}, Usagef("%s:%d: %w", path, err.line(text), err)
+		return settings{}, option.Usagef("%s:%d: %w", path, err.line(text), err)
 	}
 
 	d := &s.defaults
-	d.NoFallback, d.NoPaidFallback = Some(!fallback.or(true)), Some(!paidFallback.or(true))
+	d.NoFallback, d.NoPaidFallback = option.Some(!s.fallback.Any.Or(true)), option.Some(!s.fallback.Paid.Or(true))
 	d.Budget.IsSet, d.TokenBudget.IsSet = d.Budget.Value > 0, d.TokenBudget.Value > 0
 	if d.Budget.IsSet && d.TokenBudget.IsSet {
-		return settings{}, Usagef("%s: both budget and tokenBudget are set; make one of them null", path)
+		return settings{}, option.Usagef("%s: both budget and tokenBudget are set; make one of them null", path)
 	}
 	// A default that Init spelled out is not the user's choice, which would outrank an estimate.
 	if d.FallbackTokens.Value == budget.DefaultFallbackTokens {
-		d.FallbackTokens = Opt[int64]{}
+		d.FallbackTokens = option.Opt[int64]{}
 	}
 	return s, nil
 }
 
+// spelling names by their keys the options that the file has chosen, and that asked leaves alone.
+func (s *settings) spelling(asked option.Request) option.Spelling {
+	keys, given := map[option.Name]string{}, asked.Options()
+	for i, o := range s.defaults.Options() {
+		if o.Key != "" && o.Departs() && given[i].Value.IsZero() {
+			keys[o.Name] = "the config's " + o.Key
+		}
+	}
+	return func(name option.Name) string { return keys[name] }
+}
+
 func (s *settings) readEnvFile(n node) error {
-	var path Opt[string]
-	var required Opt[bool]
-	var keys Opt[[]string]
+	var path option.Opt[string]
+	var required option.Opt[bool]
+	var keys option.Opt[[]string]
 	if path.UnmarshalJSON(n.raw) != nil {
 		if err := n.object(fieldSet{"path": into(&path), "required": into(&required), "keys": into(&keys)}); err != nil {
 			return err
@@ -126,11 +153,11 @@ func (s *settings) readEnvFile(n node) error {
 func (s *settings) readAgent(name string, n node) error {
 	switch {
 	case !builtin.IsName(name):
-		return fmt.Errorf("%s cannot name an agent; use letters, digits, _, - and single dots", quote(name))
+		return fmt.Errorf("%s cannot name an agent; use letters, digits, _, - and single dots", option.Quote(name))
 	case name == auto || slices.Contains(builtinAgents, name):
 		return fmt.Errorf("%q is built in; give the agent another name", name)
 	}
-	var command, model Opt[string]
+	var command, model option.Opt[string]
 	if err := n.object(fieldSet{"command": into(&command), "model": into(&model)}); err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
@@ -139,47 +166,4 @@ func (s *settings) readAgent(name string, n node) error {
 	}
 	s.shellAgents[name] = ShellAgent{command.Value, model.Value}
 	return nil
-}
-
-// powers lists what the file would run, hand to an agent, or risk. A tracked file that has any needs trust.
-func (s *settings) powers() []string {
-	var powers []string
-	add := func(verb string, objects ...string) {
-		for _, object := range objects {
-			if object != "" {
-				powers = append(powers, fmt.Sprintf("%s %q", verb, object))
-			}
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(s.shellAgents)) {
-		add("agent "+name+" runs", s.shellAgents[name].Command)
-	}
-	add("setup runs", s.defaults.Setup.Value)
-	add("verify runs", s.defaults.Verify.Value)
-	for _, file := range s.envFiles {
-		add("envFiles loads", file.Path)
-	}
-	add("env passes", s.defaults.Env.Value...)
-	add("include copies", s.defaults.Include.Value...)
-	return append(powers, s.risks()...)
-}
-
-// risks lists where the file departs from the defaults in who pays, or in what can be undone.
-func (s *settings) risks() []string {
-	var risks []string
-	add := func(holds bool, format string, args ...any) {
-		if holds {
-			risks = append(risks, fmt.Sprintf(format, args...))
-		}
-	}
-	departs := func(o Opt[string], usual string) bool { return cmp.Or(strings.TrimSpace(o.Value), usual) != usual }
-	d := s.defaults
-	add(d.agent() == pi, "defaultAgent pays with a key")
-	add(len(names(d.SubscriptionAgents.or(subscriptionAgents))) == 0, "subscriptionAgents skips every subscription")
-	add(departs(s.paidProvider, defaultPaidProvider), "paidFallbackProvider bills %q", s.paidProvider.Value)
-	add(departs(s.paidModel, defaultPaidModel), "paidFallbackModel pays for %q", s.paidModel.Value)
-	add(departs(d.EffortModel, budget.DefaultEffortModel), "effortModel prices work as %q", d.EffortModel.Value)
-	add(d.AllowExtraUsage.Value, "allowExtraUsage pays past a subscription's limit")
-	add(d.Isolation.Value == string(workspace.None), "isolation lets the agent change your own files")
-	return risks
 }

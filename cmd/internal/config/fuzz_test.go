@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/cmd/internal/textfile"
 )
 
@@ -31,11 +32,11 @@ func FuzzEnvFile(f *testing.F) {
 }
 
 func FuzzSettings(f *testing.F) {
-	f.Add(template)
+	f.Add(template())
 	f.Add([]byte(`{"envFiles": ["a", {"path": "b", "keys": ["K"]}], "agents": {"a": {"command": "x"}},}`))
 	f.Fuzz(func(t *testing.T, text []byte) {
 		s, err := parseSettings("config", text)
-		if _, usage := errors.AsType[*UsageError](err); err != nil && !usage {
+		if _, usage := errors.AsType[*option.UsageError](err); err != nil && !usage {
 			t.Errorf("got %v", err)
 		}
 		if len(s.powers()) < len(s.shellAgents)+len(s.envFiles) {

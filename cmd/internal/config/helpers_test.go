@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"example.com/runhost/cmd/internal/config"
+	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/host/git/gittest"
 )
 
@@ -39,10 +40,10 @@ func (p *project) write(files ...string) {
 }
 
 // request reads the members of a JSON object.
-func request(t *testing.T, members string) config.Request {
+func request(t *testing.T, members string) option.Request {
 	t.Helper()
-	var r config.Request
-	if err := r.Decode([]byte("{"+members+"}"), nil); err != nil {
+	var r option.Request
+	if err := config.Decode([]byte("{"+members+"}"), r.Options(), nil); err != nil {
 		t.Fatal(err)
 	}
 	return r
@@ -72,7 +73,7 @@ func (p *project) refuses(members, want string) error {
 
 func wantUsage(t *testing.T, err error, want string) {
 	t.Helper()
-	if _, ok := errors.AsType[*config.UsageError](err); !ok || !strings.Contains(err.Error(), want) {
+	if _, ok := errors.AsType[*option.UsageError](err); !ok || !strings.Contains(err.Error(), want) {
 		t.Errorf("got %v, want a usage error with %q", err, want)
 	}
 }

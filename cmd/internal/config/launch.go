@@ -5,6 +5,7 @@ package config
 import (
 	"context"
 
+	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/cmd/internal/workspace"
 	"example.com/runhost/protocol"
 )
@@ -33,14 +34,14 @@ func (l Launch) PlanWorkspace(ctx context.Context, env []string) (workspace.Plan
 func (l Launch) HasCommand() bool { return len(l.ShellAgents) > 0 || l.Executors != nil }
 
 // Access says in a phrase what the agent may do.
-func (l Launch) Access() string {
+func (l Launch) Access(spelling option.Spelling) string {
 	switch {
 	case l.Options.Write:
 		return "the agent may edit files and run commands"
 	case l.HasCommand():
-		return "read-only, which a command cannot be held to; --write asks the agent to edit files"
+		return spelling.Sprintf("read-only, which a command cannot be held to; %s asks the agent to edit files", option.Name("write"))
 	}
-	return "read-only; --write lets the agent edit files and run commands"
+	return spelling.Sprintf("read-only; %s lets the agent edit files and run commands", option.Name("write"))
 }
 
 // EnvFile refers to a .env file. Its values win over the environment's, unless they are empty.

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/cmd/internal/textfile"
 	"example.com/runhost/harness/proc"
 )
@@ -42,11 +43,11 @@ func checkFolder(dir string) error {
 	info, err := os.Stat(dir)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return Usagef("the folder %s does not exist; check --cwd", dir)
+		return option.Usagef("the folder %s does not exist; check %s", dir, option.Name("cwd"))
 	case err != nil:
-		return &UsageError{err}
+		return &option.UsageError{Err: err}
 	case !info.IsDir():
-		return Usagef("%s is a file; --cwd takes a folder", dir)
+		return option.Usagef("%s is a file; %s takes a folder", dir, option.Name("cwd"))
 	}
 	return nil
 }
@@ -55,11 +56,11 @@ func checkFolder(dir string) error {
 // and could not be read again for a later Attempt.
 func readText(path string, limit int64) ([]byte, error) {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return nil, Usagef("%s is not a regular file", path)
+		return nil, option.Usagef("%s is not a regular file", path)
 	}
 	text, err := textfile.Read(path, limit)
 	if err != nil {
-		return nil, &UsageError{err}
+		return nil, &option.UsageError{Err: err}
 	}
 	return text, nil
 }

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/harness/builtin"
 )
 
@@ -36,7 +37,7 @@ func openProject(dir string, caller Caller) (*project, error) {
 	}
 	for name := range p.shellAgents {
 		if p.hasRow(name) {
-			return nil, Usagef("the agent %q is defined in both %s and %s; rename one", name, p.configFile.Path, p.executorsFile.Path)
+			return nil, option.Usagef("the agent %q is defined in both %s and %s; rename one", name, p.configFile.Path, p.executorsFile.Path)
 		}
 	}
 	return p, nil

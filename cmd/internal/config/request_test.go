@@ -3,62 +3,18 @@ package config_test
 import (
 	"encoding/json"
 	"errors"
-	"slices"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
 	"example.com/runhost/cmd/internal/config"
+	"example.com/runhost/cmd/internal/option"
 )
-
-func option(t *testing.T, r *config.Request, flag string) config.Option {
-	t.Helper()
-	options := r.Options()
-	i := slices.IndexFunc(options, func(o config.Option) bool { return o.Flag == flag })
-	if i < 0 {
-		t.Fatalf("there is no flag --%s", flag)
-	}
-	return options[i]
-}
-
-func TestFlagsTakeAmountsAsPeopleWriteThem(t *testing.T) {
-	t.Parallel()
-	for given, want := range map[string]string{
-		"budget=5": "5", "budget=$5": "5", "budget= $ 0.05 ": "0.05", "budget=5 USD": "5", "budget=2.5$": "2.5", "budget=1e-12": "0.000000001",
-		"token-budget=500k": "500000", "token-budget=1.5M": "1500000", "token-budget=500,000": "500000", "token-budget=5e5": "500000",
-		"overage-percent=0.25": "0.25", "overage-percent=25%": "0.25", "overage-percent=150 %": "150%", "overage-percent=0": "0",
-		"wait-for-reset=2h": "2h0m0s", "wait-for-reset=1d 30m": "24h30m0s", "wait-for-reset=0": "0s",
-		"max-iterations=010": "10", "write=false": "false",
-	} {
-		flag, text, _ := strings.Cut(given, "=")
-		value := option(t, new(config.Request), flag).Value
-		if err := value.Set(text); err != nil || value.String() != want || value.IsZero() {
-			t.Errorf("--%s: got %q, %v, want %q", given, value, err, want)
-		}
-	}
-}
-
-func TestAnUnclearAmountIsRefusedWithItsMend(t *testing.T) {
-	t.Parallel()
-	for given, want := range map[string]string{
-		"budget=": "'$5'", "budget=1,500": "ambiguous", "budget=-5": "not negative", "budget=NaN": "decimal number", "budget=1e99": "at most",
-		"token-budget=500.000": "whole number", "token-budget=1,5m": "whole number", "token-budget=0.5": "whole number", "token-budget=9e18": "at most",
-		"overage-percent=25": "write 25%", "overage-percent=nan": "fraction", "overage-percent=-1%": "fraction",
-		"idle-timeout=30": "with its unit", "idle-timeout=-1h": "with its unit", "idle-timeout=400d": "a year",
-		"max-iterations=-1": "whole number", "write=maybe": "true or false",
-	} {
-		flag, text, _ := strings.Cut(given, "=")
-		value := option(t, new(config.Request), flag).Value
-		if err := value.Set(text); err == nil || !strings.Contains(err.Error(), want) || !value.IsZero() {
-			t.Errorf("--%s: got %v, want %q", given, err, want)
-		}
-	}
-}
 
 func TestEveryOptionIsDescribedAndTellsZeroFromUnset(t *testing.T) {
 	t.Parallel()
-	var r config.Request
+	var r option.Request
 	if data, err := json.Marshal(r); err != nil || string(data) != "{}" {
 		t.Fatalf("got %s, %v", data, err)
 	}
@@ -73,11 +29,11 @@ func TestEveryOptionIsDescribedAndTellsZeroFromUnset(t *testing.T) {
 	survivesJSON(t, r)
 }
 
-func survivesJSON(t *testing.T, r config.Request) {
+func survivesJSON(t *testing.T, r option.Request) {
 	t.Helper()
 	data, err := json.Marshal(r)
-	var back config.Request
-	if err := errors.Join(err, back.Decode(data, nil)); err != nil {
+	var back option.Request
+	if err := errors.Join(err, config.Decode(data, back.Options(), nil)); err != nil {
 		t.Fatal(err)
 	}
 	if again, _ := json.Marshal(back); string(again) != string(data) {
@@ -104,7 +60,7 @@ func TestDecodeNamesWhatIsWrong(t *testing.T) {
 		``:                           "this is not JSON",
 	} {
 		var repo string
-		wantUsage(t, new(config.Request).Decode([]byte(line), map[string]any{"repo": &repo}), want)
+		wantUsage(t, config.Decode([]byte(line), new(option.Request).Options(), map[string]any{"repo": &repo}), want)
 	}
 }
 
@@ -124,12 +80,12 @@ func TestWhatIsAskedDisplacesEveryDefaultThatRivalsIt(t *testing.T) {
 
 func TestCheckNeedsNoFolderAndCanSpeakJSON(t *testing.T) {
 	t.Parallel()
-	if plan, err := request(t, `"task": "x", "budget": "$5", "agent": "a-workers-own"`).Check(); err != nil || plan.HardLimit().String() != "$5.50" {
+	if plan, err := config.Check(request(t, `"task": "x", "budget": "$5", "agent": "a-workers-own"`)); err != nil || plan.HardLimit().String() != "$5.50" {
 		t.Errorf("got %v, %v", plan.HardLimit(), err)
 	}
-	_, err := request(t, `"task": "x", "budget": 5, "fallback_cost": 0`).Check()
-	usage, ok := errors.AsType[*config.UsageError](err)
-	if !ok || !strings.HasPrefix(usage.InJSON(), "fallback_cost is 0") || !strings.Contains(usage.Error(), "set --max-iterations") {
+	_, err := config.Check(request(t, `"task": "x", "budget": 5, "fallback_cost": 0`))
+	usage, ok := errors.AsType[*option.UsageError](err)
+	if !ok || !strings.HasPrefix(option.Spelled(usage, option.AsJSON).Error(), "fallback_cost is 0") || !strings.Contains(usage.Error(), "set --max-iterations") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -138,12 +94,12 @@ func FuzzRequest(f *testing.F) {
 	f.Add(`{"task": "x", "budget": "$5", "overage_percent": "150%", "idle_timeout": "1d2h", "args": [], "write": true}`)
 	f.Add(`{"task": "x", "token_budget": "1.5m", "max_iterations": 3, "env": "A,B", "completion_threshold_percent": 0.07}`)
 	f.Fuzz(func(t *testing.T, line string) {
-		var r config.Request
-		if r.Decode([]byte(line), nil) != nil {
+		var r option.Request
+		if config.Decode([]byte(line), r.Options(), nil) != nil {
 			return
 		}
 		survivesJSON(t, r)
-		if plan, err := r.Check(); err == nil && (!plan.Limited() || plan.HardLimit().Value < plan.Target().Value) {
+		if plan, err := config.Check(r); err == nil && (!plan.Limited() || plan.HardLimit().Value < plan.Target().Value) {
 			t.Errorf("accepted %+v", plan)
 		}
 	})

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"slices"
 	"strings"
 
+	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/cmd/internal/textfile"
 	"example.com/runhost/cmd/internal/workspace"
 	"example.com/runhost/harness"
@@ -19,11 +19,13 @@ import (
 // maxTaskSize keeps a Start within an inbound line, however its task is escaped.
 const maxTaskSize = 2 << 20
 
-// Caller is the process that a [Request] comes from.
+// Caller is the process that a [option.Request] comes from.
 type Caller struct {
 	Dir   string // absolute; the request's cwd, task file and env files are relative to it
 	Env   []string
 	Stdin io.Reader // for a task file named "-"; nil refuses that name
+
+	Spelling option.Spelling // of the options in notices
 
 	Executors     string // a file of rows to use instead of the project's; it needs no trust
 	IgnoreProject bool   // read nothing from the folder's .contractor, as for a stranger's clone
@@ -41,19 +43,19 @@ type Resolved struct {
 }
 
 // Resolve lays r over the project's configuration and the defaults, and checks the result. It starts
-// and writes nothing. What the user can mend is a [*UsageError].
-func Resolve(ctx context.Context, r Request, caller Caller) (Resolved, error) {
-	if err := RefuseNested(caller.Env); err != nil && !r.AllowNested.Value {
+// and writes nothing. What the user can mend is a [*option.UsageError].
+func Resolve(ctx context.Context, asked option.Request, caller Caller) (Resolved, error) {
+	if err := RefuseNested(caller.Env); err != nil && !asked.AllowNested.Value {
 		return Resolved{}, err
 	}
-	p, r, err := configure(ctx, r, caller)
+	p, r, err := configure(ctx, asked, caller)
 	if err != nil {
 		return Resolved{}, err
 	}
-	if r.Task.Value, err = r.readTask(caller); err != nil {
+	if r.Task.Value, err = readTask(r, caller); err != nil {
 		return Resolved{}, err
 	}
-	if err := cmp.Or(r.checkTask(), r.checkNames(), r.checkAgent(), p.checkKnown(r)); err != nil {
+	if err := cmp.Or(checkTask(r), checkNames(r), checkAgent(r), p.checkKnown(r)); err != nil {
 		return Resolved{}, err
 	}
 	route, err := p.route(r)
@@ -64,25 +66,28 @@ func Resolve(ctx context.Context, r Request, caller Caller) (Resolved, error) {
 	if err != nil {
 		return Resolved{}, err
 	}
-	if res.Launch.Options.Budget, res.Plan, err = r.check(res.Tools.Prices); err != nil {
-		return Resolved{}, err
+	if res.Launch.Options.Budget, res.Plan, err = planBudget(r, res.Tools.Prices); err != nil {
+		return Resolved{}, option.Spelled(err, p.spelling(asked))
 	}
 	if above := p.configAbove(); above != "" {
 		res.Notices = append(res.Notices, above+" is not used in a folder below it; start the run there, or copy the file")
 	}
-	res.Notices = slices.Concat(res.Notices, res.Tools.Notices, surprises(r, res))
+	for _, notice := range res.Tools.Notices {
+		res.Notices = append(res.Notices, caller.Spelling.Message(notice))
+	}
+	res.Notices = append(res.Notices, surprises(r, res, caller.Spelling)...)
 	return res, nil
 }
 
 // Inventory is Resolve for looking at agents rather than running one. It needs no task and no budget,
 // and the launch's route lists every agent of the project, each as it would run if it were named.
 // Rows that are not trusted are left out, with a notice.
-func Inventory(ctx context.Context, r Request, caller Caller) (Resolved, error) {
+func Inventory(ctx context.Context, r option.Request, caller Caller) (Resolved, error) {
 	p, r, err := configure(ctx, r, caller)
 	if err != nil {
 		return Resolved{}, err
 	}
-	if err := r.checkNames(); err != nil {
+	if err := checkNames(r); err != nil {
 		return Resolved{}, err
 	}
 	var notices []string
@@ -91,7 +96,7 @@ func Inventory(ctx context.Context, r Request, caller Caller) (Resolved, error) 
 	}
 	var route []protocol.Candidate
 	for _, agent := range p.agentNames() {
-		r.Agent = Some(agent)
+		r.Agent = option.Some(agent)
 		route = append(route, p.candidate(r, agent))
 	}
 	res, err := p.launch(ctx, r, route)
@@ -99,17 +104,17 @@ func Inventory(ctx context.Context, r Request, caller Caller) (Resolved, error) 
 	return res, err
 }
 
-// RefuseNested returns a [*UsageError] if env is that of an agent inside a run.
+// RefuseNested returns a [*option.UsageError] if env is that of an agent inside a run.
 func RefuseNested(env []string) error {
 	if dir := getenv(env, harness.RunDirVariable); dir != "" {
-		return Usagef("this is inside the run at %q, and another run would spend outside its budget; "+
-			"give --allow-nested if that is intended", dir)
+		return option.Usagef("this is inside the run at %q, and another run would spend outside its budget; "+
+			"give %s if that is intended", dir, option.Name("allow_nested"))
 	}
 	return nil
 }
 
 // configure opens the request's project, and lays the request over its config.
-func configure(ctx context.Context, r Request, caller Caller) (*project, Request, error) {
+func configure(ctx context.Context, r option.Request, caller Caller) (*project, option.Request, error) {
 	p, err := openProject(caller.Path(r.Cwd.Value), caller)
 	if err != nil {
 		return nil, r, err
@@ -124,41 +129,50 @@ func configure(ctx context.Context, r Request, caller Caller) (*project, Request
 	return p, r, nil
 }
 
-func (p *project) checkKnown(r Request) error {
-	switch agent, known := r.agent(), append(p.agentNames(), auto); {
+func (p *project) checkKnown(r option.Request) error {
+	switch agent, known := agentOf(r), append(p.agentNames(), auto); {
 	case slices.Contains(known, agent):
 		return nil
 	case agent == generic:
-		return Usagef("the generic agent needs --command, such as 'my-agent --prompt {{prompt}}'")
+		return option.Usagef("the generic agent needs %s, such as 'my-agent --prompt {{prompt}}'", option.Name("command"))
 	default:
-		return unknown("agent", agent, names(append(known, generic)))
+		return option.Unknown("agent", agent, names(append(known, generic)))
 	}
 }
 
-func (r Request) readTask(caller Caller) (string, error) {
+func readTask(r option.Request, caller Caller) (string, error) {
 	var text []byte
 	var err error
 	switch name := r.TaskFile.Value; {
 	case !r.TaskFile.IsSet:
 		return r.Task.Value, nil
 	case r.Task.Value != "":
-		return "", Usagef("a task and --task-file are both given; keep one")
+		return "", option.Usagef("a task and %s are both given; keep one", option.Name("task_file"))
 	case name != "-":
 		text, err = textfile.Read(caller.Path(name), maxTaskSize)
 	case caller.Stdin == nil:
-		return "", Usagef("--task-file cannot be standard input here; name a file, or give the task itself")
+		return "", option.Usagef("%s cannot be standard input here; name a file, or give the task itself", option.Name("task_file"))
 	default:
 		text, err = textfile.ReadFrom(caller.Stdin, "stdin", maxTaskSize)
 	}
 	if err != nil {
-		return "", Usagef("--task-file: %w", err)
+		return "", option.Usagef("%s: %w", option.Name("task_file"), err)
 	}
 	return strings.TrimRight(string(text), "\n"), nil
 }
 
 // launch describes a run over route, but for its budget, and builds its tools.
-func (p *project) launch(ctx context.Context, r Request, route []protocol.Candidate) (Resolved, error) {
-	res := Resolved{Launch: r.launch(p.dir, route)}
+func (p *project) launch(ctx context.Context, r option.Request, route []protocol.Candidate) (Resolved, error) {
+	options, err := option.Apply(protocol.Options{}, r.Options())
+	if err != nil {
+		return Resolved{}, err
+	}
+	options.Route, options.Budget = route, nil
+	options.Write = options.Write || argsAllowWriting(route[0])
+	res := Resolved{Launch: Launch{
+		Dir: p.dir, Task: r.Task.Value, Options: options,
+		Isolation: cmp.Or(workspace.Isolation(r.Isolation.Value), workspace.Auto), Include: r.Include.Value,
+	}}
 	l := &res.Launch
 	for _, file := range p.envFiles {
 		file.Path = absolute(file.Path, p.dir, p.caller.Env)
@@ -173,37 +187,17 @@ func (p *project) launch(ctx context.Context, r Request, route []protocol.Candid
 	res.Notices = p.disclose(*l)
 	if !p.caller.IgnoreProject {
 		if cached, err := ownCatalog(ctx, p.dir, p.caller.Env); err != nil {
-			res.Notices = append(res.Notices, err.Error())
+			res.Notices = append(res.Notices, p.caller.Spelling.Message(err))
 		} else if len(cached.Models) > 0 {
 			l.Catalog = catalogPath(p.dir)
 		}
 	}
 
-	var err error
 	if res.Tools, err = l.Tools(p.caller.Env); err != nil {
 		return Resolved{}, err
 	}
 	l.Options.PassEnv = res.Tools.PassEnv(r.Env.Value)
 	return res, nil
-}
-
-// launch returns the part of a Launch that needs no file.
-func (r Request) launch(dir string, route []protocol.Candidate) Launch {
-	return Launch{
-		Dir:       dir,
-		Task:      r.Task.Value,
-		Isolation: cmp.Or(workspace.Isolation(r.Isolation.Value), workspace.Auto),
-		Include:   r.Include.Value,
-		Options: protocol.Options{
-			Route:         route,
-			Write:         r.Write.Value || argsAllowWriting(route[0]),
-			Setup:         strings.TrimSpace(r.Setup.Value),
-			Verify:        strings.TrimSpace(r.Verify.Value),
-			VerifyTimeout: protocol.MillisOf(r.VerifyTimeout.Value),
-			IdleTimeout:   protocol.MillisOf(r.IdleTimeout.Value),
-			WaitForReset:  protocol.MillisOf(r.WaitForReset.Value),
-		},
-	}
 }
 
 // defineAgents gives l the commands and the rows that its route uses, and no others.
@@ -224,18 +218,18 @@ func (p *project) defineAgents(ctx context.Context, l *Launch) (err error) {
 }
 
 // surprises lists the options that do less, or more, than the user may think.
-func surprises(r Request, res Resolved) []string {
+func surprises(r option.Request, res Resolved, spelling option.Spelling) []string {
 	var notices []string
 	options := res.Launch.Options
 	if options.Write && !r.Write.Value {
-		notices = append(notices, "the sandbox in Codex's arguments implies --write, for every agent on the route")
+		notices = append(notices, spelling.Sprintf("the sandbox in Codex's arguments implies %s, for every agent on the route", option.Name("write")))
 	}
 	if r.Provider.IsSet && !slices.ContainsFunc(options.Route, func(c protocol.Candidate) bool { return c.Agent == pi }) {
-		notices = append(notices, "--provider has no effect, because Pi is not on the route")
+		notices = append(notices, spelling.Sprintf("%s has no effect, because Pi is not on the route", option.Name("provider")))
 	}
 	for _, name := range names(r.Env.Value) {
 		if getenv(res.Tools.Env, name) == "" {
-			notices = append(notices, fmt.Sprintf("--env names %s, which is empty or not set", name))
+			notices = append(notices, spelling.Sprintf("%s names %s, which is empty or not set", option.Name("env"), name))
 		}
 	}
 	return notices

@@ -14,6 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"example.com/runhost/cmd/internal/config"
+	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/cmd/internal/workspace"
 	"example.com/runhost/protocol"
 )
@@ -251,7 +252,7 @@ func TestAStoredLaunchHoldsNoSecretAndRebuildsItsTools(t *testing.T) {
 func TestTheInventoryListsEveryAgentWithoutATaskOrABudget(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, configFile, `{"agents": {"a": {"command": "cat"}}}`, executorsFile, row)
-	res, err := config.Inventory(t.Context(), config.Request{}, p.Caller)
+	res, err := config.Inventory(t.Context(), option.Request{}, p.Caller)
 	if got := describe(res.Launch.Options.Route); err != nil || got != "codex, claude, cursor, pi openrouter qwen/qwen3.7-max, a, mine" {
 		t.Errorf("got %q, %v", got, err)
 	}
@@ -271,4 +272,9 @@ func TestAHostAcceptsALaunchWithEveryOptionAtItsLimit(t *testing.T) {
 	if err != nil {
 		t.Errorf("%v in %s", err, line)
 	}
+}
+
+func TestAValueThatLooksLikeAnOptionIsQuotedAsItWasGiven(t *testing.T) {
+	t.Parallel()
+	_ = newProject(t).refuses(`"effort_model": "my-fallbackCost"`, `--effort-model "my-fallbackCost" has no price`)
 }

@@ -5,13 +5,14 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/protocol"
 )
 
 // The agents that have a meaning of their own on a route.
 const (
 	auto    = "auto"
-	generic = "generic"
+	generic = option.GenericAgent
 	pi      = "pi"
 
 	defaultPaidProvider = "openrouter"
@@ -23,7 +24,7 @@ var (
 	builtinAgents      = append(slices.Clone(subscriptionAgents), pi)
 )
 
-func (r Request) agent() string {
+func agentOf(r option.Request) string {
 	if agent := strings.TrimSpace(r.Agent.Value); agent != "" {
 		return agent
 	}
@@ -34,14 +35,14 @@ func (r Request) agent() string {
 }
 
 // route lists the candidates of a run. Only the subscription agents have others behind them.
-func (s *settings) route(r Request) ([]protocol.Candidate, error) {
-	named := r.agent()
+func (s *settings) route(r option.Request) ([]protocol.Candidate, error) {
+	named := agentOf(r)
 	if named != auto && !slices.Contains(subscriptionAgents, named) {
 		return []protocol.Candidate{s.candidate(r, named)}, nil
 	}
 
 	var route []protocol.Candidate
-	for _, agent := range names(slices.Concat([]string{named}, r.SubscriptionAgents.or(subscriptionAgents))) {
+	for _, agent := range names(slices.Concat([]string{named}, r.SubscriptionAgents.Or(subscriptionAgents))) {
 		if agent != auto {
 			route = append(route, s.candidate(r, agent))
 		}
@@ -51,7 +52,7 @@ func (s *settings) route(r Request) ([]protocol.Candidate, error) {
 	}
 	switch {
 	case len(route) == 0:
-		return nil, Usagef("the route is empty; name some --subscription-agents, or allow the paid fallback")
+		return nil, option.Usagef("the route is empty; name some %s, or allow the paid fallback", option.Name("subscription_agents"))
 	case r.NoFallback.Value:
 		return route[:1], nil
 	}
@@ -59,13 +60,13 @@ func (s *settings) route(r Request) ([]protocol.Candidate, error) {
 }
 
 // candidate says how agent runs for r. What suits one agent only reaches the one that was named.
-func (s *settings) candidate(r Request, agent string) protocol.Candidate {
+func (s *settings) candidate(r option.Request, agent string) protocol.Candidate {
 	c := protocol.Candidate{Agent: agent, Model: strings.TrimSpace(r.Model.Value), Effort: protocol.Effort(r.Effort.Value)}
-	named := agent == r.agent()
+	named := agent == agentOf(r)
 	if named {
 		c.Args = r.Args.Value
 	}
-	if named || r.agent() == auto && agent != pi {
+	if named || agentOf(r) == auto && agent != pi {
 		c.Auth = protocol.Auth(r.Auth.Value)
 	}
 	if agent != pi {
@@ -73,8 +74,8 @@ func (s *settings) candidate(r Request, agent string) protocol.Candidate {
 		return c
 	}
 
-	paidProvider := cmp.Or(strings.TrimSpace(s.paidProvider.Value), defaultPaidProvider)
-	paidModel := cmp.Or(strings.TrimSpace(s.paidModel.Value), defaultPaidModel)
+	paidProvider := cmp.Or(strings.TrimSpace(s.fallback.Provider.Value), defaultPaidProvider)
+	paidModel := cmp.Or(strings.TrimSpace(s.fallback.Model.Value), defaultPaidModel)
 	c.Provider = strings.TrimSpace(r.Provider.Value)
 	vendor, _, _ := strings.Cut(paidModel, "/")
 	switch {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode"
 
+	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/builtin"
 	"example.com/runhost/harness/proc"
@@ -22,7 +23,7 @@ type Tools struct {
 	Prices   budget.Prices
 	Origins  map[string]string // for each variable that came from an env file, that file's path
 	Secrets  []string          // those of them whose values look like keys, whatever their names
-	Notices  []string          // on lines of the env files that may not mean what their author thinks
+	Notices  []error           // on lines of the env files that may not mean what their author thinks
 }
 
 // Tools reads the files that l refers to, and lays the env files over env.
@@ -64,8 +65,8 @@ func (t *Tools) loadEnv(files []EnvFile) error {
 		}
 		for _, v := range variables {
 			if v.isCommand {
-				t.Notices = append(t.Notices, fmt.Sprintf("%s:%d: the $(command) is not run, so the agent gets its text; "+
-					"export the variable and use --env, or put the value in single quotes if that is meant", file.Path, v.line))
+				t.Notices = append(t.Notices, option.Errorf("%s:%d: the $(command) is not run, so the agent gets its text; "+
+					"export the variable and use %s, or put the value in single quotes if that is meant", file.Path, v.line, option.Name("env")))
 			}
 			// A blank left over from a template must not hide a key that is set elsewhere.
 			if _, set := values[v.name]; v.value != "" || !set && getenv(t.Env, v.name) == "" {
@@ -121,7 +122,7 @@ func readExecutors(path string) (Trusted, []builtin.Row, error) {
 	}
 	rows, err := builtin.ParseExecutors(path, text)
 	if err != nil {
-		return Trusted{}, nil, &UsageError{err}
+		return Trusted{}, nil, &option.UsageError{Err: err}
 	}
 	file := Trusted{Path: path, Hash: hashOf(text)}
 	for _, row := range rows {

@@ -11,10 +11,11 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/host/git"
 )
 
-// errUntrusted is in the chain of the [*UsageError] about a file that needs [Trust].
+// errUntrusted is in the chain of the [*option.UsageError] about a file that needs [Trust].
 var errUntrusted = errors.New("not trusted")
 
 // Trusted is a config or executors file, as [Trust] accepts it.
@@ -80,7 +81,7 @@ func (f Trusted) demand(env []string) error {
 	if len(f.Powers) > shown {
 		powers += "; and more"
 	}
-	return Usagef("%s may have come with the repository, and is %w as it now stands (%s); read it, then run `contractor trust` in %s",
+	return option.Usagef("%s may have come with the repository, and is %w as it now stands (%s); read it, then run `contractor trust` in %s",
 		f.Path, errUntrusted, powers, filepath.Dir(filepath.Dir(f.Path)))
 }
 

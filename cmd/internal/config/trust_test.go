@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"example.com/runhost/cmd/internal/config"
+	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/host/git/gittest"
 )
 
@@ -136,7 +137,7 @@ func TestTrackedRowsNeedTrustWhenTheyAreUsedAndAgainWhenTheyChange(t *testing.T)
 	}
 	_ = p.refuses(`"agent": "mine"`, untrusted)
 	_ = p.refuses(`"agent": "codex"`, "row claude")
-	res, err := config.Inventory(t.Context(), config.Request{}, p.Caller)
+	res, err := config.Inventory(t.Context(), option.Request{}, p.Caller)
 	if err != nil || res.Launch.Executors != nil || !strings.Contains(strings.Join(res.Notices, ""), untrusted) {
 		t.Errorf("the inventory is %+v, %v", res.Launch, err)
 	}

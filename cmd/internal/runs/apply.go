@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"example.com/runhost/cmd/internal/config"
 	"example.com/runhost/cmd/internal/deliver"
 	"example.com/runhost/cmd/internal/journal"
+	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/cmd/internal/workspace"
 	"example.com/runhost/host/checkpoint"
 	"example.com/runhost/host/files"
@@ -60,7 +60,8 @@ type ApplyResult struct {
 // all or nothing, and brings only what earlier applies have not. A conflict is a [*deliver.ConflictError].
 func (r *Run) Apply(ctx context.Context, opts ApplyOptions) (ApplyResult, error) {
 	if opts.Branch != "" && (opts.Reverse || opts.Check) {
-		return ApplyResult{}, config.Usagef("--branch leaves the folder alone, so it goes with neither --reverse nor --check")
+		return ApplyResult{}, option.Usagef("%s leaves the folder alone, so it goes with neither %s nor %s",
+			option.Name("branch"), option.Name("reverse"), option.Name("check"))
 	}
 	lock, err := acquire(ctx, r.Path(applyLockFile), applyWait)
 	if err != nil {
@@ -123,7 +124,8 @@ func (a *applier) prepare(ctx context.Context) (err error) {
 	case live && ws.Isolation == workspace.None && a.opts.Branch == "":
 		return fmt.Errorf("the agent of run %s is at work in the folder itself; stop the run first", a.ID)
 	case live && !a.opts.Cycle.IsSet && !a.opts.Reverse:
-		return config.Usagef("run %s is still live; wait for its end, or choose a finished cycle with --cycle (%d so far)", a.ID, a.run.Cycles)
+		return option.Usagef("run %s is still live; wait for its end, or choose a finished cycle with %s (%d so far)",
+			a.ID, option.Name("cycle"), a.run.Cycles)
 	}
 	a.base, a.at = ws.Base.Tree, folderTree(a.run)
 	a.to, err = a.opts.resolve(a.run)
@@ -150,7 +152,7 @@ func (a *applier) forward(ctx context.Context) (journal.Record, error) {
 		return nil, nil
 	}
 	if from != a.base && a.run.WorkspaceRemoved {
-		return nil, errors.New("without the workspace the new part cannot be told from the old; use apply --reverse first")
+		return nil, option.Errorf("without the workspace the new part cannot be told from the old; use apply %s first", option.Name("reverse"))
 	}
 	err := a.patchFolder(ctx, from, a.to.tree)
 	switch {
@@ -189,8 +191,8 @@ func (a *applier) back(ctx context.Context) (journal.Record, error) {
 	if a.at != a.base {
 		applied := a.run.Applied[len(a.run.Applied)-1].Cycle
 		if a.opts.Cycle.IsSet && a.to.tree != a.at {
-			return nil, config.Usagef("the folder has the work up to cycle %d; go to cycle %d without --reverse, or take all out without --cycle",
-				applied, a.to.cycle)
+			return nil, option.Usagef("the folder has the work up to cycle %d; go to cycle %d without %s, or take all out without %s",
+				applied, a.to.cycle, option.Name("reverse"), option.Name("cycle"))
 		}
 		a.to, a.result.Cycle = target{a.at, applied}, applied
 	}
@@ -272,7 +274,7 @@ func (r *Run) checkpointAt(run journal.Run, to target, final bool) (string, erro
 			return candidate.Commit, nil
 		}
 	}
-	return "", fmt.Errorf("%s is missing or damaged; choose a cycle with --cycle", r.Path(manifestFile))
+	return "", option.Errorf("%s is missing or damaged; choose a cycle with %s", r.Path(manifestFile), option.Name("cycle"))
 }
 
 func commitMessage(run journal.Run) string {

@@ -10,7 +10,7 @@ import (
 	"sync"
 	"testing"
 
-	"example.com/runhost/cmd/internal/config"
+	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/host/checkpoint"
 )
 
@@ -33,7 +33,7 @@ func TestAnySeriesOfAppliesLeavesTheFolderAtTheChosenCycle(t *testing.T) {
 		want := random.IntN(cycles + 1)
 		opts := ApplyOptions{Reverse: want == 0}
 		if want > 0 {
-			opts.Cycle = config.Some(want)
+			opts.Cycle = option.Some(want)
 		}
 		if random.IntN(4) == 0 {
 			p.m.Sh(p.Dir, "git restore . && git clean -fq")

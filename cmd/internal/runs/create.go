@@ -16,6 +16,7 @@ import (
 	"example.com/runhost/cmd/internal/config"
 	"example.com/runhost/cmd/internal/deliver"
 	"example.com/runhost/cmd/internal/journal"
+	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/cmd/internal/workspace"
 	"example.com/runhost/host/files"
 )
@@ -103,7 +104,7 @@ func (s Store) CheckKey(key, task string) error {
 		if earlier, err := s.Find(earlierID); err == nil && earlierSum == digest(task) {
 			return &DuplicateError{earlier}
 		} else if err == nil {
-			return config.Usagef("that idempotency key belongs to run %s, which has another task; use a new key", earlier.ID)
+			return option.Usagef("that idempotency key belongs to run %s, which has another task; use a new key", earlier.ID)
 		}
 	}
 	return nil
@@ -157,8 +158,8 @@ func (a *Attempt) create(ctx context.Context) error {
 func (r *Run) isolate(ctx context.Context, launch config.Launch) (workspace.Workspace, error) {
 	place := r.placeFor(launch.Dir, launch.Isolation)
 	if place.Home == "" && launch.Isolation != workspace.None {
-		return workspace.Workspace{}, errors.New(
-			"workspaces go under the home folder, but HOME is not set to an absolute path; set it, or use --isolation none")
+		return workspace.Workspace{}, option.Errorf(
+			"workspaces go under the home folder, but HOME is not set to an absolute path; set it, or use %s none", option.Name("isolation"))
 	}
 	place.Include = launch.Include
 	ws, err := workspace.Isolate(ctx, place)

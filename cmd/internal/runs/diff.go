@@ -10,8 +10,8 @@ import (
 	"path"
 	"path/filepath"
 
-	"example.com/runhost/cmd/internal/config"
 	"example.com/runhost/cmd/internal/journal"
+	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/host/checkpoint"
 	"example.com/runhost/host/files"
 )
@@ -19,7 +19,7 @@ import (
 // Selection says how much of a run's work is meant. The zero value is changes.patch, or for a live
 // run what that would hold if the run had ended after its latest cycle.
 type Selection struct {
-	Cycle config.Opt[int] // all work up to the end of this cycle
+	Cycle option.Opt[int] // all work up to the end of this cycle
 	All   bool            // the final tree, even if it did not pass the check
 }
 
@@ -33,7 +33,7 @@ func (s Selection) resolve(run journal.Run) (target, error) {
 	base := run.Created.Workspace.Base.Tree
 	switch {
 	case s.Cycle.IsSet && s.All:
-		return target{}, config.Usagef("--cycle and --all each choose a tree; give one of them")
+		return target{}, option.Usagef("%s and %s each choose a tree; give one of them", option.Name("cycle"), option.Name("all"))
 	case s.Cycle.IsSet && s.Cycle.Value == 0:
 		return target{base, 0}, nil
 	case s.Cycle.IsSet:
@@ -56,11 +56,11 @@ func cycleTarget(run journal.Run, number int) (target, error) {
 	case cycle.Checkpoint != nil:
 		return target{cycle.Checkpoint.Tree, number}, nil
 	case run.Cycles == 0:
-		return target{}, config.Usagef("run %s has not finished a cycle yet", run.ID)
+		return target{}, option.Usagef("run %s has not finished a cycle yet", run.ID)
 	case number > run.Cycles:
-		return target{}, config.Usagef("run %s has not finished cycle %d; --cycle takes 1 to %d", run.ID, number, run.Cycles)
+		return target{}, option.Usagef("run %s has not finished cycle %d; %s takes 1 to %d", run.ID, number, option.Name("cycle"), run.Cycles)
 	}
-	return target{}, config.Usagef("cycle %d of run %s left no checkpoint; choose another", number, run.ID)
+	return target{}, option.Usagef("cycle %d of run %s left no checkpoint; choose another", number, run.ID)
 }
 
 // load reads the run, after writing whatever files its supervisor did not live to.

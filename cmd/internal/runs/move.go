@@ -177,29 +177,9 @@ func (r *Run) chargeUnsaved(state journal.State, remains Remains) error {
 // runs the setup command again, since no checkpoint holds ignored files, and it lets a run with
 // nothing left to spend come to its proper ending.
 func (r *Run) TakeOver(ctx context.Context) (*Attempt, error) {
-	history, err := journal.Replay(r.Dir, nil)
-	if err != nil {
-		return nil, err
-	}
-	lock, err := acquire(ctx, r.Path(runLockFile), keeperWait)
-	if err != nil {
-		return nil, err
-	}
-	a, run := &Attempt{Run: r, lock: lock}, history.Run(false)
-	options := run.Options
-	options.Resume = history.Resume()
-	options.Resume.SetupDone, options.Resume.Session = false, nil
-	launch, err := launchOf(run)
-	options.Route, options.PassEnv = launch.Options.Route, launch.Options.PassEnv // who pays is this machine's choice
-	if err == nil {
-		err = a.equip(run)
-	}
-	if err == nil {
-		err = a.announce(run.Attempts+1, run.Created.Task, options)
-	}
-	if err != nil {
-		lock.Close()
-		return nil, err
-	}
-	return a, nil
+	return r.nextAttempt(ctx, func(a *Attempt, _ journal.Run, options protocol.Options) (protocol.Options, error) {
+		options.Resume.SetupDone, options.Resume.Session = false, nil
+		options.Route, options.PassEnv = a.launch.Options.Route, a.launch.Options.PassEnv // who pays is this machine's choice
+		return options, nil
+	})
 }

@@ -8,6 +8,7 @@ import (
 
 	"example.com/runhost/cmd/internal/config"
 	"example.com/runhost/cmd/internal/journal"
+	"example.com/runhost/cmd/internal/option"
 )
 
 // checkStateDir refuses a link or a submodule that a repository has put where the runs go. A run
@@ -18,7 +19,7 @@ func (s Store) checkStateDir(ctx context.Context) error {
 	}
 	tracked, err := config.IsTracked(ctx, s.Dir, s.runsDir(), s.Env)
 	if tracked {
-		return config.Usagef("runs are kept in %s, but git tracks a link or a submodule on the way there; remove it with git rm", s.runsDir())
+		return option.Usagef("runs are kept in %s, but git tracks a link or a submodule on the way there; remove it with git rm", s.runsDir())
 	}
 	return err
 }

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/runhost/cmd/internal/config"
+	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/protocol"
 )
 
@@ -18,7 +18,7 @@ func TestARunThatCameWithACloneIsNeverActedOn(t *testing.T) {
 	p.m.Sh(p.Dir, "rm -r .contractor/runs/.git && git add -f .contractor")
 
 	ctx := t.Context()
-	_, resumed := run.Resume(ctx, Extension{AddBudget: config.Some(protocol.Dollar)})
+	_, resumed := run.Resume(ctx, option.Resume{AddBudget: option.Some(protocol.Dollar)})
 	_, applied := run.Apply(ctx, ApplyOptions{})
 	_, cleaned := run.Clean(ctx, CleanOptions{Force: true})
 	_, html := run.HTMLReport(ctx)

@@ -14,7 +14,7 @@ import (
 	"strings"
 	"time"
 
-	"example.com/runhost/cmd/internal/config"
+	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/cmd/internal/textfile"
 	"example.com/runhost/protocol"
 	"example.com/runhost/schemas"
@@ -49,16 +49,16 @@ func (q request) envelope(attemptID string, sequence int64) (protocol.Inbound, e
 	case q.AttemptID != "" && q.AttemptID != attemptID:
 		return in, errors.New("the action was meant for another Attempt")
 	case len(q.Message) > maxGuidance:
-		return in, config.Usagef("the guidance is longer than %d MiB; put it in a file and point the agent to that", maxGuidance>>20)
+		return in, option.Usagef("the guidance is longer than %d MiB; put it in a file and point the agent to that", maxGuidance>>20)
 	case (q.Kind == protocol.Steer || q.Kind == protocol.OperatorMessage) && strings.TrimSpace(q.Message) == "":
-		return in, config.Usagef("the guidance is empty; say what the agent should do")
+		return in, option.Usagef("the guidance is empty; say what the agent should do")
 	}
 	line, err := json.Marshal(in)
 	if err == nil {
 		err = protocol.DecodeStrict(line, schemas.ExtendedInbound, new(json.RawMessage))
 	}
 	if err != nil {
-		return in, config.Usagef("not a valid action: %w", err)
+		return in, option.Usagef("not a valid action: %w", err)
 	}
 	return in, nil
 }

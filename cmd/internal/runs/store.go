@@ -13,6 +13,7 @@ import (
 
 	"example.com/runhost/cmd/internal/config"
 	"example.com/runhost/cmd/internal/journal"
+	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/cmd/internal/view"
 	"example.com/runhost/protocol"
 )
@@ -62,26 +63,26 @@ func (s Store) Find(id string) (*Run, error) {
 	case err != nil:
 		return nil, err
 	case len(ids) == 0 && id == "":
-		return nil, fmt.Errorf("%w: %s has none yet; start one, or %s", ErrNotFound, s.Dir, s.elsewhere())
+		return nil, fmt.Errorf("%w: %s has none yet; start one, or %w", ErrNotFound, s.Dir, s.elsewhere())
 	case len(ids) == 0:
-		return nil, fmt.Errorf("%w: %q in %s; list the runs, or %s", ErrNotFound, journal.Clip(id, 60), s.Dir, s.elsewhere())
+		return nil, fmt.Errorf("%w: %q in %s; list the runs, or %w", ErrNotFound, journal.Clip(id, 60), s.Dir, s.elsewhere())
 	case len(ids) == 1 || id == "":
 		return s.run(ids[0]), nil
 	case more:
 		ids = append(ids, "…")
 	}
-	return nil, config.Usagef("%q matches several runs (%s); give more of the id", id, strings.Join(ids, ", "))
+	return nil, option.Usagef("%q matches several runs (%s); give more of the id", id, strings.Join(ids, ", "))
 }
 
 // elsewhere says how to reach the runs of another folder, such as the nearest one above that has any.
-func (s Store) elsewhere() string {
+func (s Store) elsewhere() error {
 	for dir := s.Dir; dir != filepath.Dir(dir); {
 		dir = filepath.Dir(dir)
 		if ids, _, _ := (Store{Dir: dir}).IDs("", 1); len(ids) > 0 {
-			return "reach those of a folder above with " + view.ShellCommand("--cwd", dir)
+			return option.Errorf("reach those of a folder above with %s %s", option.Name("cwd"), view.ShellCommand(dir))
 		}
 	}
-	return "name its folder with --cwd"
+	return option.Errorf("name its folder with %s", option.Name("cwd"))
 }
 
 // List returns the states of the latest runs, newest first; limit and more are those of [Store.IDs].

@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
-	"example.com/runhost/cmd/internal/config"
 	"example.com/runhost/cmd/internal/journal"
+	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/harness/harnesstest"
 	"example.com/runhost/protocol"
 )
@@ -83,7 +83,7 @@ func TestCallsWithOneKeyMakeOneRun(t *testing.T) {
 	}
 
 	launch.Task = "Something else."
-	if _, err := p.Create(t.Context(), launch, "../any key"); !errors.As(err, new(*config.UsageError)) {
+	if _, err := p.Create(t.Context(), launch, "../any key"); !errors.As(err, new(*option.UsageError)) {
 		t.Errorf("the same key for another task: %v", err)
 	}
 }

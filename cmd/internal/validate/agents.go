@@ -10,6 +10,7 @@ import (
 
 	"example.com/runhost/cmd/internal/config"
 	"example.com/runhost/cmd/internal/journal"
+	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/harness"
 	"example.com/runhost/preflight"
 	"example.com/runhost/protocol"
@@ -84,14 +85,14 @@ type Listing struct {
 }
 
 // List checks the built-in agents and those of the request's project. It sends no prompt.
-func List(ctx context.Context, request config.Request, caller config.Caller) (Listing, error) {
+func List(ctx context.Context, request option.Request, caller config.Caller) (Listing, error) {
 	inventory, err := config.Inventory(ctx, request, caller)
 	if err != nil {
 		return Listing{}, err
 	}
 	listing := Listing{Agents: Check(ctx, inventory), Route: []string{}, Notices: inventory.Notices}
 
-	request.Task, request.Budget, request.AllowNested = config.Some(smokeTask), config.Some(protocol.Dollar), config.Some(true)
+	request.Task, request.Budget, request.AllowNested = option.Some(smokeTask), option.Some(protocol.Dollar), option.Some(true)
 	resolved, err := config.Resolve(ctx, request, caller)
 	if err != nil {
 		listing.Notices = append(listing.Notices, "a run with the defaults would be refused: "+err.Error())

@@ -11,6 +11,7 @@ import (
 
 	"example.com/runhost/cmd/internal/config"
 	"example.com/runhost/cmd/internal/journal"
+	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/cmd/internal/runs"
 	"example.com/runhost/cmd/internal/workspace"
 	"example.com/runhost/harness"
@@ -34,20 +35,20 @@ type Smoke struct {
 }
 
 // resolveSmokes plans each candidate's run, so that a mistake is refused before anything is spent.
-func resolveSmokes(ctx context.Context, request config.Request, caller config.Caller, route []protocol.Candidate) ([]config.Resolved, error) {
+func resolveSmokes(ctx context.Context, request option.Request, caller config.Caller, route []protocol.Candidate) ([]config.Resolved, error) {
 	if !request.Budget.IsSet && !request.TokenBudget.IsSet {
-		request.Budget = config.Some(defaultBudget)
+		request.Budget = option.Some(defaultBudget)
 	}
-	request.Task, request.Write, request.NoFallback = config.Some(smokeTask), config.Some(true), config.Some(true)
-	request.MaxIterations, request.CompletionThresholdPercent = config.Some(1), config.Some(0.0)
-	request.Isolation = config.Some(string(workspace.Auto))
-	request.Verify, request.WaitForReset = config.Some(""), config.Some(time.Duration(0))
+	request.Task, request.Write, request.NoFallback = option.Some(smokeTask), option.Some(true), option.Some(true)
+	request.MaxIterations, request.CompletionThresholdPercent = option.Some(1), option.Some(0.0)
+	request.Isolation = option.Some(string(workspace.Auto))
+	request.Verify, request.WaitForReset = option.Some(""), option.Some(time.Duration(0))
 
 	smokes := make([]config.Resolved, len(route))
 	for i, candidate := range route {
 		own := request
-		if own.Agent = config.Some(candidate.Agent); candidate.Agent != generic {
-			own.Command = config.Opt[string]{}
+		if own.Agent = option.Some(candidate.Agent); candidate.Agent != generic {
+			own.Command = option.Opt[string]{}
 		}
 		var err error
 		if smokes[i], err = config.Resolve(ctx, own, caller); err != nil {

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"example.com/runhost/cmd/internal/config"
+	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/cmd/internal/view"
 	"example.com/runhost/host/files"
 	"example.com/runhost/protocol"
@@ -58,7 +59,7 @@ func (s Summary) makeDir() (string, error) {
 			err = nil
 		}
 	}
-	return "", fmt.Errorf("a validation keeps its summary in .contractor: %w; make that folder writable, or name another with --cwd", err)
+	return "", option.Errorf("a validation keeps its summary in .contractor: %w; make that folder writable, or name another with %s", err, option.Name("cwd"))
 }
 
 func (s *Summary) save(dir string) error {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"example.com/runhost/cmd/internal/config"
+	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/cmd/internal/runs"
 	"example.com/runhost/protocol"
 )
@@ -19,12 +20,12 @@ const (
 	sampleCommand = `echo hello > ` + smokeFile + `; echo 'CONTRACTOR_USAGE {"usage":{"prompt_tokens":20,"completion_tokens":2}}'; echo Done.`
 )
 
-// Flags names the options of a [config.Request] that a validation heeds.
+// Flags names the options of a [option.Request] that a validation heeds.
 var Flags = []string{"budget", "token-budget", "command", "model", "provider", "effort", "auth", "env", "env-file", "allow-nested"}
 
 // Options says what to validate.
 type Options struct {
-	Request config.Request
+	Request option.Request
 	Agents  []string // names, or lists of them with commas; none means all
 	Real    bool     // also give each agent that passes its check a run of one cycle
 
@@ -45,7 +46,7 @@ type Result struct {
 func Run(ctx context.Context, opts Options, caller config.Caller) (Summary, error) {
 	request := opts.Request
 	if !request.Command.IsSet {
-		request.Command = config.Some(sampleCommand)
+		request.Command = option.Some(sampleCommand)
 	}
 	inventory, err := config.Inventory(ctx, request, caller)
 	if err != nil {
@@ -99,12 +100,12 @@ func choose(inventory config.Resolved, lists []string) ([]protocol.Candidate, er
 		i := slices.Index(known, name)
 		if i < 0 {
 			help := append([]string{"choose from " + strings.Join(known, ", ")}, inventory.Notices...)
-			return nil, config.Usagef("unknown agent %.60q; %s", name, strings.Join(help, "; "))
+			return nil, option.Usagef("unknown agent %.60q; %s", name, strings.Join(help, "; "))
 		}
 		chosen, seen[name] = append(chosen, all[i]), true
 	}
 	if len(chosen) == 0 {
-		return nil, config.Usagef("--agents names none; choose from %s", strings.Join(known, ", "))
+		return nil, option.Usagef("%s names none; choose from %s", option.Name("agents"), strings.Join(known, ", "))
 	}
 	return chosen, nil
 }

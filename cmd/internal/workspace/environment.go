@@ -1,7 +1,6 @@
 package workspace
 
 import (
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -9,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/harness/proc"
 	"example.com/runhost/host/files"
 )
@@ -98,8 +98,8 @@ func (w Workspace) editableImports(site string) (imports []string, err error) {
 		}
 		found, ok := w.finderImports(string(content))
 		if imports = append(imports, found...); !ok {
-			err = ChoiceError{fmt.Errorf("%s makes Python import the code in %s, so a check would test that and not the agent's; "+
-				"deactivate that environment and make one in the workspace with --setup, or use --isolation none", file, w.Source)}
+			err = ChoiceError{option.Errorf("%s makes Python import the code in %s, so a check would test that and not the agent's; "+
+				"deactivate that environment and make one in the workspace with %s, or use %s none", file, w.Source, option.Name("setup"), option.Name("isolation"))}
 		}
 	}
 	return imports, err

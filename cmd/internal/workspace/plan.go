@@ -31,6 +31,8 @@ const (
 // ChoiceError means that the isolation, an included path or the environment does not suit the folder.
 type ChoiceError struct{ error }
 
+func (e ChoiceError) Unwrap() error { return e.error }
+
 // resolve checks a mode's name. The empty name means Auto.
 func (mode Isolation) resolve() (Isolation, error) {
 	switch mode {

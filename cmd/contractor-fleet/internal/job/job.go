@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -15,6 +14,7 @@ import (
 	"unicode"
 
 	"example.com/runhost/cmd/internal/config"
+	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/host/budget"
 	"example.com/runhost/host/git"
 )
@@ -29,26 +29,8 @@ type Job struct {
 	Name     string `json:"id"`
 	Repo     string `json:"repo"`
 	Revision string `json:"revision,omitempty"` // empty is the default branch
-	config.Request
+	option.Request
 }
-
-// refusals gives the reason for each option of a run that is not a job's to choose.
-var refusals = map[string]string{
-	"command":      "a job cannot define an agent; add a row to the workers' --executors and name it with agent",
-	"args":         "a job cannot change an agent's command line; add a row to the workers' --executors",
-	"env":          "a job cannot ask for a worker's variables; start the worker with --env",
-	"env_file":     "a job cannot read a worker's files; start the worker with --env-file",
-	"task_file":    "a job cannot read a worker's files; give the text as task",
-	"include":      "a job cannot read a worker's files; commit them, or fetch them with setup",
-	"cwd":          "a job works on the whole of its repo; name the folder in the task",
-	"isolation":    "every job gets a fresh clone; leave this out",
-	"background":   "every job runs in the background; leave this out",
-	"dry_run":      "it applies to a whole file; use submit --dry-run",
-	"allow_nested": "a job is never inside another run; leave this out",
-}
-
-// Allows reports whether a job may set the option of a run that has this name in JSON.
-func Allows(option string) bool { return refusals[option] == "" }
 
 // Decode reads a job as json.Marshal wrote it, and checks it as [Parse] does.
 func Decode(line []byte) (Job, error) {
@@ -62,13 +44,10 @@ func Decode(line []byte) (Job, error) {
 func decode(line []byte, defaults Job) (Job, error) {
 	var j Job
 	var name json.RawMessage
-	var repo, revision config.Opt[string]
-	keys := map[string]any{"id": &name, "repo": &repo, "revision": &revision}
-	for option := range refusals {
-		keys[option] = nil
-	}
-	if err := j.Decode(line, keys); err != nil {
-		return j, cmp.Or(refusal(line), err)
+	var repo, revision option.Opt[string]
+	allowed := slices.DeleteFunc(j.Options(), func(o option.Option) bool { return !Allows(o) })
+	if err := config.Decode(line, allowed, map[string]any{"id": &name, "repo": &repo, "revision": &revision}); err != nil {
+		return j, cmp.Or(refusedKey(line), err)
 	}
 	if json.Unmarshal(name, &j.Name) != nil {
 		j.Name = string(name) // a number
@@ -87,18 +66,6 @@ func decode(line []byte, defaults Job) (Job, error) {
 	return j, nil
 }
 
-// refusal explains a key of line that is an option of a run, but not of a job.
-func refusal(line []byte) error {
-	var given map[string]json.RawMessage
-	_ = json.Unmarshal(line, &given) // what is no object has no such key
-	for _, key := range slices.Sorted(maps.Keys(given)) {
-		if !Allows(key) {
-			return fmt.Errorf("%s: %s", key, refusals[key])
-		}
-	}
-	return nil
-}
-
 // Plan checks what can be known of j without a worker, and returns the plan of its budget.
 func (j Job) Plan() (budget.Plan, error) {
 	if err := CheckName(j.Name); err != nil {
@@ -113,14 +80,11 @@ func (j Job) Plan() (budget.Plan, error) {
 	if strings.TrimSpace(j.Task.Value) == "" {
 		return budget.Plan{}, errors.New("task: it is missing or empty; say what the agent is to do")
 	}
-	if strings.TrimSpace(j.Agent.Value) == "generic" {
-		return budget.Plan{}, errors.New("agent: " + refusals["command"])
+	if strings.TrimSpace(j.Agent.Value) == option.GenericAgent {
+		return budget.Plan{}, errors.New("agent: " + reasons["command"])
 	}
-	plan, err := j.Check()
-	if usage, ok := errors.AsType[*config.UsageError](err); ok {
-		err = errors.New(usage.InJSON())
-	}
-	return plan, err
+	plan, err := config.Check(j.Request)
+	return plan, option.Spelled(err, option.AsJSON)
 }
 
 var (

@@ -9,18 +9,18 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/runhost/cmd/internal/config"
+	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/protocol"
 )
 
-var defaults = Job{Revision: "main", Request: config.Request{Task: config.Some("Mend it."), Budget: config.Some(5 * protocol.Dollar)}}
+var defaults = Job{Revision: "main", Request: option.Request{Task: option.Some("Mend it."), Budget: option.Some(5 * protocol.Dollar)}}
 
 func TestFlagsFillInWhatALineLeavesOut(t *testing.T) {
 	text := "{\"repo\": \"git@host:a/b.git\"}\n\n\ufeff" + `{"id": 7, "repo": "https://host/c", "revision": "v2", "task": "Own.", "token_budget": "50k"}`
 	jobs, err := Parse("jobs", []byte(text), Rules{Defaults: defaults})
 	want := []Job{
 		{"1", "git@host:a/b.git", "main", defaults.Request},
-		{"7", "https://host/c", "v2", config.Request{Task: config.Some("Own."), TokenBudget: config.Some[int64](50_000)}},
+		{"7", "https://host/c", "v2", option.Request{Task: option.Some("Own."), TokenBudget: option.Some[int64](50_000)}},
 	}
 	if err != nil || !reflect.DeepEqual(jobs, want) {
 		t.Errorf("got %+v, %v", jobs, err)
@@ -30,7 +30,7 @@ func TestFlagsFillInWhatALineLeavesOut(t *testing.T) {
 // A spreadsheet's empty cell must not move a job to the default route, where someone else pays.
 func TestAnEmptyAgentIsThatOfTheFlags(t *testing.T) {
 	rules := Rules{Defaults: defaults}
-	rules.Defaults.Agent = config.Some("mine")
+	rules.Defaults.Agent = option.Some("mine")
 	for given, want := range map[string]string{"": "mine", " ": "mine", "auto": "auto"} {
 		jobs, err := Parse("jobs", fmt.Appendf(nil, `{"repo": "/r", "agent": %q}`, given), rules)
 		if err != nil || jobs[0].Agent.Value != want {
@@ -81,7 +81,8 @@ func TestTheHintForAnUnknownKeyNamesOnlyKeysThatAJobMaySet(t *testing.T) {
 		_, err := Parse("jobs", []byte(`{"repo": "/r", "`+key+`": "x"}`), Rules{Defaults: defaults})
 		_, hint, _ := strings.Cut(fmt.Sprint(err), "; ")
 		named := regexp.MustCompile(`\w+`).FindAllString(hint, -1)
-		if !slices.Contains(named, "verify") || slices.ContainsFunc(named, func(name string) bool { return !Allows(name) }) {
+		isNamedButRefused := func(o option.Option) bool { return slices.Contains(named, string(o.Name)) && !Allows(o) }
+		if !slices.Contains(named, "verify") || slices.ContainsFunc(new(option.Request).Options(), isNamedButRefused) {
 			t.Errorf("%s: got %v", key, err)
 		}
 	}
@@ -95,20 +96,32 @@ func TestAFileThatIsWrongAsAWholeSaysSoBriefly(t *testing.T) {
 	}
 }
 
-// A new option of a run must be judged before a job can set it.
-func TestAJobSetsOnlyTheOptionsThatWereJudgedSafe(t *testing.T) {
-	const want = "task write budget token_budget overage_percent overage_usd overage_tokens completion_threshold_percent " +
+// The classes decide, and this holds them to what docs/fleet.md lists.
+func TestAJobCannotSetTheOptionsThatReachAWorker(t *testing.T) {
+	refused := strings.Fields("command args env env_file task_file include cwd isolation background dry_run allow_nested")
+	allowed := strings.Fields("task write budget token_budget overage_percent overage_usd overage_tokens completion_threshold_percent " +
 		"completion_threshold_usd completion_threshold_tokens effort_model fallback_cost fallback_tokens max_iterations " +
 		"max_idle_cycles max_paid_usd allow_extra_usage agent model provider effort auth subscription_agents no_fallback " +
-		"no_paid_fallback wait_for_reset setup verify verify_timeout idle_timeout"
-	var allowed []string
-	for _, option := range new(config.Request).Options() {
-		if Allows(option.Name) {
-			allowed = append(allowed, option.Name)
+		"no_paid_fallback wait_for_reset setup verify verify_timeout idle_timeout")
+	for _, o := range new(option.Request).Options() {
+		if name := string(o.Name); Allows(o) && slices.Contains(refused, name) || !Allows(o) && slices.Contains(allowed, name) {
+			t.Errorf("a job can set %s: %t", name, Allows(o))
 		}
 	}
-	if got := strings.Join(allowed, " "); got != want {
-		t.Errorf("a job can set: %s", got)
+}
+
+func TestANewOptionIsRefusedUnlessItIsHarmlessOrAllowed(t *testing.T) {
+	var later struct {
+		Hook     option.Opt[string] `json:"hook" class:"runs" help:"."`
+		Mount    option.Opt[string] `json:"mount" class:"reads" path:"true" help:"."`
+		Turbo    option.Opt[bool]   `json:"turbo" class:"spends" allow:"config,mcp" help:"."`
+		Check    option.Opt[string] `json:"check" class:"runs" allow:"job" help:"."`
+		Nickname option.Opt[string] `json:"nickname" class:"harmless" help:"."`
+	}
+	for _, o := range option.Of(&later) {
+		if want := o.Name == "check" || o.Name == "nickname"; Allows(o) != want {
+			t.Errorf("a job can set %s: %t", o.Name, !want)
+		}
 	}
 }
 

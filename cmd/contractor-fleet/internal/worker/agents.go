@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"example.com/runhost/cmd/internal/config"
+	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/cmd/internal/workspace"
 	"example.com/runhost/preflight"
 	"example.com/runhost/protocol"
@@ -98,7 +99,7 @@ func checkRoute(ctx context.Context, resolved config.Resolved) []finding {
 }
 
 // resolve turns a job's options into a run in dir, which need not exist yet. The error says what this worker lacks.
-func (a *Agents) resolve(ctx context.Context, request config.Request, dir string) (config.Launch, error) {
+func (a *Agents) resolve(ctx context.Context, request option.Request, dir string) (config.Launch, error) {
 	named := strings.TrimSpace(request.Agent.Value)
 	if named != "" && named != "auto" && !slices.Contains(a.known, named) {
 		return config.Launch{}, fmt.Errorf("it has no agent %q, only %s", named, strings.Join(a.ready, ", "))
@@ -108,10 +109,8 @@ func (a *Agents) resolve(ctx context.Context, request config.Request, dir string
 		return config.Launch{}, err
 	}
 	resolved, err := config.Resolve(ctx, request, a.caller)
-	if usage, ok := errors.AsType[*config.UsageError](err); ok {
-		return config.Launch{}, errors.New(usage.InJSON())
-	} else if err != nil {
-		return config.Launch{}, err
+	if err != nil {
+		return config.Launch{}, option.Spelled(err, option.AsJSON)
 	}
 	launch := resolved.Launch
 	launch.Dir, launch.Isolation = dir, workspace.None // the clone is the job's own

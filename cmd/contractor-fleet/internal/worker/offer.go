@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"example.com/runhost/cmd/internal/config"
+	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/protocol"
 )
 
@@ -19,17 +20,17 @@ const pi = "pi"
 // or that the worker was told to pass on.
 type Offer struct {
 	// Defaults fills in what a job leaves out, and names the variables that agents get.
-	Defaults config.Request
+	Defaults option.Request
 	// AllowPaid opens every other way to be billed.
 	AllowPaid bool
 }
 
 func (o Offer) paid() bool { return o.AllowPaid || asksForKey(o.Defaults) }
 
-func asksForKey(r config.Request) bool { return r.Auth.Value == string(protocol.AuthAPI) }
+func asksForKey(r option.Request) bool { return r.Auth.Value == string(protocol.AuthAPI) }
 
 // admit returns a job's options as they hold on this worker, or why it does not take them.
-func (o Offer) admit(r config.Request) (config.Request, error) {
+func (o Offer) admit(r option.Request) (option.Request, error) {
 	switch r = r.Over(o.Defaults); {
 	case o.paid():
 	case asksForKey(r) && strings.TrimSpace(r.Agent.Value) != pi:
@@ -37,7 +38,7 @@ func (o Offer) admit(r config.Request) (config.Request, error) {
 	case r.AllowExtraUsage.Value:
 		return r, errors.New("allow_extra_usage would bill its subscription's account; start it with --allow-paid to offer that")
 	default:
-		r.NoPaidFallback = config.Some(true)
+		r.NoPaidFallback = option.Some(true)
 	}
 	return r, nil
 }

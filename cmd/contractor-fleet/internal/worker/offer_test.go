@@ -8,13 +8,14 @@ import (
 	"testing"
 
 	"example.com/runhost/cmd/internal/config"
+	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/harness/harnesstest"
 )
 
 // routeOn returns the agents that a job with the given options may use, or why the worker declines it.
 func routeOn(t *testing.T, agents *Agents, options string) string {
-	var request config.Request
-	if err := request.Decode([]byte(`{"task": "Mend it.", "budget": 1, `+options+`}`), nil); err != nil {
+	var request option.Request
+	if err := config.Decode([]byte(`{"task": "Mend it.", "budget": 1, `+options+`}`), request.Options(), nil); err != nil {
 		t.Fatal(err)
 	}
 	launch, err := agents.resolve(harnesstest.Context(t), request, t.TempDir())
@@ -42,7 +43,7 @@ func TestAJobIsBilledOnlyInTheWaysThatTheWorkerOffers(t *testing.T) {
 			auto: plans, `"no_paid_fallback": false`: plans, `"auth": "api"`: "--allow-paid", byKey: "--allow-paid", extra: "--allow-paid",
 		}},
 		"--allow-paid": {Offer{AllowPaid: true}, map[string]string{auto: all, `"no_paid_fallback": true`: plans, byKey: all, extra: all}},
-		"--auth api":   {Offer{Defaults: config.Request{Auth: config.Some("api")}}, map[string]string{auto: all, byKey: all}},
+		"--auth api":   {Offer{Defaults: option.Request{Auth: option.Some("api")}}, map[string]string{auto: all, byKey: all}},
 	} {
 		agents := &Agents{offer: c.offer, caller: config.Caller{Dir: t.TempDir(), IgnoreProject: true}, known: []string{"codex"}, ready: []string{"codex"}}
 		for options, want := range c.want {
@@ -60,8 +61,8 @@ func TestPiPaysWithAKeyFromTheEnvironmentOnlyIfThatIsOffered(t *testing.T) {
 		want  string
 	}{
 		"no flag":    {Offer{}, "it would bill ANTHROPIC_API_KEY"},
-		"--provider": {Offer{Defaults: config.Request{Provider: config.Some("anthropic"), Model: config.Some("claude-opus-4-5")}}, "[pi]"},
-		"--env":      {Offer{Defaults: config.Request{Env: config.Some([]string{"ANTHROPIC_API_KEY"})}}, "[pi]"},
+		"--provider": {Offer{Defaults: option.Request{Provider: option.Some("anthropic"), Model: option.Some("claude-opus-4-5")}}, "[pi]"},
+		"--env":      {Offer{Defaults: option.Request{Env: option.Some([]string{"ANTHROPIC_API_KEY"})}}, "[pi]"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

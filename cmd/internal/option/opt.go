@@ -1,4 +1,4 @@
-package config
+package option
 
 import (
 	"encoding/json"
@@ -26,18 +26,12 @@ type Opt[T optionType] struct {
 // Some returns an Opt that is set.
 func Some[T optionType](value T) Opt[T] { return Opt[T]{value, true} }
 
-func (o Opt[T]) or(fallback T) T {
+// Or returns the value, or fallback if there is none.
+func (o Opt[T]) Or(fallback T) T {
 	if o.IsSet {
 		return o.Value
 	}
 	return fallback
-}
-
-func (o Opt[T]) pointer() *T {
-	if o.IsSet {
-		return &o.Value
-	}
-	return nil
 }
 
 // Set reads the text of a flag. A list grows with each call.
@@ -110,6 +104,17 @@ func (o Opt[T]) Type() string {
 
 // IsZero reports whether o is unset.
 func (o Opt[T]) IsZero() bool { return !o.IsSet }
+
+// inStart returns the value as a Start holds it.
+func (o Opt[T]) inStart() any {
+	switch value := any(o.Value).(type) {
+	case string:
+		return strings.TrimSpace(value)
+	case time.Duration:
+		return protocol.MillisOf(value)
+	}
+	return o.Value
+}
 
 // MarshalJSON writes what UnmarshalJSON reads back.
 func (o Opt[T]) MarshalJSON() ([]byte, error) {

@@ -1,0 +1,41 @@
+package config
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"example.com/runhost/cmd/internal/option"
+	"example.com/runhost/cmd/internal/workspace"
+)
+
+// powers lists what the file would run, hand to an agent, or risk, the gravest first. A tracked file
+// that has any needs trust.
+func (s *settings) powers() []string {
+	powers := map[option.Class][]string{}
+	for _, name := range slices.Sorted(maps.Keys(s.shellAgents)) {
+		powers[option.Runs] = append(powers[option.Runs], fmt.Sprintf("agent %s runs %q", name, s.shellAgents[name].Command))
+	}
+	for _, file := range s.envFiles {
+		powers[option.Reads] = append(powers[option.Reads], fmt.Sprintf("envFiles loads %q", file.Path))
+	}
+	for _, o := range s.options() {
+		if classes := option.Config.Stops(o); len(classes) > 0 && o.Departs() && !s.isSafeChoice(o.Name) {
+			powers[classes[0]] = append(powers[classes[0]], o.Powers()...)
+		}
+	}
+	return slices.Concat(powers[option.Runs], powers[option.Reads], powers[option.Spends])
+}
+
+// isSafeChoice knows the options of which only some values need trust.
+func (s *settings) isSafeChoice(name option.Name) bool {
+	switch name {
+	case "agent":
+		return agentOf(s.defaults) != pi
+	case "subscription_agents":
+		return len(names(s.defaults.SubscriptionAgents.Value)) > 0
+	case "isolation":
+		return s.defaults.Isolation.Value != string(workspace.None)
+	}
+	return false
+}

@@ -1,0 +1,60 @@
+package option
+
+import (
+	"time"
+
+	"example.com/runhost/protocol"
+)
+
+// Request holds the options of a run as they were given. The package's comment explains the tags.
+type Request struct {
+	Task     Opt[string] `json:"task,omitzero" flag:"-" class:"harmless" help:"What the agent is to do."`
+	TaskFile Opt[string] `json:"task_file,omitzero" class:"reads" path:"true" help:"Read the task from this file; - is standard input."`
+	Cwd      Opt[string] `json:"cwd,omitzero" class:"reads" path:"true" help:"The repository or folder to work on (default: the current one)."`
+	Write    Opt[bool]   `json:"write,omitzero" class:"runs" allow:"mcp,job" start:"write" help:"Let the agent edit files and run commands; otherwise the run is read-only."`
+
+	// The amounts are allowed everywhere, because each launch shows the hard limit that they make, and bounds hold that.
+	Budget                     Opt[protocol.Money] `json:"budget,omitzero" key:"budget" class:"spends" allow:"config,mcp,job" start:"budget.usd" help:"The effort to spend, in dollars, such as 5."`
+	TokenBudget                Opt[int64]          `json:"token_budget,omitzero" key:"tokenBudget" class:"spends" allow:"config,mcp,job" start:"budget.tokens" help:"The effort to spend, in tokens instead of dollars, such as 500k."`
+	OveragePercent             Opt[float64]        `json:"overage_percent,omitzero" key:"overagePercent" class:"spends" allow:"config,mcp,job" start:"budget.overagePercent" default:"0.1" help:"How far above the budget the hard limit lies, such as 0.25 or 25% (default 10%)."`
+	OverageUSD                 Opt[protocol.Money] `json:"overage_usd,omitzero" key:"overageUsd" class:"spends" allow:"config,mcp,job" start:"budget.overageUsd" default:"0" help:"Put the hard limit this many dollars above the budget."`
+	OverageTokens              Opt[int64]          `json:"overage_tokens,omitzero" key:"overageTokens" class:"spends" allow:"config,mcp,job" start:"budget.overageTokens" default:"0" help:"Put the hard limit this many tokens above the token budget."`
+	CompletionThresholdPercent Opt[float64]        `json:"completion_threshold_percent,omitzero" key:"completionThresholdPercent" class:"harmless" start:"budget.completionThresholdPercent" default:"0" help:"Start no new cycle when at most this share of the budget remains, such as 5%."`
+	CompletionThresholdUSD     Opt[protocol.Money] `json:"completion_threshold_usd,omitzero" key:"completionThresholdUsd" class:"harmless" start:"budget.completionThresholdUsd" default:"0" help:"Start no new cycle when at most this many dollars remain."`
+	CompletionThresholdTokens  Opt[int64]          `json:"completion_threshold_tokens,omitzero" key:"completionThresholdTokens" class:"harmless" start:"budget.completionThresholdTokens" default:"0" help:"Start no new cycle when at most this many tokens remain."`
+	EffortModel                Opt[string]         `json:"effort_model,omitzero" key:"effortModel" class:"spends" allow:"job" start:"budget.effortModel" default:"gpt-5.4" does:"prices work as %q" help:"The model whose prices apply when the real one has none (default gpt-5.4)."`
+	FallbackCost               Opt[protocol.Money] `json:"fallback_cost,omitzero" key:"fallbackCost" class:"spends" allow:"config,job" start:"budget.fallbackCost" help:"Dollars to charge for a cycle that reports no usage (default 0.10)."`
+	FallbackTokens             Opt[int64]          `json:"fallback_tokens,omitzero" key:"fallbackIterationTokens" class:"spends" allow:"config,job" start:"budget.fallbackTokens" default:"10000" help:"Tokens to charge for a cycle that reports no usage (default 10k)."`
+	MaxIterations              Opt[int]            `json:"max_iterations,omitzero" key:"maxIterations" class:"spends" allow:"config,mcp,job" start:"budget.maxCycles" help:"End after this many cycles, even with budget left." resume:"Set the cap on the whole run's cycles; 0 lifts it."`
+	MaxIdleCycles              Opt[int]            `json:"max_idle_cycles,omitzero" key:"maxIdleCycles" class:"harmless" start:"budget.maxIdleCycles" help:"End after this many cycles in a row that change nothing."`
+	MaxPaidUSD                 Opt[protocol.Money] `json:"max_paid_usd,omitzero" key:"maxPaidUsd" class:"spends" allow:"config,mcp,job" start:"budget.maxPaidUsd" help:"Cap the dollars that are really billed, as opposed to drawn from a subscription." resume:"Set the cap on the dollars that the whole run is billed."`
+	AllowExtraUsage            Opt[bool]           `json:"allow_extra_usage,omitzero" key:"allowExtraUsage" class:"spends" allow:"mcp,job" start:"budget.allowExtraUsage" default:"false" does:"pays past a subscription's limit" help:"Let a subscription go on as paid usage past its limit."`
+
+	Agent              Opt[string]        `json:"agent,omitzero" key:"defaultAgent" class:"spends" allow:"mcp,job" default:"auto" does:"pays with a key" help:"auto (the default), codex, claude, cursor, pi, generic, or an agent of the config or of executors.yml."`
+	Command            Opt[string]        `json:"command,omitzero" class:"runs" help:"The generic agent's shell command; {{prompt}} stands for the prompt, which otherwise goes to its stdin."`
+	Model              Opt[string]        `json:"model,omitzero" class:"spends" allow:"mcp,job" help:"The model to ask for; the paid fallback keeps its own."`
+	Provider           Opt[string]        `json:"provider,omitzero" class:"spends" allow:"mcp,job" help:"Pi's provider, such as openrouter."`
+	Effort             Opt[string]        `json:"effort,omitzero" key:"effort" class:"spends" allow:"config,mcp,job" choices:"off,minimal,low,medium,high,xhigh,max" help:"How hard the model reasons: off, minimal, low, medium, high, xhigh or max."`
+	Auth               Opt[string]        `json:"auth,omitzero" class:"spends" allow:"mcp,job" choices:"subscription,api" help:"subscription (the default), or api to bill the agent's API key."`
+	Args               Opt[[]string]      `json:"args,omitzero" flag:"-" class:"runs,reads,spends" help:"Further arguments for the named agent's own command line."`
+	SubscriptionAgents Opt[[]string]      `json:"subscription_agents,omitzero" key:"subscriptionAgents" class:"spends" allow:"mcp,job" default:"codex,claude,cursor" does:"skips every subscription" help:"The subscription agents to try, in order (default codex,claude,cursor)."`
+	NoFallback         Opt[bool]          `json:"no_fallback,omitzero" class:"harmless" help:"Use only the first agent of the route."`
+	NoPaidFallback     Opt[bool]          `json:"no_paid_fallback,omitzero" class:"spends" allow:"mcp,job" help:"Never fall back to Pi on a paid API key."`
+	WaitForReset       Opt[time.Duration] `json:"wait_for_reset,omitzero" key:"waitForReset" class:"harmless" start:"waitForResetMs" help:"Wait up to this long, such as 5h, for a subscription's limit to reset, instead of paying or ending."`
+
+	Isolation     Opt[string]        `json:"isolation,omitzero" key:"isolation" class:"reads" allow:"mcp" default:"auto" choices:"auto,worktree,snapshot,none" does:"lets the agent change your own files" help:"Where the agent works: auto (the default), worktree, snapshot, or none for the folder itself."`
+	Include       Opt[[]string]      `json:"include,omitzero" key:"include" class:"reads" path:"true" adds:"true" does:"copies %q" help:"An ignored path, or one beside the repository, to copy into the workspace; it stays out of the patch."`
+	Env           Opt[[]string]      `json:"env,omitzero" key:"env" class:"reads" allow:"mcp" adds:"true" does:"passes %q" help:"The name of an environment variable to pass to the agent."`
+	EnvFile       Opt[[]string]      `json:"env_file,omitzero" class:"runs,reads" path:"true" adds:"true" help:"A .env file whose variables the agent gets; secrets among them are masked in all output."` // it can set PATH
+	Setup         Opt[string]        `json:"setup,omitzero" key:"setup" class:"runs" allow:"job" start:"setup" help:"A shell command to run once in the workspace, before any spending."`
+	Verify        Opt[string]        `json:"verify,omitzero" key:"verify" class:"runs" allow:"job" start:"verify" help:"A shell command that checks each cycle's work; the patch is the last cycle that passed."`
+	VerifyTimeout Opt[time.Duration] `json:"verify_timeout,omitzero" key:"verifyTimeout" class:"harmless" start:"verifyTimeoutMs" help:"The time limit of the verify command, such as 10m."`
+	IdleTimeout   Opt[time.Duration] `json:"idle_timeout,omitzero" key:"idleTimeout" class:"harmless" start:"idleTimeoutMs" help:"Restart an agent that has been silent for this long, such as 20m (default: never)."`
+
+	AllowNested Opt[bool] `json:"allow_nested,omitzero" class:"spends" allow:"mcp" help:"Allow a run inside another run, although it spends outside that run's budget." resume:"Allow this inside another run, although it spends outside that run's budget."`
+	Background  Opt[bool] `json:"background,omitzero" class:"harmless" help:"Return at once and leave the run working." resume:"Return at once and leave the run working."`
+	DryRun      Opt[bool] `json:"dry_run,omitzero" class:"harmless" help:"Show the route, the budget and the isolation, and start nothing."`
+}
+
+// Options lists r's fields, in the order in which help should show them.
+func (r *Request) Options() []Option { return Of(r) }

@@ -1,0 +1,47 @@
+package option
+
+import (
+	"cmp"
+
+	"example.com/runhost/protocol"
+)
+
+// Resume holds the options of resume. Later resumes keep what it changes.
+type Resume struct {
+	AddBudget      Opt[protocol.Money] `json:"add_budget" class:"spends" allow:"mcp" help:"Raise the budget by this many dollars."`
+	AddTokenBudget Opt[int64]          `json:"add_token_budget" class:"spends" allow:"mcp" help:"Raise a token budget by this many tokens, such as 500k."`
+
+	Request // only its fields with a resume tag count
+}
+
+// Options lists r's own fields, and then the options of a run that resume may change.
+func (r *Resume) Options() []Option {
+	options := Of(r)
+	for _, o := range r.Request.Options() {
+		if o.Help = o.resume; o.Help != "" {
+			options = append(options, o)
+		}
+	}
+	return options
+}
+
+// Apply returns the options that a run with the earlier ones is resumed with.
+func (r Resume) Apply(earlier protocol.Options) (protocol.Options, error) {
+	next, err := Apply(earlier, r.Options())
+	if err := cmp.Or(CheckChoices(r.Options()), err); err != nil {
+		return next, err
+	}
+	b := cmp.Or(next.Budget, new(protocol.Budget))
+	switch {
+	case r.AddBudget.IsSet && b.Tokens > 0:
+		return next, Usagef("this run's budget is in tokens; give it more with %s", Name("add_token_budget"))
+	case r.AddTokenBudget.IsSet && b.Tokens == 0:
+		return next, Usagef("this run's budget is in dollars; give it more with %s", Name("add_budget"))
+	case r.AddBudget.Value < 0 || r.AddTokenBudget.Value < 0:
+		return next, Usagef("a budget can only grow; add a positive amount")
+	}
+	b.USD += r.AddBudget.Value
+	b.Tokens += r.AddTokenBudget.Value
+	next.Budget = b
+	return next, nil
+}
