@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/joho/godotenv"
-
 	"example.com/runhost/cmd/internal/option"
 )
 
@@ -56,8 +54,7 @@ func (f EnvFile) load() ([]variable, error) {
 var (
 	variableName = regexp.MustCompile(`^[A-Za-z_][\w.-]*$`)
 
-	// statement matches a line, or several if a value in quotes spans them. godotenv can read a whole
-	// file, but gives no line numbers, and takes a comment after an empty value for the value.
+	// statement matches a line, or several if a value in quotes spans them.
 	// Joining two files leaves a byte order mark at the start of a line.
 	statement = regexp.MustCompile(`^\x{FEFF}?[\pZ\t]*(?:(?:export[\pZ\t]+)?([A-Za-z_][\w.-]*)[\pZ\t]*(?:=|: )` +
 		`(?:[\pZ\t]*("(?:(?s:\\.)|[^"\\])*"|'[^']*'|[^\pZ\s"'#].*?)|(#.*?))?(?:[\pZ\t]+#.*)?|#.*)?[\pZ\t]*(?:\n|$)`)
@@ -65,7 +62,8 @@ var (
 	substitution = regexp.MustCompile(`^"?\$\(.+\)"?$`)
 )
 
-// parseEnv reads the text of an env file. Its error starts with a line's number.
+// parseEnv reads the text of an env file. Its error starts with a line's number. The dotenv libraries
+// do not serve: godotenv drops an unknown $WORD from a password and the backslashes from a Windows path.
 func parseEnv(text string) ([]variable, error) {
 	var variables []variable
 	earlier := make(map[string]variable)
@@ -86,53 +84,51 @@ func parseEnv(text string) ([]variable, error) {
 	return variables, nil
 }
 
-// godotenv would drop an unknown $WORD from a password and the backslashes from a Windows path, so
-// it sees stand-ins. They start with NUL, which the file's text cannot hold.
-var (
-	hideInSingleQuotes = strings.NewReplacer(`\`, "\x00b", `$`, "\x00d")
-	hideUnquoted       = strings.NewReplacer(`\$`, "\x00d", `$`, "\x00r", `#`, "\x00h")
-	hideInDoubleQuotes = strings.NewReplacer(`\n`, `\n`, `\r`, `\r`, `\"`, "\x00q", `\$`, "\x00d", `\\`, "\x00b", `\`, "\x00b", `$`, "\x00r")
-	reveal             = strings.NewReplacer("\x00b", `\`, "\x00d", `$`, "\x00r", `$`, "\x00q", `"`, "\x00h", `#`)
+// These match what does not stand for itself in a value: an escape, or a reference, whose name is a group.
+// Any other backslash stays, as in a Windows path.
+const reference = `\$\{([^}$]*)\}|\$([A-Z_][A-Z0-9_]*)\b`
 
-	reference = regexp.MustCompile(`\x00r(?:\{([^}\x00]*)\}|([A-Z_][A-Z0-9_]*)\b)`)
+var (
+	specialUnquoted = regexp.MustCompile(`\\\$|` + reference)
+	specialInQuotes = regexp.MustCompile(`\\[nr"$\\]|` + reference)
+
+	escapes = map[string]string{`\n`: "\n", `\r`: "\r", `\"`: `"`, `\$`: `$`, `\\`: `\`}
 )
 
+// decodeValue resolves the quotes, the escapes and the references to the file's earlier variables. A $ that
+// cannot be meant as a reference stays; one that may be, but names nothing in the file, is refused.
 func decodeValue(name, raw string, earlier map[string]variable, room *int) (string, error) {
-	hide := hideUnquoted
+	special := specialUnquoted
 	switch {
 	case strings.HasPrefix(raw, `'`):
-		hide = hideInSingleQuotes
+		return raw[1 : len(raw)-1], nil
 	case strings.HasPrefix(raw, `"`):
-		hide = hideInDoubleQuotes
+		special, raw = specialInQuotes, raw[1:len(raw)-1]
 	case strings.IndexAny(raw, "“‘") == 0:
 		return "", errors.New(`the value is in typographic quotes; use " or '`)
 	}
-	decoded, err := godotenv.Unmarshal("V=" + hide.Replace(raw))
-	if err != nil {
-		return "", errors.New("the value cannot be read; put it in single quotes")
-	}
-	return expand(name, decoded["V"], earlier, room)
-}
-
-// expand replaces references to the file's earlier variables. A $ that cannot be meant as a
-// reference stays; one that may be, but names nothing in the file, is refused.
-func expand(name, value string, earlier map[string]variable, room *int) (string, error) {
-	var out strings.Builder
+	var value strings.Builder
 	done := 0
-	for _, at := range reference.FindAllStringSubmatchIndex(value, -1) {
-		braced := at[2] >= 0
-		target := value[max(at[2], at[4]):max(at[3], at[5])]
+	for _, at := range special.FindAllStringSubmatchIndex(raw, -1) {
+		value.WriteString(raw[done:at[0]])
+		text := raw[at[0]:at[1]]
+		done = at[1]
+		if escaped, ok := escapes[text]; ok {
+			value.WriteString(escaped)
+			continue
+		}
+		braced, target := at[2] >= 0, raw[max(at[2], at[4]):max(at[3], at[5])]
 		switch source, known := earlier[target]; {
 		case known && source.unclear == nil:
 			if *room -= len(source.value); *room < 0 {
 				return "", errors.New("the references in this file make its values too long")
 			}
-			out.WriteString(reveal.Replace(value[done:at[0]]) + source.value)
-			done = at[1]
+			text = source.value
 		case known || braced || at[0] == 0 || target == name:
 			return "", errors.New("the value refers to a variable that this file has not set; " +
 				"write the value out, or put it in single quotes to keep its $")
 		}
+		value.WriteString(text)
 	}
-	return out.String() + reveal.Replace(value[done:]), nil
+	return value.String() + raw[done:], nil
 }

@@ -4,16 +4,17 @@ package textfile
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"unicode/utf16"
 	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
-const mend = "save the file as UTF-8"
+const advice = "save the file as UTF-8"
 
 // Read returns the text of a file of at most limit bytes, as [Decode] does. Its errors name the file,
 // and that of a missing one matches [os.ErrNotExist].
@@ -42,51 +43,29 @@ func ReadFrom(r io.Reader, name string, limit int64) ([]byte, error) {
 	return text, nil
 }
 
-// Decode takes UTF-8 or UTF-16, with or without a byte order mark, with any line endings. It refuses
-// other encodings, since a guess could change a command or a key unnoticed. data is left as it is.
+// Decode takes UTF-8, or UTF-16 with a byte order mark, with any line endings. It refuses other
+// encodings, since a guess could change a command or a key unnoticed. data is left as it is.
 func Decode(data []byte) ([]byte, error) {
-	if bytes.HasPrefix(data, []byte("\xFF\xFE\x00\x00")) || bytes.HasPrefix(data, []byte("\x00\x00\xFE\xFF")) {
-		return nil, errors.New("the text is UTF-32; " + mend)
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return nil, err
 	}
-	if order := utf16Order(data); order != nil {
-		if len(data)%2 != 0 {
-			return nil, errors.New("the UTF-16 text ends in half a character; " + mend)
-		}
-		data = fromUTF16(data, order)
+	// The decoder puts U+FFFD for an odd last byte, and reports no error.
+	if stray := []byte("\uFFFD"); len(data)%2 != 0 && bytes.HasSuffix(text, stray) && !bytes.HasSuffix(data, stray) {
+		return nil, errors.New("the UTF-16 text ends in half a character; " + advice)
 	}
-	text := unixLines(bytes.TrimLeft(data, "\uFEFF"))
+	text = unixLines(bytes.TrimLeft(text, "\uFEFF")) // a tool may add a mark to a file that has one
 	number := 0
 	for line := range bytes.Lines(text) {
 		number++
 		switch {
 		case bytes.IndexByte(line, 0) >= 0:
-			return nil, fmt.Errorf("line %d holds a NUL byte, so this is not text, or mixes encodings; %s", number, mend)
+			return nil, fmt.Errorf("line %d holds a NUL byte, so this is not text, or is UTF-32, or UTF-16 without a byte order mark; %s", number, advice)
 		case !utf8.Valid(line):
-			return nil, fmt.Errorf("line %d is neither UTF-8 nor UTF-16; %s", number, mend)
+			return nil, fmt.Errorf("line %d is neither UTF-8 nor UTF-16; %s", number, advice)
 		}
 	}
 	return text, nil
-}
-
-// utf16Order returns nil unless data opens with UTF-16's mark, or with an ASCII character in UTF-16.
-func utf16Order(data []byte) binary.ByteOrder {
-	if len(data) < 2 {
-		return nil
-	}
-	for _, order := range []binary.ByteOrder{binary.LittleEndian, binary.BigEndian} {
-		if first := order.Uint16(data); first == '\uFEFF' || 0 < first && first < utf8.RuneSelf {
-			return order
-		}
-	}
-	return nil
-}
-
-func fromUTF16(data []byte, order binary.ByteOrder) []byte {
-	units := make([]uint16, len(data)/2)
-	for i := range units {
-		units[i] = order.Uint16(data[2*i:])
-	}
-	return []byte(string(utf16.Decode(units)))
 }
 
 func unixLines(text []byte) []byte {

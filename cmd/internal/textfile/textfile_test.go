@@ -37,13 +37,12 @@ func TestEveryWayOfSavingReadsAlike(t *testing.T) {
 	t.Parallel()
 	crlf := strings.ReplaceAll(clean, "\n", "\r\n")
 	for name, content := range map[string]string{
-		"clean":                 clean,
-		"mark and CRLF":         "\uFEFF" + crlf,
-		"CR":                    strings.ReplaceAll(clean, "\n", "\r"),
-		"CRLF converted twice":  strings.ReplaceAll(crlf, "\n", "\r\n"),
-		"PowerShell":            inUTF16("\uFEFF"+crlf, binary.LittleEndian),
-		"big-endian":            inUTF16("\uFEFF"+clean, binary.BigEndian),
-		"UTF-16 without a mark": inUTF16(clean, binary.LittleEndian),
+		"clean":                clean,
+		"mark and CRLF":        "\uFEFF" + crlf,
+		"CR":                   strings.ReplaceAll(clean, "\n", "\r"),
+		"CRLF converted twice": strings.ReplaceAll(crlf, "\n", "\r\n"),
+		"PowerShell":           inUTF16("\uFEFF"+crlf, binary.LittleEndian),
+		"big-endian":           inUTF16("\uFEFF"+clean, binary.BigEndian),
 	} {
 		if got, err := textfile.Read(save(t, content), int64(len(content))); err != nil || string(got) != clean {
 			t.Errorf("%s: got %q, %v", name, got, err)
@@ -54,11 +53,12 @@ func TestEveryWayOfSavingReadsAlike(t *testing.T) {
 func TestRefusalsNameTheFileAndTheCause(t *testing.T) {
 	t.Parallel()
 	for content, want := range map[string]string{
-		"ok\ncaf\xe9\n":                 "line 2 is neither UTF-8 nor UTF-16",
-		"ok\nb\x00=\x00":                "line 2 holds a NUL byte",
-		"\xFF\xFEa\x00b":                "half a character",
-		"\xFF\xFE\x00\x00a\x00\x00\x00": "UTF-32",
-		strings.Repeat("x", 1025):       "limit of 1 KiB",
+		"ok\ncaf\xe9\n":                     "line 2 is neither UTF-8 nor UTF-16",
+		"ok\nb\x00=\x00":                    "line 2 holds a NUL byte",
+		inUTF16(clean, binary.LittleEndian): "UTF-16 without a byte order mark",
+		"\xFF\xFEa\x00b":                    "half a character",
+		"\xFF\xFE\x00\x00a\x00\x00\x00":     "UTF-32",
+		strings.Repeat("x", 1025):           "limit of 1 KiB",
 	} {
 		path := save(t, content)
 		if _, err := textfile.Read(path, 1024); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), path) {
