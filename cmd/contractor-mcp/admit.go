@@ -49,8 +49,7 @@ func (s *server) admit(ctx context.Context, start func() (*runs.Attempt, error))
 		return nil, err
 	}
 	run := attempt.Run
-	folder := filepath.Join(run.Dir, "..", "..", "..") // above .contractor/runs
-	if err := os.WriteFile(filepath.Join(dir, run.ID+slotSuffix), []byte(folder), 0o600); err != nil {
+	if err := os.WriteFile(filepath.Join(dir, run.ID+slotSuffix), []byte(folderOf(run)), 0o600); err != nil {
 		// A run that cannot be counted must not work.
 		stopped, stop := context.WithCancel(ctx)
 		stop()
@@ -59,6 +58,9 @@ func (s *server) admit(ctx context.Context, start func() (*runs.Attempt, error))
 	}
 	return attempt, nil
 }
+
+// folderOf returns the folder whose .contractor/runs holds run.
+func folderOf(run *runs.Run) string { return filepath.Join(run.Dir, "..", "..", "..") }
 
 func takeTurn(ctx context.Context, dir string) (*flock.Flock, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {

@@ -101,12 +101,12 @@ func (b bounds) ceiling(unit budget.Unit) (budget.Amount, error) {
 		"give token_budget, at most %d, in place of budget", b.maxTokenBudget.Value)
 }
 
-func exceeded(what string, amount, ceiling budget.Amount, mend string) error {
+func exceeded(what string, amount, ceiling budget.Amount, advice string) error {
 	flag := "--max-budget"
 	if ceiling.Unit == budget.Tokens {
 		flag = "--max-token-budget"
 	}
-	return fmt.Errorf("%s %s, which is above this server's %s of %s; %s", what, amount.Number(), flag, ceiling.Number(), mend)
+	return fmt.Errorf("%s %s, which is above this server's %s of %s; %s", what, amount.Number(), flag, ceiling.Number(), advice)
 }
 
 // fit holds a launch's budget to the bounds, in place. An overage that the call did not ask for is cut to

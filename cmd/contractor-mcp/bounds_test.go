@@ -7,6 +7,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"example.com/runhost/cmd/internal/option"
 )
 
 func TestMaxBudgetBoundsTheHardLimit(t *testing.T) {
@@ -142,4 +144,41 @@ func TestNoCommandsLeavesOnlyThoseOfTheConfig(t *testing.T) {
 	c.refuses("validate", args{"env_file": "dev.env"}, "--no-commands")
 	d.connect().refuses("agents", args{"env_file": "dev.env"}, "unknown argument")
 	c.finish("", args{"command": nil, "agent": "mine"}, "status", "completed")
+}
+
+func TestABoundRefusesANewOptionOfItsClass(t *testing.T) {
+	options := option.Of(&struct {
+		Hook     option.Opt[string] `json:"hook" class:"runs" help:"."`
+		Mount    option.Opt[string] `json:"mount" class:"reads" help:"."`
+		Notes    option.Opt[string] `json:"notes" class:"reads" path:"true" help:"."`
+		Turbo    option.Opt[string] `json:"turbo" class:"spends" allow:"config,job" help:"."`
+		Nickname option.Opt[string] `json:"nickname" class:"harmless" help:"."`
+	}{})
+	d := newDesk(t)
+	for want, b := range map[string]bounds{
+		"":            {maxRuns: option.Some(1)},
+		"hook":        {noCommands: true},
+		"mount notes": {root: root(d.repo)},
+		"turbo":       {maxTokenBudget: option.Some[int64](1)},
+	} {
+		var refused []string
+		for _, o := range options {
+			if err := o.Value.Set(d.Dir()); err != nil {
+				t.Fatal(err)
+			}
+			if _, err := newServer(t.Context(), d.repo, nil, b).caller(inFolder{}, []option.Option{o}); err != nil {
+				refused = append(refused, string(o.Name))
+			}
+		}
+		if got := strings.Join(refused, " "); got != want {
+			t.Errorf("%+v refuses %q, want %q", b, got, want)
+		}
+	}
+}
+
+func TestOptionsAreSpelledAsArgumentsAndValuesStayAsGiven(t *testing.T) {
+	c := newDesk(t).connect("--max-budget", "3")
+	c.refuses("run", job("worker", args{"task": nil, "task_file": "--dry-run"}), "/--dry-run: ")
+	out := c.call("run", job("worker", args{"dry_run": true, "provider": "x", "fallback_cost": 1, "effort_model": "gpt-5.4", "args": []string{}}))
+	wantText(t, out.Get("notices"), `"provider has no effect`)
 }

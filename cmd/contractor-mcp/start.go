@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -189,6 +188,9 @@ func (s *server) resume(ctx context.Context, call *mcp.CallToolRequest, in resum
 		return standing{}, err
 	}
 	changes := in.Changes
+	if _, err := s.caller(inFolder{option.Some(folderOf(run))}, changes.Options()); err != nil {
+		return standing{}, err
+	}
 	attempt, err := s.admit(ctx, func() (*runs.Attempt, error) {
 		// The budget is read in this call's turn, so that two additions cannot both fit the same room.
 		history, err := journal.Replay(run.Dir, nil)
@@ -196,8 +198,7 @@ func (s *server) resume(ctx context.Context, call *mcp.CallToolRequest, in resum
 			return nil, err
 		}
 		earlier := history.Run(false)
-		_, err = s.caller(inFolder{option.Some(filepath.Join(run.Dir, "..", "..", ".."))}, changes.Options()) // above .contractor/runs
-		if err := cmp.Or(s.root.confineSource(earlier.Created.Workspace.Source), err, s.fitResume(&changes, earlier.Options)); err != nil {
+		if err := cmp.Or(s.root.confineSource(earlier.Created.Workspace.Source), s.fitResume(&changes, earlier.Options)); err != nil {
 			return nil, err
 		}
 		return run.Resume(ctx, changes)

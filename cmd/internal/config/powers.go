@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/cmd/internal/workspace"
@@ -20,7 +21,7 @@ func (s *settings) powers() []string {
 		powers[option.Reads] = append(powers[option.Reads], fmt.Sprintf("envFiles loads %q", file.Path))
 	}
 	for _, o := range s.options() {
-		if classes := option.Config.Stops(o); len(classes) > 0 && o.Departs() && !s.isSafeChoice(o.Name) {
+		if classes := option.Config.Stops(o); len(classes) > 0 && o.Departs() && !s.isSafeChoice(o) {
 			powers[classes[0]] = append(powers[classes[0]], o.Powers()...)
 		}
 	}
@@ -28,8 +29,8 @@ func (s *settings) powers() []string {
 }
 
 // isSafeChoice knows the options of which only some values need trust.
-func (s *settings) isSafeChoice(name option.Name) bool {
-	switch name {
+func (s *settings) isSafeChoice(o option.Option) bool {
+	switch o.Name {
 	case "agent":
 		return agentOf(s.defaults) != pi
 	case "subscription_agents":
@@ -37,5 +38,6 @@ func (s *settings) isSafeChoice(name option.Name) bool {
 	case "isolation":
 		return s.defaults.Isolation.Value != string(workspace.None)
 	}
-	return false
+	// For these keys a blank stands for the default.
+	return slices.Contains([]string{"effortModel", "paidFallbackProvider", "paidFallbackModel"}, o.Key) && strings.TrimSpace(o.Value.String()) == ""
 }

@@ -278,3 +278,13 @@ func TestAValueThatLooksLikeAnOptionIsQuotedAsItWasGiven(t *testing.T) {
 	t.Parallel()
 	_ = newProject(t).refuses(`"effort_model": "my-fallbackCost"`, `--effort-model "my-fallbackCost" has no price`)
 }
+
+func TestAMistakeThatTheConfigMadeIsNamedByItsKey(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, configFile, `{"effortModel": "mystery", "fallbackCost": 0}`)
+	_ = p.refuses(``, "the config's fallbackCost is 0, so a cycle of unknown cost is free and the run might never end; set --max-iterations too")
+	_ = p.refuses(`"max_iterations": 1`, `the config's effortModel "mystery" has no price`)
+	_ = p.refuses(`"max_iterations": 1, "effort_model": "other"`, `--effort-model "other" has no price`)
+	p.write(configFile, `{"env": ["A=b"]}`)
+	_ = p.refuses(``, ":1: env: env takes the name of a variable")
+}

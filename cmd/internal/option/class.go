@@ -1,6 +1,7 @@
 package option
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -46,17 +47,17 @@ func (g Gate) Stops(o Option) []Class {
 
 // Powers says what o's value does as a key of the config file. The lines are safe to print.
 func (o Option) Powers() (powers []string) {
-	does := o.does
-	if does == "" {
-		does = string(o.class[0]) + " %q"
-	}
-	if !strings.Contains(does, "%q") || len(o.Texts()) == 0 {
-		return []string{o.Key + " " + strings.ReplaceAll(does, "%q", "nothing")}
+	does := cmp.Or(o.does, string(o.class[0])+" %q")
+	if !strings.Contains(does, "%q") {
+		return []string{o.Key + " " + does}
 	}
 	for _, text := range o.Texts() {
 		if strings.TrimSpace(*text) != "" {
 			powers = append(powers, o.Key+" "+fmt.Sprintf(does, *text))
 		}
+	}
+	if powers == nil && o.Default != "" { // to blank a default may turn a guard off
+		return []string{o.Key + " is empty"}
 	}
 	return powers
 }
