@@ -10,52 +10,53 @@ import (
 
 	"example.com/runhost/harness/proc"
 	"example.com/runhost/harness/secret"
+	"example.com/runhost/host/history"
 	"example.com/runhost/protocol"
 )
 
+// An attempt is the owner's state, and what its workers share.
 type attempt struct {
 	// Set once, and read by any goroutine.
-	cfg      Config
-	spec     protocol.Spec
-	options  protocol.Options // zero in a plain Attempt
-	extended bool
-	env      proc.Environment
-	launcher proc.Launcher
-	mask     *secret.Masker
-	log      *logger
-	rawLogs  *rawLogs
-	urgency  *urgency
-	inbox    chan func()
-	over     chan struct{} // closed when the owner takes no more calls
-	workers  sync.WaitGroup
+	cfg          Config
+	spec         protocol.Spec
+	options      protocol.Options // zero in a plain Attempt
+	policy       policy
+	launcher     proc.Launcher
+	mask         *secret.Masker
+	log          *logger
+	rawLogs      *rawLogs
+	urgency      *urgency
+	inbox        chan func()
+	over         chan struct{} // closed when the owner takes no more calls
+	workers      sync.WaitGroup
+	checkpointed chan struct{} // has a value once a frame has named a checkpoint
 
 	// The owner's.
 	stream     *stream
 	parent     *seat
 	operator   operator
 	delegation delegation
-	spending   *spending // nil in a plain Attempt
-	liveBudget liveBudget
+	history    history.History // of the frames, as they were written
 	stopWork   context.CancelFunc
 	ending     *ending // set once
 }
 
 func newAttempt(cfg Config, start protocol.Start, launcher proc.Launcher, out io.Writer) (*attempt, error) {
 	a := &attempt{
-		cfg: cfg, spec: start.Spec, extended: start.Options != nil,
+		cfg: cfg, spec: start.Spec,
 		launcher: launcher, mask: newMasker(cfg), urgency: newUrgency(),
 		inbox: make(chan func(), 256), over: make(chan struct{}),
-		parent: newSeat(inTransit),
+		checkpointed: make(chan struct{}, 1), parent: newSeat(inTransit),
 	}
-	if a.extended {
-		a.options = *start.Options
-		a.parent.phase = idle // guidance waits for the first cycle's prompt
+	if start.Options == nil {
+		a.policy = plainPolicy(a)
+	} else {
+		a.options, a.history = *start.Options, history.From(start.Options.Resume)
 		var err error
-		if a.spending, err = newSpending(cfg, a.options); err != nil {
-			return nil, fmt.Errorf("options.budget: %w", err)
+		if a.policy, err = cyclePolicy(a); err != nil {
+			return nil, err
 		}
 	}
-	a.env = a.environment()
 	a.log = newLogger(cfg, a.spec, a.mask)
 	a.launcher.Mask = a.mask
 	if cfg.KeepLogs {
@@ -72,13 +73,11 @@ func (a *attempt) run(ctx context.Context) error {
 	defer stopWork()
 	a.stopWork = stopWork
 
-	direct := a.runPlain
-	if a.extended {
-		direct = newCycles(a).run
+	if !a.policy.awaitsParent {
 		a.start(a.requestedModel())
 	}
 	a.workers.Go(func() {
-		outcome := direct(work)
+		outcome := a.policy.direct(work)
 		a.do(func() { a.end(outcome) })
 	})
 
@@ -107,8 +106,8 @@ func (a *attempt) serve(done <-chan struct{}) {
 			call()
 		case <-heartbeat:
 			a.report(protocol.Heartbeat{})
-		case <-a.liveBudget.windowEnds:
-			a.closeBudgetWindow()
+		case <-a.policy.meter.due():
+			a.policy.meter.flush()
 		case <-a.operator.impatient:
 			a.endAsAsked()
 		case <-outputFailed:
@@ -119,7 +118,7 @@ func (a *attempt) serve(done <-chan struct{}) {
 	}
 }
 
-// end decides how the Attempt ends, unless that is decided already. Owner.
+// end decides how the Attempt ends, unless that is decided already. Call it on the owner goroutine.
 func (a *attempt) end(e ending) {
 	if a.ending == nil {
 		a.ending = &e
@@ -139,7 +138,7 @@ func (a *attempt) cleanUp() {
 	close(a.over)
 	a.launcher.ReleaseSpare()
 	a.rejectWaiting("the Attempt is ending")
-	a.closeBudgetWindow()
+	a.policy.meter.flush()
 	a.rawLogs.close()
 }
 
@@ -149,10 +148,7 @@ func (a *attempt) finish() error {
 	deadline, stop := a.urgency.limit(drainLimit)
 	defer stop()
 
-	terminal := a.ending.payload
-	if a.extended {
-		terminal = withSummary(terminal, a.spending.summarize(a.ending.status))
-	}
+	terminal := withSummary(a.ending.payload, a.policy.meter.summary(a.ending.status))
 	if err := a.stream.close(deadline, redact(a.mask, terminal)); err != nil {
 		return errors.Join(a.ending.err, fmt.Errorf("write frames: %w", err))
 	}
@@ -180,28 +176,31 @@ func (a *attempt) post(f func()) {
 	}
 }
 
-// start writes Started, once. Owner.
+// start writes Started, once. Call it on the owner goroutine.
 func (a *attempt) start(model string) {
 	if a.stream.sequence == 0 {
 		a.emit(protocol.Started{ParentModel: model})
 	}
 }
 
-// emit writes a frame. Owner.
+// emit writes a frame, and folds it into the history. Call it on the owner goroutine.
 func (a *attempt) emit(payload protocol.Payload) {
-	if err := a.stream.write(redact(a.mask, payload)); err != nil {
+	if payload = a.policy.narrow(payload); payload == nil {
+		return
+	}
+	payload, before := redact(a.mask, payload), a.history.Trees
+	if a.history.Record(payload); a.history.Trees != before {
+		signal(a.checkpointed)
+	}
+	if err := a.stream.write(payload); err != nil {
 		a.end(infraFailure(err))
 	}
 }
 
-// report emits an event of the Attempt as a whole, which a plain stream has no room for. Owner.
-func (a *attempt) report(event protocol.Event) {
-	if a.extended {
-		a.emit(protocol.SessionEvent{Event: event})
-	}
-}
+// report emits an event of the Attempt as a whole. Call it on the owner goroutine.
+func (a *attempt) report(event protocol.Event) { a.emit(protocol.SessionEvent{Event: event}) }
 
-// notice tells a person, through the log and the extended stream. Owner.
+// notice tells a person, through the log and the extended stream. Call it on the owner goroutine.
 func (a *attempt) notice(format string, args ...any) {
 	message := fmt.Sprintf(format, args...)
 	a.log.Warn(message)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"example.com/runhost/harness"
+	"example.com/runhost/host/internal/prompt"
 )
 
 // converse runs turns until the session has answered and nothing holds it back: no pause,
@@ -31,7 +32,7 @@ func (s *session) converse(ctx context.Context, prompt string) (answer string, e
 	return answer, err
 }
 
-// nextPrompt decides what follows a turn: another prompt, or with none the return. Owner.
+// nextPrompt decides what follows a turn: another prompt, or with none the return. Call it on the owner goroutine.
 func (s *session) nextPrompt(ctx context.Context, cutShort bool) (prompt string, decided bool) {
 	a, st := s.a, s.seat
 	isParent := st == a.parent
@@ -40,12 +41,12 @@ func (s *session) nextPrompt(ctx context.Context, cutShort bool) (prompt string,
 	switch {
 	case a.operator.delivering == st:
 		return "", false
-	case isParent && !cutShort && !childrenOpen && !reportsUnread && a.anotherCycleFollows():
+	case isParent && !cutShort && !childrenOpen && !reportsUnread && a.policy.meter.anotherCycleFollows():
 		// That cycle's prompt takes the guidance, and a pause holds before it.
 	case st.Paused:
 		st.showIdle()
 		return "", false
-	case len(st.guidance.unread) > 0 || reportsUnread || cutShort:
+	case len(st.guidance) > 0 || reportsUnread || cutShort:
 		if ctx.Err() != nil {
 			return "", false // no turn can start, so what waits stays unread
 		}
@@ -60,17 +61,15 @@ func (s *session) nextPrompt(ctx context.Context, cutShort bool) (prompt string,
 	return prompt, true
 }
 
-// followUp takes all that waits for the session as its next prompt. Owner.
+// followUp takes all that waits for the session as its next prompt. Call it on the owner goroutine.
 func (s *session) followUp() string {
 	var reports []string
 	var task string
 	if s.seat == s.a.parent {
 		reports, s.a.delegation.lateReports = s.a.delegation.lateReports, nil
-		if s.a.extended {
-			task = s.a.spec.Task // a command remembers nothing
-		}
+		task = s.a.policy.reminder
 	}
-	return followUpPrompt(s.seat.guidance.take(), reports, task)
+	return prompt.FollowUp(s.seat.guidance.take(), reports, task)
 }
 
 // turn runs one turn. If the host ended it, the error is the host's reason.
@@ -80,7 +79,7 @@ func (s *session) turn(ctx context.Context, prompt string) (harness.Outcome, err
 	s.a.do(func() {
 		s.stopTurn, s.seat.idleShown, s.turnWorked = stop, false, false
 		s.heard()
-		s.a.enforceBudget(s)
+		s.a.policy.meter.enforce(s)
 	})
 
 	outcome, err := harness.Outcome{}, ctx.Err()
@@ -102,7 +101,7 @@ func (s *session) turn(ctx context.Context, prompt string) (harness.Outcome, err
 		s.seat.guidance.putBack(outcome.Undelivered)
 		s.turnWorked = s.turnWorked || err == nil && !outcome.Paused // a pause can precede any response
 		s.cycleWorked = s.cycleWorked || s.turnWorked
-		s.a.chargeTurn(s, s.turnWorked)
+		s.a.policy.meter.endTurn(s, s.turnWorked)
 		if err == nil {
 			s.announce()
 			s.failOpenCalls() // after an error that waits for close, since results may still come
@@ -153,7 +152,7 @@ func (s *session) watch(ctx context.Context, stop context.CancelCauseFunc, ended
 	}
 }
 
-// silence is how long the session has been quiet without a reason. Owner.
+// silence is how long the session has been quiet without a reason. Call it on the owner goroutine.
 func (s *session) silence() time.Duration {
 	waitsForChild := s.seat == s.a.parent && len(s.a.delegation.children) > 0
 	if s.seat.Paused || s.seat.Held || waitsForChild {

@@ -30,8 +30,6 @@ const (
 
 	launchTimeout   = 2 * time.Minute
 	deliveryTimeout = time.Minute
-	setupTimeout    = time.Hour
-	verifyTimeout   = 30 * time.Minute // unless the Start says otherwise
 )
 
 // urgency records the moment at which the host was told to stop. It is safe for concurrent use.

@@ -6,9 +6,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strings"
 
 	"example.com/runhost/harness"
+	"example.com/runhost/host/internal/prompt"
 	"example.com/runhost/protocol"
 )
 
@@ -45,7 +45,7 @@ func (a *attempt) subagentTools() []harness.Tool {
 	}
 	return []harness.Tool{{
 		Name:        "subagent",
-		Description: subagentDescription(a.spec.MaxChildren),
+		Description: prompt.Subagent(a.spec.MaxChildren),
 		Parameters: json.RawMessage(`{"type":"object","properties":{"task":{"type":"string","minLength":1,` +
 			`"description":"Everything that the child needs to know, and what it should report."}},` +
 			`"required":["task"],"additionalProperties":false}`),
@@ -87,7 +87,7 @@ func (a *attempt) callSubagent(ctx context.Context, arguments json.RawMessage) h
 	return harness.ToolResult{Text: "The child goes on. Its report will come as a message.", IsError: true}
 }
 
-// startChild returns nil if no child may start. Owner.
+// startChild returns nil if no child may start. Call it on the owner goroutine.
 func (a *attempt) startChild(task string) *child {
 	d := &a.delegation
 	if a.ending != nil || d.scope == nil || d.scope.Err() != nil {
@@ -107,7 +107,7 @@ func (a *attempt) startChild(task string) *child {
 		d.children = map[string]*seat{}
 	}
 	d.children[c.label.ID] = c.seat
-	a.log.Info("delegating", "child", c.label.ID, "task", excerpt(a.mask.Text(task)))
+	a.log.Info("delegating", "child", c.label.ID, "task", prompt.Excerpt(a.mask.Text(task)))
 	scope := d.scope
 	a.workers.Go(func() { a.runChild(scope, c) })
 	return c
@@ -116,13 +116,13 @@ func (a *attempt) startChild(task string) *child {
 func (a *attempt) runChild(ctx context.Context, c *child) {
 	brain := c.label.Brain
 	s, err := a.open(ctx, c.seat, c.label, harness.Request{
-		Model: brain.Model, Effort: brain.Effort, Task: c.task, Access: a.access(),
+		Model: brain.Model, Effort: brain.Effort, Task: c.task, Access: a.policy.access,
 	})
 	if err != nil {
 		a.do(func() { a.childReturned(c, "The child could not start: "+err.Error(), true) })
 		return
 	}
-	answer, err := s.converse(ctx, a.childPrompt(c.task))
+	answer, err := s.converse(ctx, prompt.Child(a.spec.Agent.Persona, c.task, a.policy.rules))
 	a.do(func() { a.enter(c.seat, returned) })
 	s.close()
 	a.do(func() {
@@ -138,15 +138,15 @@ func (a *attempt) runChild(ctx context.Context, c *child) {
 	})
 }
 
-// childReturned hands a child's report, or an error in its place, to the parent. Owner.
+// childReturned hands a child's report, or an error in its place, to the parent. Call it on the owner goroutine.
 func (a *attempt) childReturned(c *child, text string, isError bool) {
 	d := &a.delegation
 	if isError {
 		a.log.Warn("a child failed", "child", c.label.ID, "error", text)
 	} else {
-		d.lastBlocker, _ = blockerIn(text)
+		d.lastBlocker, _ = prompt.Blocker(text)
 	}
-	if unread := len(c.seat.guidance.unread); unread > 0 {
+	if unread := len(c.seat.guidance); unread > 0 {
 		a.notice("%s ended before it read %d message(s) of the operator", c.label.ID, unread)
 	}
 	details, _ := json.Marshal(map[string]string{"childSessionId": c.label.ID}) // strings always encode
@@ -163,21 +163,11 @@ func (a *attempt) childReturned(c *child, text string, isError bool) {
 	a.enter(c.seat, returned)
 }
 
-// abandon makes a child's report the parent's next turn, now or when there is one. Owner.
+// abandon makes a child's report the parent's next turn, now or when there is one. Call it on the owner goroutine.
 func (a *attempt) abandon(c *child) {
 	c.abandoned = true
 	if d := &a.delegation; c.result.Text != "" && d.scope != nil && d.scope.Err() == nil {
-		d.lateReports = append(d.lateReports, lateReport(c.task, c.result.Text))
+		d.lateReports = append(d.lateReports, prompt.LateReport(c.task, c.result.Text))
 		a.parent.notify()
 	}
-}
-
-// excerpt fits text on one line of a log.
-func excerpt(text string) string {
-	const longest = 160
-	runes := []rune(strings.Join(strings.Fields(shortenText(text, 64<<10)), " "))
-	if len(runes) > longest {
-		return string(runes[:longest]) + "…"
-	}
-	return string(runes)
 }

@@ -3,7 +3,6 @@ package host
 import (
 	"cmp"
 	"encoding/json"
-	"strings"
 
 	"example.com/runhost/harness"
 	"example.com/runhost/protocol"
@@ -53,15 +52,6 @@ func sessionFailure(err error) ending {
 	default:
 		return infraFailure(err)
 	}
-}
-
-// blockerIn returns the reason of an answer that opens with the blocker marker.
-func blockerIn(answer string) (reason string, isBlocker bool) {
-	reason, isBlocker = strings.CutPrefix(answer, protocol.BlockerMarker)
-	if !isBlocker {
-		return "", false
-	}
-	return cmp.Or(strings.TrimSpace(reason), "The agent reported a blocker and gave no reason."), true
 }
 
 func withSummary(terminal protocol.Payload, summary *protocol.Summary) protocol.Payload {

@@ -4,8 +4,7 @@
 // One goroutine, the owner, holds all state that more than one party needs, and alone
 // decides how the Attempt ends. It never blocks on an agent, on git or on the reader of
 // the stream. Everything that does block is written as plain sequential code in a worker,
-// which reaches the state through [attempt.do]. Methods whose comment says "Owner" run
-// only there.
+// which reaches the state through [attempt.do]. A method that runs only there says so.
 package host
 
 import (
@@ -45,6 +44,7 @@ type Config struct {
 	KeepLogs      bool      // keep each cycle's prompt and raw output in StateDir
 	Lock          *os.File  // a locked file that stays locked while any agent's process lives
 	ContinueOnEOF bool      // the end of the input does not end the Attempt
+	EOFMend       string    // what the failure advises otherwise, in the caller's own terms
 	SpareKeeper   bool      // start the first agent's keeper while the Start is read, for a quicker launch
 }
 

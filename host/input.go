@@ -1,13 +1,12 @@
 package host
 
 import (
+	"cmp"
 	"errors"
 	"io"
 
 	"example.com/runhost/protocol"
 )
-
-var errInputEnded = errors.New("the input ended before the Attempt did; keep stdin open, or pass --on-eof continue")
 
 // readInput hands the operator's envelopes to the owner, until one ends the Attempt.
 func (a *attempt) readInput(frames *protocol.Reader) {
@@ -16,7 +15,8 @@ func (a *attempt) readInput(frames *protocol.Reader) {
 		switch {
 		case errors.Is(err, io.EOF) && a.cfg.ContinueOnEOF:
 		case errors.Is(err, io.EOF):
-			a.do(func() { a.askToEnd(hostFailure(errInputEnded)) })
+			mend := cmp.Or(a.cfg.EOFMend, "keep it open until the terminal frame")
+			a.do(func() { a.askToEnd(hostFailure(errors.New("the input ended before the Attempt did; " + mend))) })
 		case err != nil:
 			a.do(func() { a.askToEnd(hostFailure(err)) })
 		case in.Action.Kind == protocol.Cancel:

@@ -3,40 +3,10 @@ package host
 import (
 	"cmp"
 	"fmt"
-	"path/filepath"
-	"slices"
 
 	"example.com/runhost/harness"
-	"example.com/runhost/harness/proc"
 	"example.com/runhost/protocol"
 )
-
-// orchestratorNames are what a v6 orchestrator hands over, so that agents can push and post.
-var orchestratorNames = []string{
-	"GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN", "GH_HOST", "GH_CONFIG_DIR",
-	"GIT_CONFIG_COUNT", "GIT_CONFIG_KEY_*", "GIT_CONFIG_VALUE_*", "TURBO_CACHE_DIR",
-}
-
-func (a *attempt) environment() proc.Environment {
-	if !a.extended {
-		return proc.Environment{Ambient: a.cfg.Env, Pass: slices.Concat(a.cfg.PassEnv, orchestratorNames)}
-	}
-	return proc.Environment{
-		Ambient: a.cfg.Env,
-		Pass:    slices.Concat(a.cfg.PassEnv, a.options.PassEnv),
-		Set: []string{
-			harness.RunDirVariable + "=" + a.cfg.StateDir,
-			"CONTRACTOR_LIVE_BUDGET_FILE=" + filepath.Join(a.cfg.Dir, liveBudgetFile),
-		},
-	}
-}
-
-func (a *attempt) access() harness.Access {
-	if a.extended && !a.options.Write {
-		return harness.ReadOnly
-	}
-	return harness.Write
-}
 
 // parentLabel names the Attempt's nth parent session.
 func (a *attempt) parentLabel(c protocol.Candidate, nth int) protocol.Session {
@@ -57,7 +27,7 @@ func (a *attempt) parentLabel(c protocol.Candidate, nth int) protocol.Session {
 func (a *attempt) parentRequest(c protocol.Candidate) harness.Request {
 	req := harness.Request{
 		Model: c.Model, Provider: c.Provider, Effort: c.Effort, Auth: c.Auth, Args: c.Args,
-		Task: a.spec.Task, Access: a.access(), Tools: a.subagentTools(),
+		Task: a.spec.Task, Access: a.policy.access, Tools: a.subagentTools(),
 	}
 	if len(a.options.Route) == 0 && len(req.Tools) > 0 {
 		req.Access = harness.DelegateOnly

@@ -21,7 +21,7 @@ const (
 	writesPerWindow = 8
 )
 
-// liveBudget is the owner's record of that file. All methods in this file are the owner's.
+// liveBudget is the owner's record of that file.
 type liveBudget struct {
 	windowEnds <-chan time.Time // nil while no window is open
 	reports    int              // in the open window
@@ -29,38 +29,40 @@ type liveBudget struct {
 	failed     bool             // it could not be written, and that was said
 }
 
-// refreshBudget follows a report of usage. Short of a flood, the agent's next tool call
+// refresh follows a report of usage. Short of a flood, the agent's next tool call
 // reads what its last response cost.
-func (a *attempt) refreshBudget() {
-	live := &a.liveBudget
+func (sp *spending) refresh() {
+	live := &sp.live
 	if live.windowEnds == nil {
 		live.windowEnds, live.reports = time.After(liveWindow), 0
 	}
 	live.stale = true
 	if live.reports++; live.reports <= writesPerWindow {
-		a.publishBudget()
+		sp.publish()
 	}
 }
 
-// closeBudgetWindow writes what a flood left unwritten.
-func (a *attempt) closeBudgetWindow() {
-	a.liveBudget.windowEnds = nil
-	if a.liveBudget.stale {
-		a.publishBudget()
+// flush writes what a flood left unwritten.
+func (sp *spending) flush() {
+	sp.live.windowEnds = nil
+	if sp.live.stale {
+		sp.publish()
 	}
 }
 
-// publishBudget rewrites the file now.
-func (a *attempt) publishBudget() {
-	sp, live := a.spending, &a.liveBudget
+func (sp *spending) due() <-chan time.Time { return sp.live.windowEnds }
+
+// publish rewrites the file now.
+func (sp *spending) publish() {
+	live := &sp.live
 	live.stale = false
-	content, err := json.MarshalIndent(sp.plan.Live(sp.meter.Spend(), sp.cycle), "", "  ")
+	content, err := json.MarshalIndent(sp.plan.Live(sp.meter.Spend(), sp.cycle()), "", "  ")
 	if err == nil {
-		err = replaceLiveBudget(a.cfg.Dir, append(content, '\n'))
+		err = replaceLiveBudget(sp.a.cfg.Dir, append(content, '\n'))
 	}
 	if err != nil && !live.failed {
 		live.failed = true
-		a.notice("the agent cannot see its budget, which still holds: %v", err)
+		sp.a.notice("the agent cannot see its budget, which still holds: %v", err)
 	}
 }
 

@@ -63,7 +63,7 @@ func (a *attempt) dispatch() {
 			a.apply(s, o.pop(), protocol.NextTurn)
 		}
 	}
-	launching := !a.extended && a.parent.phase == inTransit
+	launching := a.policy.awaitsParent && a.parent.phase == inTransit
 	if o.asked != nil && len(o.waiting) == 0 && !launching {
 		a.endAsAsked()
 	}
@@ -150,12 +150,9 @@ func (a *attempt) apply(s *seat, in protocol.Inbound, delivery protocol.Delivery
 		s.Paused = false
 		s.Held = s.Held || in.Action.Kind == protocol.OperatorMessage && s != a.parent
 		if delivery == protocol.NextTurn {
-			s.guidance.unread = append(s.guidance.unread, in.Action.Message)
+			s.guidance = append(s.guidance, in.Action.Message)
 		}
-		if a.extended {
-			s.guidance.remember(in.Action.Message)
-			receipt.Delivery = delivery
-		}
+		receipt.Delivery = delivery
 	}
 	receipt.State = s.SessionState
 	a.emit(receipt)

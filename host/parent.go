@@ -3,111 +3,75 @@ package host
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"example.com/runhost/harness"
-	"example.com/runhost/host/route"
+	"example.com/runhost/host/internal/cycle"
+	"example.com/runhost/host/internal/prompt"
 	"example.com/runhost/protocol"
 )
 
-// parent is the candidate that has the parent's seat.
+// parent is a session as the loop sees it: a [cycle.Parent].
 type parent struct {
 	*session
-	step      route.Step
-	resumed   bool // it continues a stored conversation
-	forgetful bool // it starts each turn with no memory
-	proven    bool // it has worked since its launch
+	spending *spending
+	access   harness.Access
 }
 
-// knowsTheRun reports whether the agent remembers earlier cycles.
-func (p *parent) knowsTheRun() bool { return !p.forgetful && (p.resumed || p.proven) }
-
-// tryLaunch reports whether a candidate has the seat. One that cannot take it gives way.
-func (c *cycles) tryLaunch(ctx context.Context, step route.Step) bool {
-	err := c.launch(ctx, step)
-	if err != nil && ctx.Err() == nil {
-		c.giveWay(step, err)
-	}
-	return err == nil
+func (p *parent) Identity() (identity harness.Identity) {
+	p.a.do(func() { identity = p.identity })
+	return identity
 }
 
-// launch seats a candidate, unless it has the seat already.
-func (c *cycles) launch(ctx context.Context, step route.Step) error {
-	if c.parent != nil && c.parent.step.Index == step.Index {
-		return nil
+// Work leaves the seat inTransit.
+func (p *parent) Work(ctx context.Context, b prompt.Briefing) (result cycle.Result) {
+	a := p.a
+	working, cutOff := context.WithCancelCause(ctx)
+	defer cutOff(nil)
+	if result.Err = a.await(ctx, p.seat, func() bool { return p.begin(&b, cutOff) }); result.Err != nil {
+		return result
 	}
-	c.dismiss(true)
-	a, candidate := c.a, step.Candidate
-	req := a.parentRequest(candidate)
-	if c.stored != nil && c.stored.Agent == candidate.Agent && c.stored.Cwd == a.cfg.Dir {
-		req.Resume = c.stored.ID
+	text := prompt.Cycle(b)
+	if err := a.rawLogs.beginCycle(b.History.Cycles+1, a.mask.Text(text)); err != nil {
+		a.do(func() { a.notice("the cycle's raw logs are not kept: %v", err) })
 	}
-	s, err := a.open(ctx, a.parent, a.parentLabel(candidate, c.launches+1), req)
-	if err != nil {
-		if req.Resume != "" && ctx.Err() == nil && !isRefusal(err) {
-			c.forgetConversation(err)
-			return c.launch(ctx, step)
-		}
-		return err
-	}
-	c.launches++
-	c.parent = &parent{session: s, step: step, resumed: req.Resume != ""}
-	var billing harness.Billing
+	result.Answer, result.Err = p.lead(working, text)
+	result.CutOff = result.Err != nil && (working.Err() != nil || errors.Is(result.Err, cycle.ErrPaidCap))
 	a.do(func() {
-		billing, c.parent.forgetful = s.identity.Billing, s.identity.Forgetful
-		a.report(protocol.RouteAttempted{
-			Agent: candidate.Agent, Model: s.identity.Model, Outcome: protocol.Launched,
-			Message: launchMessage(billing), Billed: billing.Billed, Payer: billing.Payer,
-		})
+		p.spending.cutOff = nil
+		if result.Worked, result.GoesOn = p.cycleWorked, p.spending.anotherCycleFollows(); !result.Worked {
+			p.seat.guidance.putBack(b.NewGuidance)
+		}
 	})
-	c.route.Billed(step.Index, billing.Billed)
-	return nil
+	return result
 }
 
-func launchMessage(billing harness.Billing) string {
-	message := "draws on a plan"
-	if billing.Billed {
-		message = "counts as billed"
+// begin opens the cycle, and completes its briefing with the guidance that has come up to that
+// moment. It does neither while the seat is paused. Call it on the owner goroutine.
+func (p *parent) begin(b *prompt.Briefing, cutOff context.CancelCauseFunc) bool {
+	a, sp := p.a, p.spending
+	if p.seat.Paused { // an Interrupt came during the launch
+		return false
 	}
-	if billing.Payer != "" {
-		message += ": " + billing.Payer
+	b.Spec, b.Access, b.History, b.Children = a.spec, p.access, a.history, a.delegation.calls
+	b.Plan, b.Spend, b.BudgetFile = sp.plan, sp.meter.Spend(), liveBudgetFile
+	b.NewGuidance, b.EarlierGuidance = p.seat.guidance.take(), slices.Clone(a.history.Guidance)
+	for _, message := range b.NewGuidance {
+		masked := a.mask.Text(message) // as the history has it
+		b.EarlierGuidance = slices.DeleteFunc(b.EarlierGuidance, func(earlier string) bool { return earlier == masked })
 	}
-	return message
-}
-
-// forgetConversation drops the stored conversation, which could be the cause of err, so that
-// the next launch starts afresh. A session that cannot resume would otherwise fail for ever.
-func (c *cycles) forgetConversation(err error) {
-	c.notice("%s could not resume its session, so a new one starts with a hand-over note: %v", c.stored.Agent, err)
-	c.stored = nil
-}
-
-// isRefusal reports whether err is about the candidate (its CLI, login, model, limit or
-// provider), so that a fresh session would fail in the same way.
-func isRefusal(err error) bool {
-	class := harness.Classify(err).Class
-	return class != harness.Agent && class != harness.Crash
-}
-
-// giveWay records why a candidate cannot work now.
-func (c *cycles) giveWay(step route.Step, err error) {
-	cause := harness.Classify(err)
-	if errors.Is(err, errPaidCap) {
-		c.history.paidOut = true
-		c.route.Retire(step.Index, err.Error())
-	} else {
-		c.route.Failed(step.Index, cause, wallClock())
+	p.seat.phase, p.cycleWorked, sp.cutOff = inTransit, false, cutOff
+	if !a.history.Open {
+		sp.meter.Begin(sp.cycle())
+		a.report(protocol.CycleStarted{Cycle: sp.cycle(), Agent: p.label.Brain.Harness})
 	}
-	c.report(protocol.RouteAttempted{
-		Agent: step.Candidate.Agent, Model: step.Candidate.Model,
-		Outcome: string(cause.Class), Message: err.Error(), ResetsAt: protocol.Time{Time: cause.ResetsAt},
-	})
+	sp.publish()
+	return true
 }
 
-// dismiss closes the parent's session, if there is one.
-func (c *cycles) dismiss(finished bool) {
-	if p := c.parent; p != nil {
-		c.parent = nil
-		p.close()
-		c.a.do(func() { p.vacate(finished && p.announced) })
-	}
+func (p *parent) ChargeSilentWork() { p.a.do(func() { p.spending.endTurn(p.session, true) }) }
+
+func (p *parent) Dismiss(finished bool) {
+	p.close()
+	p.a.do(func() { p.vacate(finished && p.announced) })
 }

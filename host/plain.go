@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"example.com/runhost/host/internal/prompt"
 	"example.com/runhost/protocol"
 )
 
@@ -24,14 +25,14 @@ func (a *attempt) runPlain(ctx context.Context) ending {
 	}
 	a.do(parent.announce)
 
-	answer, err := parent.lead(ctx, a.parentPrompt())
+	answer, err := parent.lead(ctx, prompt.Parent(a.spec))
 	var childBlocker string
 	a.do(func() {
 		childBlocker = a.delegation.lastBlocker
 		a.enter(a.parent, returned)
 	})
 	parent.close()
-	ownBlocker, _ := blockerIn(answer)
+	ownBlocker, _ := prompt.Blocker(answer)
 	blocker := cmp.Or(ownBlocker, childBlocker)
 	a.do(func() { parent.vacate(err == nil && blocker == "") })
 	if err != nil {

@@ -1,6 +1,8 @@
 package host
 
 import (
+	"encoding/json"
+	"reflect"
 	"slices"
 
 	"example.com/runhost/harness"
@@ -18,67 +20,55 @@ func newMasker(cfg Config) *secret.Masker {
 	return secret.New(variables, cfg.Secrets...)
 }
 
-// redact masks the free text of a payload; ids stay as they are. Tool payloads and deltas
-// are not its job: the former are masked before they are shortened, the latter across chunks.
+// spared lists the fields that redact leaves alone, as Type.Field. Every other string is masked, so a
+// new field is safe until somebody decides otherwise. A string of a named type is one of that type's constants.
+var spared = map[string]bool{
+	// These are masked at their source: deltas across chunks, tool payloads before they are shortened, and a session's model once.
+	"TextDelta.Text": true, "ToolStarted.Input": true, "ToolFinished.Output": true, "SessionEvent.Session": true,
+	// These identify something, and would be useless with a part masked. No agent words them.
+	"Checkpoint.Tree": true, "Checkpoint.Commit": true, "Checkpoint.Head": true,
+	"CycleFinished.Tree": true, "CycleFinished.Commit": true, "CycleFinished.Head": true, "Commit.SHA": true,
+	"HarnessSession.ID": true, "HarnessSession.Cwd": true, "Target.Child": true, "LedgerLine.Session": true,
+	"CycleStarted.Agent": true, "CycleFinished.Agent": true, "RouteAttempted.Agent": true, "LedgerLine.Agent": true,
+	"RouteAttempted.Outcome": true, "PullRequest.URL": true,
+}
+
+// redact returns a copy of a payload with the secrets masked.
 func redact(mask *secret.Masker, payload protocol.Payload) protocol.Payload {
-	switch p := payload.(type) {
-	case protocol.SessionEvent:
-		p.Event = redactEvent(mask, p.Event)
-		return p
-	case protocol.InterventionApplied:
-		p.Intervention.Action.Message = mask.Text(p.Intervention.Action.Message)
-		return p
-	case protocol.InterventionRejected:
-		p.Intervention.Action.Message = mask.Text(p.Intervention.Action.Message)
-		p.Message = mask.Text(p.Message)
-		return p
-	case protocol.Final:
-		p.Result.Message = mask.Text(p.Result.Message)
-		p.Result.Facts = slices.Clone(p.Result.Facts)
-		for i, fact := range p.Result.Facts {
-			if commit, ok := fact.(protocol.Commit); ok {
-				commit.Summary = mask.Text(commit.Summary)
-				p.Result.Facts[i] = commit
+	if wrapped, ok := payload.(protocol.SessionEvent); ok {
+		if _, isDelta := wrapped.Event.(protocol.TextDelta); isDelta { // they come in floods, and have nothing that is not spared
+			return payload
+		}
+	}
+	redactValue(mask, reflect.ValueOf(&payload).Elem())
+	return payload
+}
+
+// redactValue changes v, and copies whatever v shares with other values before it changes that.
+func redactValue(mask *secret.Masker, v reflect.Value) {
+	switch kind := v.Kind(); {
+	case v.IsZero():
+	case v.Type() == reflect.TypeFor[string]():
+		v.SetString(mask.Text(v.String()))
+	case v.Type() == reflect.TypeFor[json.RawMessage]():
+		v.SetBytes(mask.JSON(v.Bytes()))
+	case kind == reflect.Struct:
+		for field, value := range v.Fields() {
+			if field.IsExported() && !spared[v.Type().Name()+"."+field.Name] {
+				redactValue(mask, value)
 			}
 		}
-		return p
-	case protocol.Failed:
-		p.Failure = redactFailure(mask, p.Failure)
-		return p
-	default:
-		return payload
-	}
-}
-
-func redactEvent(mask *secret.Masker, event protocol.Event) protocol.Event {
-	switch e := event.(type) {
-	case protocol.TextOutput:
-		e.Text = mask.Text(e.Text)
-		return e
-	case protocol.RouteAttempted:
-		e.Message = mask.Text(e.Message)
-		return e
-	case protocol.WaitStarted:
-		e.Reason = mask.Text(e.Reason)
-		return e
-	case protocol.Notice:
-		e.Message = mask.Text(e.Message)
-		return e
-	case protocol.CycleFinished:
-		e.Answer = shortenText(mask.Text(e.Answer), maxPayload)
-		return e
-	default:
-		return event
-	}
-}
-
-func redactFailure(mask *secret.Masker, failure protocol.Failure) protocol.Failure {
-	switch f := failure.(type) {
-	case protocol.InfraFailure:
-		return protocol.InfraFailure{Message: mask.Text(f.Message), Cause: mask.JSON(f.Cause)}
-	case protocol.AgentFailure:
-		return protocol.AgentFailure{Message: mask.Text(f.Message)}
-	default:
-		return failure
+	case kind == reflect.Slice:
+		v.Set(reflect.AppendSlice(reflect.MakeSlice(v.Type(), 0, v.Len()), v))
+		for i := range v.Len() {
+			redactValue(mask, v.Index(i))
+		}
+	case kind == reflect.Pointer, kind == reflect.Interface:
+		own := reflect.New(v.Elem().Type())
+		own.Elem().Set(v.Elem())
+		if redactValue(mask, own.Elem()); kind == reflect.Interface {
+			own = own.Elem()
+		}
+		v.Set(own)
 	}
 }

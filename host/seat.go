@@ -32,14 +32,17 @@ const (
 func newSeat(p phase) *seat { return &seat{phase: p, wake: make(chan struct{}, 1)} }
 
 // notify says that something changed for which the seat's worker may be waiting.
-func (s *seat) notify() {
+func (s *seat) notify() { signal(s.wake) }
+
+// signal leaves a value in a channel with room for one, unless one is there.
+func signal(c chan<- struct{}) {
 	select {
-	case s.wake <- struct{}{}:
+	case c <- struct{}{}:
 	default:
 	}
 }
 
-// enter moves a seat on, and lets the actions through that waited for it. Owner.
+// enter moves a seat on, and lets the actions through that waited for it. Call it on the owner goroutine.
 func (a *attempt) enter(s *seat, p phase) {
 	s.phase = p
 	a.dispatch()
@@ -63,10 +66,10 @@ func (a *attempt) await(ctx context.Context, s *seat, ready func() bool) error {
 }
 
 // hasAnnouncedSession reports whether the stream knows of the seat's session. An event of one that
-// is only launched would force out its SessionStarted before some agents have told their id. Owner.
+// is only launched would force out its SessionStarted before some agents have told their id. Call it on the owner goroutine.
 func (s *seat) hasAnnouncedSession() bool { return s.session != nil && s.session.announced }
 
-// showIdle emits SessionIdle, once between two turns. Owner.
+// showIdle emits SessionIdle, once between two turns. Call it on the owner goroutine.
 func (s *seat) showIdle() {
 	if !s.idleShown && s.hasAnnouncedSession() {
 		s.idleShown = true

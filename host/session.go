@@ -3,7 +3,6 @@ package host
 import (
 	"cmp"
 	"context"
-	"slices"
 	"strings"
 	"time"
 
@@ -39,14 +38,10 @@ func (a *attempt) open(ctx context.Context, st *seat, label protocol.Session, re
 	if err != nil {
 		return nil, err
 	}
-	req.Dir, req.StateDir, req.Env, req.Launcher = a.cfg.Dir, a.cfg.StateDir, a.env, a.launcher
+	req.Dir, req.StateDir, req.Env, req.Launcher = a.cfg.Dir, a.cfg.StateDir, a.policy.env, a.launcher
 	req.Log = a.log.With("session", label.ID)
 	req.Deltas = a.options.Deltas || a.options.IdleTimeout > 0 // streaming text is no silence
-	if a.extended {
-		req.AllowExtraUsage = a.spending.plan.AllowExtraUsage()
-		req.TurnEnv = a.turnEnv
-		req.Env.Set = slices.Concat(req.Env.Set, a.turnEnv())
-	}
+	a.policy.meter.equip(&req)
 
 	s := &session{a: a, seat: st, label: label, deltas: a.mask.Stream()}
 	launch, cancel := context.WithTimeoutCause(ctx, launchTimeout,
@@ -59,7 +54,7 @@ func (a *attempt) open(ctx context.Context, st *seat, label protocol.Session, re
 	}
 	s.agent = agent
 	a.do(func() {
-		if err = a.refuseToPay(s); err == nil {
+		if err = a.policy.meter.refusal(s); err == nil {
 			st.session = s
 		}
 	})
@@ -79,7 +74,7 @@ func (s *session) close() {
 	}
 }
 
-// vacate gives up the seat, after close. Owner.
+// vacate gives up the seat, after close. Call it on the owner goroutine.
 func (s *session) vacate(finished bool) {
 	s.failOpenCalls()
 	if finished {
@@ -88,7 +83,7 @@ func (s *session) vacate(finished bool) {
 	s.seat.session = nil
 }
 
-// emit writes one of the session's events. Once the ending is decided, they are moot. Owner.
+// emit writes one of the session's events. Once the ending is decided, they are moot. Call it on the owner goroutine.
 func (s *session) emit(event protocol.Event) {
 	if s.a.ending == nil {
 		s.announce()
@@ -96,7 +91,7 @@ func (s *session) emit(event protocol.Event) {
 	}
 }
 
-// announce emits SessionStarted, once. It comes as late as it can, when most is known. Owner.
+// announce emits SessionStarted, once. It comes as late as it can, when most is known. Call it on the owner goroutine.
 func (s *session) announce() {
 	if s.announced {
 		return
@@ -104,7 +99,7 @@ func (s *session) announce() {
 	s.announced = true
 	s.a.start(s.label.Brain.Model)
 	var started protocol.SessionStarted
-	if s.identity.ID != "" && (s.a.extended || !s.identity.Private) {
+	if s.identity.ID != "" && (!s.identity.Private || !s.a.policy.hidesPrivateIDs) {
 		started.HarnessSession = &protocol.HarnessSession{ID: s.identity.ID, Cwd: s.a.cfg.Dir}
 	}
 	s.emit(started)
@@ -115,8 +110,8 @@ func (s *session) heard() { s.heardAt = time.Now() }
 func (s *session) Identify(identity harness.Identity) {
 	s.a.do(func() {
 		s.identity = identity
-		s.label.Brain.Model = cmp.Or(strings.TrimSpace(identity.Model), s.label.Brain.Model)
-		s.a.enforceBudget(s) // it may have begun to bill
+		s.label.Brain.Model = s.a.mask.Text(cmp.Or(strings.TrimSpace(identity.Model), s.label.Brain.Model))
+		s.a.policy.meter.enforce(s) // it may have begun to bill
 	})
 }
 
@@ -127,7 +122,7 @@ func (s *session) Working() {
 		}
 		s.announce()
 		s.a.enter(s.seat, working)
-		s.a.enforceBudget(s)
+		s.a.policy.meter.enforce(s)
 	})
 }
 
@@ -200,7 +195,7 @@ func (s *session) Usage(usage harness.Usage) {
 			s.tokens = min(s.tokens+tokens, protocol.MaxInteger)
 			s.emit(protocol.SessionTokensUpdated{TotalTokens: s.tokens})
 		}
-		s.a.charge(s, usage)
+		s.a.policy.meter.charge(s, usage)
 	})
 }
 

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"example.com/runhost/harness/clip"
 	"example.com/runhost/harness/secret"
 	"example.com/runhost/protocol"
 )
@@ -17,7 +18,7 @@ func toolPayload(mask *secret.Masker, raw json.RawMessage) json.RawMessage {
 		return nil
 	}
 	if !json.Valid(raw) {
-		return quote(shortenText(mask.Text(string(raw)), maxPayload/8))
+		return quote(clip.Marked(mask.Text(string(raw)), maxPayload/8))
 	}
 	if raw = mask.JSON(raw); len(raw) <= maxPayload {
 		return raw
@@ -28,7 +29,7 @@ func toolPayload(mask *secret.Masker, raw json.RawMessage) json.RawMessage {
 			return short
 		}
 	}
-	return quote(string(raw[:runeStart(raw, maxPayload/4)]) + protocol.ShortenedMark(len(raw)))
+	return quote(string(clip.Head(raw, maxPayload/4)) + protocol.ShortenedMark(len(raw)))
 }
 
 // shortenStrings cuts the strings of valid JSON that are longer than longest.
@@ -72,21 +73,6 @@ func escapeLength(rest []byte) int {
 // escapesSurrogate reports whether rest opens with \udX, where X is one of the digits of a pair's half.
 func escapesSurrogate(rest []byte, half string) bool {
 	return rest[0] == '\\' && rest[1] == 'u' && rest[2]|0x20 == 'd' && strings.IndexByte(half, rest[3]) >= 0
-}
-
-func shortenText(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return text[:runeStart(text, limit)] + protocol.ShortenedMark(len(text))
-}
-
-// runeStart returns the start of the rune that holds text[i].
-func runeStart[T ~string | ~[]byte](text T, i int) int {
-	for back := 1; back < utf8.UTFMax && i > 0 && !utf8.RuneStart(text[i]); back++ {
-		i--
-	}
-	return i
 }
 
 func quote(text string) json.RawMessage {

@@ -2,133 +2,135 @@ package host
 
 import (
 	"context"
-	"errors"
+	"slices"
+	"time"
 
 	"example.com/runhost/harness"
 	"example.com/runhost/host/budget"
+	"example.com/runhost/host/internal/cycle"
+	"example.com/runhost/host/internal/prompt"
 	"example.com/runhost/protocol"
 )
 
-// spending is one live budget over the parent and all its children. The plan never changes;
-// the rest, and all methods in this file but turnEnv, are the owner's.
+// A meter counts what the sessions spend, and holds them to a budget. But for equip, call its methods on the owner goroutine.
+type meter interface {
+	// equip adds what a session that is being launched has to know of the budget.
+	equip(*harness.Request)
+	// refusal says why a session may not work at all, if so.
+	refusal(*session) error
+	charge(*session, harness.Usage)
+	// endTurn closes a turn's account. One that worked is never free.
+	endTurn(s *session, worked bool)
+	// enforce stops a running session that may spend no more, or tells it once to wrap up.
+	enforce(*session)
+	anotherCycleFollows() bool
+	// flush writes what is left to write. It is due when that channel has a value, and at the end.
+	flush()
+	due() <-chan time.Time
+	// summary returns the effort of the terminal frame, or nil.
+	summary(protocol.Status) *protocol.Summary
+}
+
+// unmetered is the meter of a plain Attempt.
+type unmetered struct{}
+
+func (unmetered) equip(*harness.Request)                    {}
+func (unmetered) refusal(*session) error                    { return nil }
+func (unmetered) charge(*session, harness.Usage)            {}
+func (unmetered) endTurn(*session, bool)                    {}
+func (unmetered) enforce(*session)                          {}
+func (unmetered) anotherCycleFollows() bool                 { return false }
+func (unmetered) flush()                                    {}
+func (unmetered) due() <-chan time.Time                     { return nil }
+func (unmetered) summary(protocol.Status) *protocol.Summary { return nil }
+
+// spending is one live budget over the parent and all its children.
 type spending struct {
-	plan  budget.Plan
-	meter *budget.Meter
-
-	cycle      int // the one that is open, or else the next
-	idleCycles int
-	summary    protocol.Summary        // its cycles and checkpoints are kept current
-	cutOff     context.CancelCauseFunc // ends the open cycle; nil between cycles
+	a      *attempt
+	plan   budget.Plan
+	meter  *budget.Meter
+	live   liveBudget
+	cutOff context.CancelCauseFunc // ends the open cycle; nil between cycles
 }
 
-// The reasons for which the budget ends a turn.
-var (
-	errHardLimit = errors.New("the budget's hard limit was reached")
-	errPaidCap   = harness.Errorf(harness.Limit, "the cap on billed spend is reached; raise maxPaidUsd (--max-paid-usd) to go on paying")
-)
-
-func newSpending(cfg Config, options protocol.Options) (*spending, error) {
-	plan, err := budget.NewPlan(options.Budget, cfg.Prices)
-	if err != nil {
-		return nil, err
+func newSpending(a *attempt) (*spending, error) {
+	plan, err := budget.NewPlan(a.options.Budget, a.cfg.Prices)
+	var earlier protocol.Spend
+	if a.options.Resume != nil {
+		earlier = a.options.Resume.Spend
 	}
-	earlier := resumeOf(options)
-	return &spending{
-		plan: plan, meter: budget.NewMeter(plan, cfg.Prices, earlier.Spend),
-		cycle: earlier.Cycles + 1, idleCycles: earlier.IdleCycles,
-		summary: protocol.Summary{Cycles: earlier.Cycles, Base: earlier.Base, Green: earlier.Green},
-	}, nil
+	return &spending{a: a, plan: plan, meter: budget.NewMeter(plan, a.cfg.Prices, earlier)}, err
 }
 
-func resumeOf(options protocol.Options) protocol.Resume {
-	if options.Resume == nil {
-		return protocol.Resume{}
+// cycle returns the number of the one that is open, or else of the next.
+func (sp *spending) cycle() int { return sp.a.history.Cycles + 1 }
+
+func (sp *spending) equip(req *harness.Request) {
+	req.AllowExtraUsage = sp.plan.AllowExtraUsage()
+	req.TurnEnv = func() []string {
+		var hint string
+		sp.a.do(func() { hint = sp.plan.Hint(sp.meter.Spend()) })
+		return []string{"CONTRACTOR_ITERATION_BUDGET_HINT=" + hint}
 	}
-	return *options.Resume
+	req.Env.Set = slices.Concat(req.Env.Set, req.TurnEnv())
 }
 
-func (sp *spending) summarize(status protocol.Status) *protocol.Summary {
-	summary := sp.summary
-	summary.Status, summary.Spend = status, sp.meter.Spend()
-	return &summary
-}
-
-func (s *session) account() budget.Account {
-	return budget.Account{
-		Session: s.label.ID, Agent: s.label.Brain.Harness, Model: s.label.Brain.Model, Billed: s.identity.Billing.Billed,
-	}
-}
-
-func (a *attempt) charge(s *session, usage harness.Usage) {
-	if a.extended {
-		a.spendChanged(a.spending.meter.Record(s.account(), usage))
-	}
-}
-
-// chargeTurn closes a turn's account. One that worked is never free.
-func (a *attempt) chargeTurn(s *session, worked bool) {
-	if a.extended {
-		a.spendChanged(a.spending.meter.EndTurn(s.account(), worked))
-	}
-}
-
-func (a *attempt) spendChanged(lines []protocol.LedgerLine) {
-	if len(lines) == 0 {
-		return
-	}
-	sp := a.spending
-	spend := sp.meter.Spend()
-	a.report(protocol.SpendUpdated{Cycle: sp.cycle, Spend: spend, Lines: lines})
-	a.refreshBudget()
-	if sp.plan.Level(spend) == budget.Within && !sp.plan.PaidCapReached(spend) {
-		return
-	}
-	a.enforceBudget(a.parent.session)
-	for _, child := range a.delegation.children {
-		a.enforceBudget(child.session)
-	}
-}
-
-// enforceBudget stops a running session that may spend no more, or tells it once to wrap up.
-func (a *attempt) enforceBudget(s *session) {
-	if !a.extended || s == nil {
-		return
-	}
-	sp := a.spending
-	switch level := sp.plan.Level(sp.meter.Spend()); {
-	case level == budget.Over && sp.cutOff != nil:
-		sp.cutOff(errHardLimit)
-	case s.stopTurn == nil:
-	case a.refuseToPay(s) != nil:
-		s.stopTurn(errPaidCap)
-	case level == budget.WrapUp && !s.advised && s.seat.phase == working:
-		if adviser, ok := s.agent.(harness.Adviser); ok {
-			s.advised = true
-			adviser.Advise(wrapUpMessage)
-		}
-	}
-}
-
-func (a *attempt) refuseToPay(s *session) error {
-	if a.extended && s.identity.Billing.Billed && a.spending.plan.PaidCapReached(a.spending.meter.Spend()) {
-		return errPaidCap
+func (sp *spending) refusal(s *session) error {
+	if s.identity.Billing.Billed && sp.plan.PaidCapReached(sp.meter.Spend()) {
+		return cycle.ErrPaidCap
 	}
 	return nil
 }
 
-// anotherCycleFollows reports whether the run goes on after this cycle, even if it made no progress.
-func (a *attempt) anotherCycleFollows() bool {
-	if !a.extended {
-		return false
-	}
-	sp := a.spending
-	_, stop := sp.plan.Decide(sp.meter.Spend(), sp.cycle, sp.idleCycles+1)
-	return !stop
+func accountOf(s *session) budget.Account {
+	return budget.Account{Session: s.label.ID, Agent: s.label.Brain.Harness, Model: s.label.Brain.Model, Billed: s.identity.Billing.Billed}
 }
 
-// turnEnv returns the variables that change from turn to turn. Any worker may call it.
-func (a *attempt) turnEnv() []string {
-	var hint string
-	a.do(func() { hint = a.spending.plan.Hint(a.spending.meter.Spend()) })
-	return []string{"CONTRACTOR_ITERATION_BUDGET_HINT=" + hint}
+func (sp *spending) charge(s *session, usage harness.Usage) {
+	sp.changed(sp.meter.Record(accountOf(s), usage))
+}
+
+func (sp *spending) endTurn(s *session, worked bool) {
+	sp.changed(sp.meter.EndTurn(accountOf(s), worked))
+}
+
+func (sp *spending) changed(lines []protocol.LedgerLine) {
+	if len(lines) == 0 {
+		return
+	}
+	spend := sp.meter.Spend()
+	sp.a.report(protocol.SpendUpdated{Cycle: sp.cycle(), Spend: spend, Lines: lines})
+	sp.refresh()
+	if sp.plan.Level(spend) == budget.Within && !sp.plan.PaidCapReached(spend) {
+		return
+	}
+	sp.enforce(sp.a.parent.session)
+	for _, child := range sp.a.delegation.children {
+		sp.enforce(child.session)
+	}
+}
+
+func (sp *spending) enforce(s *session) {
+	switch level := sp.plan.Level(sp.meter.Spend()); {
+	case s == nil:
+	case level == budget.Over && sp.cutOff != nil:
+		sp.cutOff(cycle.ErrHardLimit)
+	case s.stopTurn == nil:
+	case sp.refusal(s) != nil:
+		s.stopTurn(cycle.ErrPaidCap)
+	case level == budget.WrapUp && !s.advised && s.seat.phase == working:
+		if adviser, ok := s.agent.(harness.Adviser); ok {
+			s.advised = true
+			adviser.Advise(prompt.WrapUp)
+		}
+	}
+}
+
+func (sp *spending) anotherCycleFollows() bool {
+	return sp.a.history.SureToGoOn(sp.plan, sp.meter.Spend())
+}
+
+func (sp *spending) summary(status protocol.Status) *protocol.Summary {
+	h := sp.a.history
+	return &protocol.Summary{Status: status, Spend: sp.meter.Spend(), Cycles: h.Cycles, Base: h.Base, Last: h.Last, Green: h.Green}
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/runhost/harness/clip"
 	"example.com/runhost/protocol"
 )
 
@@ -20,7 +21,7 @@ type openCall struct{ id, tool string }
 
 func (calls *openCalls) start(e protocol.ToolStarted) {
 	// Cloned, since the names may share memory with an agent's whole line.
-	*calls = append(latest(*calls, maxOpenCalls-1), openCall{strings.Clone(e.CallID), strings.Clone(e.Tool)})
+	*calls = append(clip.Latest(*calls, maxOpenCalls-1), openCall{strings.Clone(e.CallID), strings.Clone(e.Tool)})
 }
 
 func (calls *openCalls) finish(id string) {
@@ -29,7 +30,7 @@ func (calls *openCalls) finish(id string) {
 	}
 }
 
-// failOpenCalls finishes the calls that the agent never will, so that no reader takes them for running. Owner.
+// failOpenCalls finishes the calls that the agent never will, so that no reader takes them for running. Call it on the owner goroutine.
 func (s *session) failOpenCalls() {
 	for _, call := range s.openCalls {
 		s.emit(protocol.ToolFinished{CallID: call.id, Tool: call.tool, Output: noResult, IsError: true})

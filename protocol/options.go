@@ -68,17 +68,29 @@ type Budget struct {
 // Resume is what earlier Attempts of the same run left. Totals then cover the whole run.
 type Resume struct {
 	Spend
-	Cycles     int         `json:"cycles"`
-	IdleCycles int         `json:"idleCycles,omitempty"` // the latest cycles in a row that made no new tree
-	Base       *Checkpoint `json:"base,omitempty"`
-	Green      *Checkpoint `json:"green,omitempty"`      // the latest cycle that passed the check
-	Unverified *Checkpoint `json:"unverified,omitempty"` // a check of this tree began and never ended
-	TreesSeen  []string    `json:"treesSeen,omitempty"`
-	SetupDone  bool        `json:"setupDone,omitempty"`
+	Cycles       int         `json:"cycles"`
+	FailedCycles int         `json:"failedCycles,omitempty"`
+	IdleCycles   int         `json:"idleCycles,omitempty"` // the latest cycles in a row that made no new tree
+	Blockers     int         `json:"blockers,omitempty"`   // the latest answers in a row that were blockers
+	Base         *Checkpoint `json:"base,omitempty"`
+	Green        *Checkpoint `json:"green,omitempty"`      // the latest cycle that passed the check
+	Unverified   *Checkpoint `json:"unverified,omitempty"` // a check of this tree began and never ended
+	TreesSeen    []string    `json:"treesSeen,omitempty"`
+	SetupDone    bool        `json:"setupDone,omitempty"`
 
 	Session  *AgentSession `json:"session,omitempty"`
 	Answers  []string      `json:"answers,omitempty"`  // of the latest cycles, oldest first
 	Guidance []string      `json:"guidance,omitempty"` // what the operator has told the parent
+
+	UnreadGuidance int            `json:"unreadGuidance,omitempty"` // how many of the last messages no prompt has had yet
+	LastError      *CycleError    `json:"lastError,omitempty"`      // if the latest cycle failed
+	Strikes        map[string]int `json:"strikes,omitempty"`        // by agent, its own failures since it last answered
+}
+
+// CycleError is why a cycle failed.
+type CycleError struct {
+	Class   string `json:"class,omitempty"` // as in [RouteAttempted.Outcome]
+	Message string `json:"message"`
 }
 
 // AgentSession is a conversation that an agent's CLI stored and can continue.

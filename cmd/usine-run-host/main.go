@@ -85,7 +85,7 @@ func serve(opts options) error {
 	return host.Run(ctx, host.Config{
 		Dir: opts.dir, StateDir: opts.stateDir, Env: os.Environ(), PassEnv: opts.passEnv,
 		Registry: registry, Log: os.Stderr, KeepLogs: opts.stateDir != "", ContinueOnEOF: opts.continueOnEOF,
-		SpareKeeper: !opts.stub,
+		SpareKeeper: !opts.stub, EOFMend: "keep stdin open, or pass --on-eof continue",
 	}, os.Stdin, stdout)
 }
 

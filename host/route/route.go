@@ -84,6 +84,13 @@ func (r *Route) Succeeded(index int) {
 // Worked records that the run has done work, which makes an outage worth waiting out.
 func (r *Route) Worked() { r.worked = true }
 
+// Recall takes over each agent's strikes from earlier Attempts. One that they had retired starts afresh: somebody may have mended it.
+func (r *Route) Recall(strikes map[string]int) {
+	for i := range r.slots {
+		r.slots[i].strikes = strikes[r.slots[i].candidate.Agent] % maxStrikes
+	}
+}
+
 // Billed records who turned out to pay for a candidate.
 func (r *Route) Billed(index int, billed bool) { r.slots[index].billed = billed }
 

@@ -55,6 +55,9 @@ var mends = map[harness.Class]string{
 	harness.Crash:  "run it by hand to see why it fails",
 }
 
+// IsStrike reports whether a failure is the agent's own, so that some in a row retire it.
+func IsStrike(class harness.Class) bool { return class == harness.Agent || class == harness.Crash }
+
 func (s *slot) usable(now time.Time) bool {
 	return s.retired == nil && !s.hadItsTurn && !now.Before(s.until)
 }

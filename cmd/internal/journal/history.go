@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"example.com/runhost/host/history"
 	"example.com/runhost/protocol"
 )
 
@@ -63,7 +64,7 @@ type History struct {
 	Fold
 	run      Run
 	tree     string // the latest
-	carried  carried
+	course   history.History
 	curveGap time.Duration
 }
 
@@ -96,7 +97,12 @@ func (h *History) record(e *Entry) {
 		return
 	}
 	r := &h.run
-	h.carried.record(e)
+	switch v := e.Value.(type) {
+	case protocol.Event:
+		h.course.Record(protocol.SessionEvent{Session: e.session, Event: v})
+	case protocol.Payload:
+		h.course.Record(v)
+	}
 	r.settle(e.Settled)
 	if _, restarts := e.Value.(protocol.Start); restarts || !h.tally.State.Live() {
 		r.abandonCycle(h.tally.State.LastEventAt.Time)

@@ -7,6 +7,7 @@ import (
 	"example.com/runhost/cmd/internal/workspace"
 	"example.com/runhost/host/budget"
 	"example.com/runhost/host/checkpoint"
+	"example.com/runhost/host/history"
 	"example.com/runhost/protocol"
 )
 
@@ -77,12 +78,9 @@ type State struct {
 	WaitingUntil  protocol.Time  `json:"waitingUntil,omitzero"`
 	WaitReason    string         `json:"waitReason,omitempty"`
 
-	Verify    string               `json:"verify,omitempty"`    // the check's command
-	Verifying *protocol.Checkpoint `json:"verifying,omitempty"` // a check that has begun and not ended
-	Verdict   *Verdict             `json:"verdict,omitempty"`   // the latest
-	Base      *protocol.Checkpoint `json:"base,omitempty"`
-	Last      *protocol.Checkpoint `json:"last,omitempty"`
-	Green     *protocol.Checkpoint `json:"green,omitempty"` // the latest cycle that passed the check
+	Verify  string   `json:"verify,omitempty"`  // the check's command
+	Verdict *Verdict `json:"verdict,omitempty"` // the latest
+	history.Trees
 
 	Patch    *PatchState `json:"patch,omitempty"`
 	PatchDue bool        `json:"patchDue,omitempty"` // an Attempt has started since the patch was written

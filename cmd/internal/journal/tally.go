@@ -131,11 +131,8 @@ func (t *tally) setPaused(paused bool) {
 
 func (t *tally) applyEvent(e *Entry, event protocol.Event) {
 	s := &t.State
+	s.Record(event)
 	switch v := event.(type) {
-	case protocol.BaseRecorded:
-		if s.Base == nil {
-			s.Base = &v.Checkpoint
-		}
 	case protocol.RouteAttempted:
 		v.Message = Clip(v.Message, maxLabel)
 		s.RouteAttempts = latest(append(s.RouteAttempts, RouteAttempt{t.LastAt, v}), maxRoutes)
@@ -143,19 +140,14 @@ func (t *tally) applyEvent(e *Entry, event protocol.Event) {
 			s.Agent, s.Model, s.Payer, s.Billed = v.Agent, v.Model, v.Payer, v.Billed
 		}
 	case protocol.CycleStarted:
-		s.Cycle, t.LastCycle, s.Agent, s.Verifying = v.Cycle, v.Cycle, v.Agent, nil
+		s.Cycle, t.LastCycle, s.Agent = v.Cycle, v.Cycle, v.Agent
 	case protocol.SpendUpdated:
 		t.Provisional.update(v.Lines)
 		t.sample()
 	case protocol.CycleFinished:
 		t.finishCycle(e, v)
-	case protocol.VerifyStarted:
-		s.Verifying = &v.Checkpoint
 	case protocol.VerifyFinished:
-		s.Verifying, s.Verdict = nil, &Verdict{v.Checkpoint.Cycle, v.Passed, v.Output, v.Duration}
-		if v.Passed && v.Checkpoint.Cycle > 0 {
-			s.Green = &v.Checkpoint
-		}
+		s.Verdict = &Verdict{v.Checkpoint.Cycle, v.Passed, v.Output, v.Duration}
 	case protocol.WaitStarted:
 		s.WaitingUntil, s.WaitReason = v.Until, Clip(v.Reason, maxLabel)
 	case protocol.WaitFinished:
@@ -171,9 +163,6 @@ func (t *tally) applyEvent(e *Entry, event protocol.Event) {
 func (t *tally) finishCycle(e *Entry, cycle protocol.CycleFinished) {
 	s := &t.State
 	s.Cycle, s.Cycles, s.IdleCycles, t.LastCycle = 0, cycle.Cycle, cycle.IdleCycles, cycle.Cycle
-	if checkpoint := cycle.Checkpoint(); checkpoint != nil {
-		s.Last = checkpoint
-	}
 	for i := range t.Sessions {
 		t.Sessions[i].OpenTools = 0
 	}

@@ -1,0 +1,48 @@
+// Package clip cuts text to a number of bytes, and never inside a character.
+package clip
+
+import (
+	"strings"
+	"unicode/utf8"
+
+	"example.com/runhost/protocol"
+)
+
+// Head returns the longest start of text that has at most limit bytes.
+func Head[T ~string | ~[]byte](text T, limit int) T {
+	if len(text) <= limit {
+		return text
+	}
+	for back := 1; back < utf8.UTFMax && limit > 0 && !utf8.RuneStart(text[limit]); back++ {
+		limit--
+	}
+	return text[:limit]
+}
+
+// Tail returns the longest end of text that has at most limit bytes.
+func Tail(text string, limit int) string {
+	start := max(len(text)-limit, 0)
+	for on := 1; on < utf8.UTFMax && 0 < start && start < len(text) && !utf8.RuneStart(text[start]); on++ {
+		start++
+	}
+	return text[start:]
+}
+
+// Text is [Head] with an ellipsis where something was cut. It shares no memory with text, so keeping it keeps no more than it shows.
+func Text(text string, limit int) string {
+	if len(text) <= limit {
+		return strings.Clone(text)
+	}
+	return Head(text, limit) + "…"
+}
+
+// Marked is [Head] with the wire's mark, which tells the size that text had.
+func Marked(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	return Head(text, limit) + protocol.ShortenedMark(len(text))
+}
+
+// Latest returns the last n items.
+func Latest[T any](items []T, n int) []T { return items[max(len(items)-n, 0):] }

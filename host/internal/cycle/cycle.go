@@ -1,0 +1,128 @@
+package cycle
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"example.com/runhost/harness"
+	"example.com/runhost/host/internal/prompt"
+	"example.com/runhost/host/route"
+	"example.com/runhost/protocol"
+)
+
+// tryCycle gives the next cycle to a candidate. It returns the status with which the run then ends, if it does.
+func (l *loop) tryCycle(ctx context.Context, step route.Step) protocol.Status {
+	if !l.tryLaunch(ctx, step) {
+		return ""
+	}
+	p, before := l.parent, l.files.Tree
+	result := l.work(ctx)
+	var checkpoint *protocol.Checkpoint
+	switch {
+	case !l.History().Open: // the Attempt ended before the cycle began
+		return ""
+	case result.Worked || errors.Is(result.Err, ErrHardLimit):
+		checkpoint = l.checkpoint()
+	case ctx.Err() == nil && l.excuse(p, result.Err):
+		l.Idle()
+		return ""
+	default:
+		// A command can work in silence. If the files show no work either, nothing is
+		// charged, and the cycle stays open for the route's next step.
+		if checkpoint = l.checkpoint(); l.files.Tree == before {
+			if ctx.Err() == nil {
+				l.giveWay(step, result.Err)
+			}
+			l.Idle()
+			return ""
+		}
+		result.Worked = true
+		p.ChargeSilentWork()
+	}
+	l.settle(p, result, checkpoint, before)
+	status := l.Decide()
+	if checkpoint != nil && ctx.Err() == nil {
+		l.verify(ctx, *checkpoint)
+	}
+	return status
+}
+
+// work prompts the parent, and waits for it and its children.
+func (l *loop) work(ctx context.Context) Result {
+	result := l.parent.Work(ctx, l.briefing(ctx))
+	l.files.Repaired = false
+	if result.Err != nil || !result.GoesOn {
+		l.dismiss(result.Err == nil) // now, so that the checkpoint follows the agent's last write
+	}
+	if result.Err != nil && l.Store != nil {
+		l.Store.ClearLocks()
+	}
+	return result
+}
+
+func (l *loop) briefing(ctx context.Context) prompt.Briefing {
+	h := l.History()
+	b := prompt.Briefing{Verify: l.Options.Verify, Files: l.files, HandOver: h.Cycles > 0 && !l.parent.knowsTheRun()}
+	if b.HandOver && h.Base != nil && l.files.Tree != "" {
+		var err error
+		if b.Changes, err = l.Store.Changes(ctx, h.Base.Tree, l.files.Tree); err != nil {
+			l.Notice("the hand-over note lacks the changed files: %v", err)
+		}
+	}
+	return b
+}
+
+// excuse deals with a failure before any sign of work, if its cause rules out that there was some.
+func (l *loop) excuse(p *parent, err error) bool {
+	switch class := harness.Classify(err).Class; {
+	case class == harness.Binary: // a script may find that out late
+		return false
+	case !route.IsStrike(class):
+		l.giveWay(p.step, err)
+	case p.resumed != "" && !p.proven:
+		l.forget(p.step, p.resumed, err)
+	default:
+		return false
+	}
+	return true
+}
+
+// settle reports the end of the open cycle, which began with the tree before, and tells the route how it went.
+func (l *loop) settle(p *parent, result Result, checkpoint *protocol.Checkpoint, before string) {
+	h := l.History()
+	finished := protocol.CycleFinished{Cycle: h.Cycles + 1, Agent: p.step.Candidate.Agent, Answer: result.Answer, IdleCycles: h.IdleCycles}
+	switch _, isBlocker := prompt.Blocker(result.Answer); {
+	case result.CutOff:
+		finished.Outcome = protocol.CycleCutOff
+	case result.Err != nil:
+		finished.Outcome, finished.Answer = protocol.CycleFailed, result.Err.Error()
+	case isBlocker:
+		finished.Outcome = protocol.CycleBlocked
+	default:
+		finished.Outcome = protocol.CycleAnswered
+	}
+	if finished.Outcome != protocol.CycleFailed {
+		l.answer = cmp.Or(result.Answer, l.answer)
+	}
+	if checkpoint != nil {
+		finished.Tree, finished.Commit, finished.Head = checkpoint.Tree, checkpoint.Commit, checkpoint.Head
+	}
+	if checkpoint != nil && checkpoint.Tree != before && !h.HasSeen(checkpoint.Tree) {
+		finished.IdleCycles = 0
+	} else if checkpoint != nil || l.files.Unsound != "" {
+		finished.IdleCycles++
+	}
+	l.Settle(finished)
+
+	switch {
+	case result.Err == nil:
+		l.Route.Succeeded(p.step.Index)
+	case !result.CutOff || errors.Is(result.Err, ErrPaidCap):
+		l.giveWay(p.step, result.Err)
+	}
+	if result.Worked {
+		p.proven = true
+		l.Route.Worked()
+	}
+}

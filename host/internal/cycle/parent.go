@@ -1,0 +1,94 @@
+package cycle
+
+import (
+	"context"
+	"errors"
+
+	"example.com/runhost/harness"
+	"example.com/runhost/host/route"
+	"example.com/runhost/protocol"
+)
+
+// parent is the candidate that has the parent's seat.
+type parent struct {
+	Parent
+	step      route.Step
+	resumed   string // the id of the conversation that it continues, if any
+	forgetful bool   // it starts each turn with no memory
+	proven    bool   // it has worked since its launch
+}
+
+// knowsTheRun reports whether the agent remembers earlier cycles.
+func (p *parent) knowsTheRun() bool { return !p.forgetful && (p.resumed != "" || p.proven) }
+
+// tryLaunch seats a candidate, unless it has the seat already, and reports whether it has it. One that cannot take it gives way.
+func (l *loop) tryLaunch(ctx context.Context, step route.Step) bool {
+	if l.parent != nil && l.parent.step.Index == step.Index {
+		return true
+	}
+	l.dismiss(true)
+	var conversation string
+	if stored := l.History().Session; stored != nil && stored.Agent == step.Candidate.Agent && stored.Cwd == l.Dir && stored.ID != l.spoilt {
+		conversation = stored.ID
+	}
+	seated, err := l.Launch(ctx, step.Candidate, conversation)
+	switch {
+	case err != nil && ctx.Err() != nil:
+		return false
+	case err != nil && conversation != "" && route.IsStrike(harness.Classify(err).Class):
+		l.forget(step, conversation, err)
+		return l.tryLaunch(ctx, step)
+	case err != nil:
+		l.giveWay(step, err)
+		return false
+	}
+	identity := seated.Identity()
+	l.parent = &parent{Parent: seated, step: step, resumed: conversation, forgetful: identity.Forgetful}
+	l.Report(protocol.RouteAttempted{
+		Agent: step.Candidate.Agent, Model: identity.Model, Outcome: protocol.Launched,
+		Message: launchMessage(identity.Billing), Billed: identity.Billing.Billed, Payer: identity.Billing.Payer,
+	})
+	l.Route.Billed(step.Index, identity.Billing.Billed)
+	return true
+}
+
+func launchMessage(billing harness.Billing) string {
+	message := "draws on a plan"
+	if billing.Billed {
+		message = "counts as billed"
+	}
+	if billing.Payer != "" {
+		message += ": " + billing.Payer
+	}
+	return message
+}
+
+// forget gives up a stored conversation, which could be the cause of err, so that the
+// next launch starts afresh. A session that cannot resume would otherwise fail for ever.
+func (l *loop) forget(step route.Step, conversation string, err error) {
+	l.Notice("%s could not resume its session, so a new one starts with a hand-over note: %v", step.Candidate.Agent, err)
+	l.spoilt = conversation
+}
+
+// giveWay records why a candidate cannot work now.
+func (l *loop) giveWay(step route.Step, err error) {
+	cause := harness.Classify(err)
+	if errors.Is(err, ErrPaidCap) {
+		l.paidOut = true
+		l.Route.Retire(step.Index, err.Error())
+	} else {
+		l.Route.Failed(step.Index, cause, wallClock())
+	}
+	l.Report(protocol.RouteAttempted{
+		Agent: step.Candidate.Agent, Model: step.Candidate.Model,
+		Outcome: string(cause.Class), Message: err.Error(), ResetsAt: protocol.Time{Time: cause.ResetsAt},
+	})
+}
+
+// dismiss ends the parent's session, if there is one.
+func (l *loop) dismiss(finished bool) {
+	if p := l.parent; p != nil {
+		l.parent = nil
+		p.Dismiss(finished)
+	}
+}

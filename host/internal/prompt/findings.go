@@ -1,0 +1,64 @@
+package prompt
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"example.com/runhost/host/checkpoint"
+	"example.com/runhost/host/git"
+)
+
+// namesListed bounds each list of names in a finding.
+const namesListed = 10
+
+// Files is the state in which the last cycle has left the checkout.
+type Files struct {
+	checkpoint.Taken
+	Branch   string // the full name of the one that the run began on, if any
+	Repaired bool   // the repository was made anew
+}
+
+func (f Files) addFindings(p *text) {
+	say := func(condition bool, format string, args ...any) {
+		if condition {
+			p.say(format, args...)
+		}
+	}
+	say(f.Unsound != "", "The last cycle is NOT delivered, since %s. Conclude or abort that first: until then no work counts.", f.Unsound)
+	say(f.Repaired, "The .git folder was deleted or damaged, and has been made anew as it was a cycle earlier. "+
+		"The files are unchanged, but commits since then are gone. Leave .git in place.")
+	if f.Line != "" {
+		back := f.Line
+		if branch := strings.TrimPrefix(f.Branch, git.Heads); branch != "" {
+			back += ", where the branch " + branch + " is or was"
+		}
+		p.say("HEAD no longer builds on %s. The result is that commit with your changes on top, so it differs from the files here. "+
+			"Go back to it and bring your work along. To take out one of its changes, edit the files or revert it there.", back)
+	}
+	say(len(f.Ignored) > 0, "Git ignores these files that you made, so no commit has them: %s. They are delivered beside the patch. "+
+		"If the project needs one, change the ignore rules or add it with git add -f; delete what is only scratch.", listNames(f.Ignored))
+	say(len(f.Worktrees) > 0, "Other worktrees hold work that is not in this directory, on these branches: %s. "+
+		"Only this directory is the result, so bring in what belongs there.", listNames(f.Worktrees))
+	say(len(f.Omitted) > 0, "The result lacks %s.", Omitted(f.Omitted))
+}
+
+func listNames(names []string) string {
+	return strings.Join(some(names, namesListed, strconv.Quote), ", ")
+}
+
+// Omitted names the first of the things that a checkpoint lacks.
+func Omitted(omitted []checkpoint.Omission) string {
+	return strings.Join(some(omitted, namesListed, func(o checkpoint.Omission) string { return fmt.Sprintf("%q (%s)", o.Path, o.Reason) }), ", ")
+}
+
+// some describes the first items, and counts the rest.
+func some[T any](items []T, most int, describe func(T) string) (lines []string) {
+	for _, item := range items[:min(len(items), most)] {
+		lines = append(lines, describe(item))
+	}
+	if more := len(items) - most; more > 0 {
+		lines = append(lines, fmt.Sprintf("and %d more", more))
+	}
+	return lines
+}
