@@ -1,5 +1,5 @@
-// Package preflight finds out whether an agent can run on this machine, without sending a
-// prompt, logging in or installing anything.
+// Package preflight finds out whether the agents of a route can run on this machine, and who would
+// pay, without sending a prompt, logging in or installing anything.
 package preflight
 
 import (
@@ -26,14 +26,9 @@ type Checker struct {
 	Env      []string // all variables that the host has
 	PassEnv  []string // further names that agents would see
 	Dir      string   // where a command's relative path starts; absolute, or empty for nowhere
-}
+	Task     string   // what the agents would be asked, if that is known
 
-// Report is the outcome of a check that ran to its end. It says only what can be known
-// offline: a credential that is present may still be refused by the provider.
-type Report struct {
-	Agent string
-	harness.Readiness
-	Gap *harness.Error // nil if the agent is ready; its text is masked
+	Origin func(variable string) string // if set, says where a variable came from, or nothing for another name
 }
 
 // Check examines one candidate. An error means that the check could not be completed.
@@ -42,6 +37,9 @@ func (c Checker) Check(ctx context.Context, candidate protocol.Candidate) (Repor
 	h, err := c.Registry.Find(candidate.Agent)
 	if err != nil {
 		report.Gap = harness.Classify(err)
+		return report, nil
+	}
+	if report.Gap = c.CheckTask(candidate); report.Gap != nil {
 		return report, nil
 	}
 
@@ -60,13 +58,16 @@ func (c Checker) Check(ctx context.Context, candidate protocol.Candidate) (Repor
 
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("no answer within %s", timeout))
 	defer cancel()
-	report.Readiness, err = h.Check(ctx, harness.Request{
+	ready, err := h.Check(ctx, harness.Request{
 		Dir: cmp.Or(dir, scratch), StateDir: scratch, Env: env,
 		Launcher: proc.Launcher{Mask: mask}, Log: slog.New(slog.DiscardHandler),
 		Model: candidate.Model, Provider: candidate.Provider, Effort: candidate.Effort,
 		Auth: candidate.Auth, Args: candidate.Args,
 	})
 	if err == nil {
+		if report.Readiness = ready; c.Origin != nil {
+			report.KeyFrom = c.Origin(ready.Billing.Payer)
+		}
 		return report, nil
 	}
 	err = cmp.Or(context.Cause(ctx), err)
@@ -76,29 +77,4 @@ func (c Checker) Check(ctx context.Context, candidate protocol.Candidate) (Repor
 		return report, nil
 	}
 	return report, fmt.Errorf("the check of %s did not finish: %w", candidate.Agent, masked)
-}
-
-// Answer returns the report as --preflight prints it.
-func (r Report) Answer() protocol.Readiness {
-	if r.Gap == nil {
-		return protocol.Readiness{Kind: protocol.HarnessReady, Harness: r.Agent}
-	}
-	return protocol.Readiness{
-		Kind: protocol.HarnessUnavailable, Harness: r.Agent,
-		Capability: capabilityOf(r.Gap.Class), Message: r.Gap.Error(),
-	}
-}
-
-// capabilityOf is empty for the failures that say nothing about the machine's set-up.
-func capabilityOf(class harness.Class) protocol.Capability {
-	switch class {
-	case harness.Binary:
-		return protocol.CapabilityBinary
-	case harness.Version:
-		return protocol.CapabilityVersion
-	case harness.Auth, harness.Model, harness.Limit, harness.Agent:
-		return protocol.CapabilityLogin
-	default:
-		return ""
-	}
 }

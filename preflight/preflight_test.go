@@ -2,9 +2,12 @@ package preflight_test
 
 import (
 	"context"
+	"os"
+	"strings"
 	"testing"
 
 	"example.com/runhost/harness"
+	"example.com/runhost/harness/builtin"
 	"example.com/runhost/preflight"
 	"example.com/runhost/protocol"
 )
@@ -30,5 +33,24 @@ func TestAGapShowsNoSecretOfTheHostOrOfTheAgentsOwnRow(t *testing.T) {
 	}
 	if got := report.Answer(); err != nil || got != want {
 		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
+func TestARouteIsReportedInOrderAndATaskThatCannotFitIsAGap(t *testing.T) {
+	checker := preflight.Checker{
+		Registry: harness.Registry{"argument": builtin.Shell("echo {{prompt}}", ""), "stdin": builtin.Shell("cat", ""), "stub": builtin.Stub(0)},
+		Env:      []string{"PATH=" + os.Getenv("PATH"), "TMPDIR=" + t.TempDir()},
+		Task:     strings.Repeat("x", 4<<20),
+	}
+	reports := checker.CheckRoute(t.Context(), []protocol.Candidate{{Agent: "argument"}, {Agent: "stdin"}, {Agent: "stub"}, {Agent: "absent"}})
+	for i, want := range []string{
+		"argument is not ready: argument takes a prompt of at most",
+		"stdin is ready; what it reports counts as billed",
+		"stub is ready, on a plan",
+		"absent is not ready: there is no agent",
+	} {
+		if got := reports[i].String(); !strings.HasPrefix(got, want) {
+			t.Errorf("got %q, want %q", got, want)
+		}
 	}
 }

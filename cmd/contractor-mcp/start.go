@@ -15,7 +15,9 @@ import (
 	"example.com/runhost/cmd/internal/runs"
 	"example.com/runhost/cmd/internal/validate"
 	"example.com/runhost/cmd/internal/view"
+	"example.com/runhost/harness"
 	"example.com/runhost/host/budget"
+	"example.com/runhost/protocol"
 )
 
 func (s *server) addStartTools() {
@@ -87,7 +89,7 @@ func (s *server) run(ctx context.Context, call *mcp.CallToolRequest, in runInput
 	if err != nil {
 		return runOutput{}, err
 	}
-	out := s.brief(launch, append(notices, resolved.Notices...))
+	out := s.brief(resolved, append(notices, resolved.Notices...))
 	if request.DryRun.Value {
 		return s.dryRun(ctx, resolved, out)
 	}
@@ -105,17 +107,18 @@ func (s *server) run(ctx context.Context, call *mcp.CallToolRequest, in runInput
 	return out, err
 }
 
-func (s *server) brief(launch config.Launch, more []string) runOutput {
+func (s *server) brief(resolved config.Resolved, more []string) runOutput {
+	launch := resolved.Launch
 	var out runOutput
 	var notices []string
 	for i, candidate := range launch.Options.Route {
 		out.Route = append(out.Route, candidate.Agent)
-		if i > 0 && candidate.Agent == "pi" {
-			notices = append(notices, "if no subscription can work, the run moves to Pi, which bills an API key; no_paid_fallback prevents that")
+		if i > 0 && resolved.Tools.Registry.Describe(protocol.Candidate{Agent: candidate.Agent}).Payment == harness.ByKey {
+			notices = append(notices, "if no subscription can work, the run moves to "+candidate.Agent+", which bills an API key; no_paid_fallback prevents that")
 		}
 	}
 	if !launch.Options.Write {
-		notices = append(notices, "the run is "+launch.Access(s.spelling()))
+		notices = append(notices, "the run is "+resolved.Access(s.spelling()))
 	}
 	out.Notices = fitting(append(notices, more...))
 	return out

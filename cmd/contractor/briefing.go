@@ -11,9 +11,10 @@ import (
 
 	"example.com/runhost/cmd/internal/config"
 	"example.com/runhost/cmd/internal/runs"
-	"example.com/runhost/cmd/internal/validate"
 	"example.com/runhost/cmd/internal/view"
 	"example.com/runhost/cmd/internal/workspace"
+	"example.com/runhost/harness"
+	"example.com/runhost/preflight"
 	"example.com/runhost/protocol"
 )
 
@@ -23,7 +24,7 @@ const routeCheckLimit = 15 * time.Second
 // briefing is what a user is told before anything is spent, and all that --dry-run prints.
 type briefing struct {
 	Folder    string              `json:"folder"`
-	Route     []leg               `json:"route"`
+	Route     []checkedCandidate  `json:"route"`
 	Budget    *protocol.Budget    `json:"budget"`
 	Write     bool                `json:"write"`
 	Isolation workspace.Isolation `json:"isolation"`
@@ -36,14 +37,16 @@ type briefing struct {
 	workspace workspace.Workspace
 }
 
-// leg is a candidate of the route, with what a check has learned of it.
-type leg struct {
+// checkedCandidate is a candidate of the route, with what a check has learned of it.
+type checkedCandidate struct {
 	protocol.Candidate
 	Ready   bool   `json:"ready"`
 	Problem string `json:"problem,omitempty"`
 	Billed  bool   `json:"billed"`
 	Payer   string `json:"payer,omitempty"`
 	KeyFrom string `json:"keyFrom,omitempty"` // an env file, or "the environment"
+
+	standing string // the above in a sentence; empty if the candidate was not checked
 }
 
 func (a *app) dryRun(ctx context.Context, resolved config.Resolved) error {
@@ -63,62 +66,44 @@ func (a *app) dryRun(ctx context.Context, resolved config.Resolved) error {
 // brief introduces an Attempt that is about to begin.
 func (a *app) brief(ctx context.Context, title string, attempt *runs.Attempt, resolved config.Resolved) {
 	a.notef("%s %s", title, attempt.Run.ID)
-	route := checkRoute(ctx, resolved, mayBeBilled)
+	// The user must hear at launch of each key that may pay. Checking the rest would only delay the run.
+	route := checkRoute(ctx, resolved, func(c protocol.Candidate) bool {
+		return resolved.Tools.Registry.Describe(c).Payment == harness.ByKey
+	})
 	_ = newBriefing(resolved, route, attempt.Workspace).write(a.stderr) // the run does not depend on being heard
 }
 
-// mayBeBilled holds for the candidates that pay with a key, which the user must hear of at launch.
-func mayBeBilled(c protocol.Candidate) bool {
-	return c.Auth == protocol.AuthAPI || c.Agent == "pi" && c.Auth == ""
-}
-
 // checkRoute asks the wanted candidates, all at once, who would pay. It sends no prompt.
-func checkRoute(ctx context.Context, resolved config.Resolved, wanted func(protocol.Candidate) bool) []leg {
+func checkRoute(ctx context.Context, resolved config.Resolved, wanted func(protocol.Candidate) bool) []checkedCandidate {
 	ctx, cancel := context.WithTimeout(ctx, routeCheckLimit)
 	defer cancel()
 	all := resolved.Launch.Options.Route
-	resolved.Launch.Options.Route = slices.DeleteFunc(slices.Clone(all), func(c protocol.Candidate) bool { return !wanted(c) })
-	checked := validate.Check(ctx, resolved)
-	route := make([]leg, len(all))
+	reports := resolved.Checker().CheckRoute(ctx, slices.DeleteFunc(slices.Clone(all), func(c protocol.Candidate) bool { return !wanted(c) }))
+	route := make([]checkedCandidate, len(all))
 	for i, candidate := range all {
 		if route[i].Candidate = candidate; wanted(candidate) {
-			route[i].learn(checked[0])
-			checked = checked[1:]
+			route[i].learn(reports[0])
+			reports = reports[1:]
 		}
 	}
 	return route
 }
 
-func (l *leg) learn(agent validate.Agent) {
-	l.Ready, l.Problem = agent.Status == validate.Passed, agent.Message
-	l.Billed, l.Payer, l.KeyFrom = agent.Billed, agent.Payer, agent.KeyFrom
-}
-
-func (l leg) name() string {
-	if model := strings.Trim(l.Provider+"/"+l.Model, "/"); model != "" {
-		return l.Agent + " (" + model + ")"
+func (c *checkedCandidate) learn(r preflight.Report) {
+	c.Billed, c.Payer, c.KeyFrom, c.standing = r.Billing.Billed, r.Billing.Payer, r.KeyFrom, r.String()
+	if c.Ready = r.Gap == nil; !c.Ready {
+		c.Problem = r.Detail()
 	}
-	return l.Agent
 }
 
-// standing is empty for a candidate that was not checked.
-func (l leg) standing() string {
-	switch {
-	case l.Problem != "":
-		return l.Agent + " is not ready: " + l.Problem
-	case !l.Ready:
-		return ""
-	case l.KeyFrom != "" && l.Billed:
-		return fmt.Sprintf("%s is paid: it would bill %s, from %s", l.Agent, l.Payer, l.KeyFrom)
-	case l.Billed && l.Payer != "":
-		return fmt.Sprintf("%s is paid: it would bill %s", l.Agent, l.Payer)
-	case l.Billed:
-		return l.Agent + " is ready; what it reports counts as billed"
+func (c checkedCandidate) name() string {
+	if model := strings.Trim(c.Provider+"/"+c.Model, "/"); model != "" {
+		return c.Agent + " (" + model + ")"
 	}
-	return l.Agent + " is ready, on " + cmp.Or(l.Payer, "a plan")
+	return c.Agent
 }
 
-func newBriefing(resolved config.Resolved, route []leg, ws workspace.Workspace) briefing {
+func newBriefing(resolved config.Resolved, route []checkedCandidate, ws workspace.Workspace) briefing {
 	options := resolved.Launch.Options
 	return briefing{
 		Folder: resolved.Launch.Dir, Route: route, Budget: options.Budget, Write: options.Write, Isolation: ws.Isolation,
@@ -135,12 +120,12 @@ func (b briefing) write(w io.Writer) error {
 		}
 	}
 	var names []string
-	for _, l := range b.Route {
-		names = append(names, l.name())
+	for _, c := range b.Route {
+		names = append(names, c.name())
 	}
 	add("Route:", strings.Join(names, ", then "))
-	for _, l := range b.Route {
-		add("", l.standing())
+	for _, c := range b.Route {
+		add("", c.standing)
 	}
 	add("Budget:", b.limits())
 	add("Isolation:", b.place())
@@ -150,7 +135,7 @@ func (b briefing) write(w io.Writer) error {
 	add("Setup:", b.Setup)
 	add("Verify:", b.Verify)
 	add("Variables:", strings.Join(b.PassEnv, ", "))
-	add("Access:", b.resolved.Launch.Access(nil))
+	add("Access:", b.resolved.Access(nil))
 	for _, notice := range b.Notices {
 		add("Note:", notice)
 	}

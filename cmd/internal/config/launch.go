@@ -5,7 +5,6 @@ package config
 import (
 	"context"
 
-	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/cmd/internal/workspace"
 	"example.com/runhost/protocol"
 )
@@ -32,17 +31,6 @@ func (l Launch) PlanWorkspace(ctx context.Context, env []string) (workspace.Plan
 
 // HasCommand reports whether an agent of the route is a shell command or an executor row.
 func (l Launch) HasCommand() bool { return len(l.ShellAgents) > 0 || l.Executors != nil }
-
-// Access says in a phrase what the agent may do.
-func (l Launch) Access(spelling option.Spelling) string {
-	switch {
-	case l.Options.Write:
-		return "the agent may edit files and run commands"
-	case l.HasCommand():
-		return spelling.Sprintf("read-only, which a command cannot be held to; %s asks the agent to edit files", option.Name("write"))
-	}
-	return spelling.Sprintf("read-only; %s lets the agent edit files and run commands", option.Name("write"))
-}
 
 // EnvFile refers to a .env file. Its values win over the environment's, unless they are empty.
 // Outside single quotes, $NAME and ${NAME} stand for an earlier variable of the same file, never

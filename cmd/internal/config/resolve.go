@@ -69,13 +69,17 @@ func Resolve(ctx context.Context, asked option.Request, caller Caller) (Resolved
 	if res.Launch.Options.Budget, res.Plan, err = planBudget(r, res.Tools.Prices); err != nil {
 		return Resolved{}, option.Spelled(err, p.spelling(asked))
 	}
+	unfit, err := res.checkFit()
+	if err != nil {
+		return Resolved{}, err
+	}
 	if above := p.configAbove(); above != "" {
 		res.Notices = append(res.Notices, above+" is not used in a folder below it; start the run there, or copy the file")
 	}
 	for _, notice := range res.Tools.Notices {
 		res.Notices = append(res.Notices, caller.Spelling.Message(notice))
 	}
-	res.Notices = append(res.Notices, surprises(r, res, caller.Spelling)...)
+	res.Notices = slices.Concat(res.Notices, unfit, surprises(r, res, caller.Spelling))
 	return res, nil
 }
 
@@ -168,7 +172,6 @@ func (p *project) launch(ctx context.Context, r option.Request, route []protocol
 		return Resolved{}, err
 	}
 	options.Route, options.Budget = route, nil
-	options.Write = options.Write || argsAllowWriting(route[0])
 	res := Resolved{Launch: Launch{
 		Dir: p.dir, Task: r.Task.Value, Options: options,
 		Isolation: cmp.Or(workspace.Isolation(r.Isolation.Value), workspace.Auto), Include: r.Include.Value,
@@ -196,6 +199,7 @@ func (p *project) launch(ctx context.Context, r option.Request, route []protocol
 	if res.Tools, err = l.Tools(p.caller.Env); err != nil {
 		return Resolved{}, err
 	}
+	l.Options.Write = l.Options.Write || res.Tools.Registry.Describe(route[0]).ForcesWrite
 	l.Options.PassEnv = res.Tools.PassEnv(r.Env.Value)
 	return res, nil
 }
@@ -222,7 +226,7 @@ func surprises(r option.Request, res Resolved, spelling option.Spelling) []strin
 	var notices []string
 	options := res.Launch.Options
 	if options.Write && !r.Write.Value {
-		notices = append(notices, spelling.Sprintf("the sandbox in Codex's arguments implies %s, for every agent on the route", option.Name("write")))
+		notices = append(notices, spelling.Sprintf("an argument of %s implies %s, for every agent on the route", options.Route[0].Agent, option.Name("write")))
 	}
 	if r.Provider.IsSet && !slices.ContainsFunc(options.Route, func(c protocol.Candidate) bool { return c.Agent == pi }) {
 		notices = append(notices, spelling.Sprintf("%s has no effect, because Pi is not on the route", option.Name("provider")))

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"example.com/runhost/cmd/internal/option"
+	"example.com/runhost/harness/builtin"
+	"example.com/runhost/preflight"
 	"example.com/runhost/protocol"
 )
 
@@ -20,8 +22,10 @@ const (
 )
 
 var (
-	subscriptionAgents = []string{"codex", "claude", "cursor"}
-	builtinAgents      = append(slices.Clone(subscriptionAgents), pi)
+	builtinAgents      = builtin.Names()
+	subscriptionAgents = slices.DeleteFunc(builtin.Names(), func(name string) bool {
+		return builtin.Registry().Describe(protocol.Candidate{Agent: name}).Billed()
+	})
 )
 
 func agentOf(r option.Request) string {
@@ -87,17 +91,23 @@ func (s *settings) candidate(r option.Request, agent string) protocol.Candidate 
 	return c
 }
 
-// argsAllowWriting reports whether Codex's own arguments ask for a sandbox that can write.
-func argsAllowWriting(c protocol.Candidate) bool {
-	words := strings.FieldsFunc(strings.Join(c.Args, "\x00"), func(r rune) bool { return r == 0 || r == '=' })
-	writing := false
-	for i, word := range words {
-		switch {
-		case word == "--full-auto", word == "--yolo", word == "--dangerously-bypass-approvals-and-sandbox":
-			writing = true
-		case i > 0 && (words[i-1] == "--sandbox" || words[i-1] == "-s"):
-			writing = word == "workspace-write" || word == "danger-full-access"
+// Checker returns what checks the agents of r's route.
+func (r Resolved) Checker() preflight.Checker {
+	return preflight.Checker{
+		Registry: r.Tools.Registry, Env: r.Tools.Env, Origin: r.Tools.Origin,
+		PassEnv: r.Launch.Options.PassEnv, Dir: r.Launch.Dir, Task: r.Launch.Task,
+	}
+}
+
+// checkFit refuses a task that no agent of the route can take, and has a notice for each one that cannot.
+func (r Resolved) checkFit() (notices []string, err error) {
+	for _, candidate := range r.Launch.Options.Route {
+		if gap := r.Checker().CheckTask(candidate); gap != nil {
+			notices = append(notices, gap.Error())
 		}
 	}
-	return writing && c.Agent == "codex"
+	if len(notices) == len(r.Launch.Options.Route) {
+		return nil, option.Usagef("%s", strings.Join(notices, "; "))
+	}
+	return notices, nil
 }

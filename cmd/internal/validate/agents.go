@@ -6,13 +6,11 @@ import (
 	"cmp"
 	"context"
 	"strings"
-	"sync"
 
 	"example.com/runhost/cmd/internal/config"
 	"example.com/runhost/cmd/internal/journal"
 	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/harness"
-	"example.com/runhost/preflight"
 	"example.com/runhost/protocol"
 )
 
@@ -56,21 +54,13 @@ type Agent struct {
 	Billed  bool   `json:"billed"`            // by the token, rather than from a plan
 	Payer   string `json:"payer,omitempty"`   // a plan, or the name of a key's variable
 	KeyFrom string `json:"keyFrom,omitempty"` // an env file, or "the environment"
+
+	payment string // who pays, in words
 }
 
 // Detail says in a phrase what is wrong with the agent, or else who pays for it.
 func (a Agent) Detail() string {
-	switch {
-	case a.Message != "":
-		return a.Message
-	case !a.Billed:
-		return "on " + cmp.Or(a.Payer, "a plan")
-	case a.KeyFrom != "":
-		return "paid: bills " + a.Payer + ", from " + a.KeyFrom
-	case a.Payer != "":
-		return "paid: bills " + a.Payer
-	}
-	return "what it reports counts as billed"
+	return cmp.Or(a.Message, a.payment)
 }
 
 func (a *Agent) fail(status Status, message string) {
@@ -106,28 +96,16 @@ func List(ctx context.Context, request option.Request, caller config.Caller) (Li
 // Check examines each candidate on a launch's route, all at once. It sends no prompt, so a login
 // that passes may still be refused by its provider.
 func Check(ctx context.Context, resolved config.Resolved) []Agent {
-	options, tools := resolved.Launch.Options, resolved.Tools
-	checker := preflight.Checker{Registry: tools.Registry, Env: tools.Env, PassEnv: options.PassEnv, Dir: resolved.Launch.Dir}
-	agents := make([]Agent, len(options.Route))
-	var checks sync.WaitGroup
-	for i, candidate := range options.Route {
-		checks.Go(func() { agents[i] = check(ctx, checker, tools, candidate) })
+	route := resolved.Launch.Options.Route
+	agents := make([]Agent, len(route))
+	for i, r := range resolved.Checker().CheckRoute(ctx, route) {
+		agents[i] = Agent{
+			Name: r.Agent, Status: Passed, Version: r.Version, Model: cmp.Or(r.Model, route[i].Model),
+			Billed: r.Billing.Billed, Payer: r.Billing.Payer, KeyFrom: r.KeyFrom, payment: r.Detail(),
+		}
+		if r.Gap != nil {
+			agents[i].fail(statusOf(r.Gap.Class), r.Gap.Error())
+		}
 	}
-	checks.Wait()
 	return agents
-}
-
-func check(ctx context.Context, checker preflight.Checker, tools config.Tools, candidate protocol.Candidate) Agent {
-	report, err := checker.Check(ctx, candidate)
-	agent := Agent{Name: candidate.Agent, Status: Passed, Version: report.Version, Model: cmp.Or(report.Model, candidate.Model)}
-	switch {
-	case err != nil:
-		agent.fail(FailedRuntime, err.Error())
-	case report.Gap != nil:
-		agent.fail(statusOf(report.Gap.Class), report.Gap.Error())
-	default:
-		agent.Billed, agent.Payer = report.Billing.Billed, report.Billing.Payer
-		agent.KeyFrom = tools.Origin(agent.Payer)
-	}
-	return agent
 }

@@ -14,6 +14,9 @@ import (
 	"example.com/runhost/protocol"
 )
 
+// maxPrompt is the most characters that the app server takes for a turn. No character is less than a byte.
+const maxPrompt = 1 << 20
+
 // Harness launches the `codex` in the request's PATH. The zero value is ready to use.
 type Harness struct{}
 
@@ -44,7 +47,7 @@ func (Harness) Open(ctx context.Context, req harness.Request, sink harness.Sink)
 
 // Describe implements [harness.Describer]. A sandbox among the arguments wins over the access that is asked for.
 func (Harness) Describe(c protocol.Candidate) harness.Description {
-	d := harness.Description{Payment: harness.PaymentFor(c.Auth, harness.ByPlan), HoldsReadOnly: true}
+	d := harness.Description{Payment: harness.PaymentFor(c.Auth, harness.ByPlan), HoldsReadOnly: true, MaxPrompt: maxPrompt}
 	if opts, err := parseArgs(c.Args); err == nil {
 		d.ForcesWrite, d.ForcesReadOnly = opts.sandbox.writable(), opts.sandbox == readOnly
 	}

@@ -14,12 +14,13 @@ import (
 	"example.com/runhost/cmd/internal/config"
 	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/cmd/internal/workspace"
+	"example.com/runhost/harness"
 	"example.com/runhost/preflight"
 	"example.com/runhost/protocol"
 )
 
-// verdictLife is how long jobs with the same route share one check of it.
-const verdictLife = time.Minute
+// checkLife is how long jobs with the same route share one check of it.
+const checkLife = time.Minute
 
 // Agents is what a worker can run jobs with.
 type Agents struct {
@@ -31,14 +32,16 @@ type Agents struct {
 	env    []string // with the env files
 	known  []string
 	ready  []string
-	piKey  string // what pays for Pi with the worker's own provider and model, if Pi is ready
+	// keys has the agents whose ordinary login is an API key, such as Pi. For each that is ready,
+	// it says what pays with the worker's own provider and model.
+	keys map[string]string
 
-	mu       sync.Mutex
-	verdicts map[string]verdict // by route
+	mu     sync.Mutex
+	checks map[string]routeCheck // by route
 }
 
-// A verdict says why a route could not run at some time, or that it could.
-type verdict struct {
+// A routeCheck says why a route could not run at some time, or that it could.
+type routeCheck struct {
 	at  time.Time
 	err error
 }
@@ -53,16 +56,16 @@ func FindAgents(ctx context.Context, offer Offer, caller config.Caller) (*Agents
 	if err != nil {
 		return nil, err
 	}
-	a := &Agents{offer: offer, caller: caller, env: all.Tools.Env, verdicts: map[string]verdict{}}
-	for _, f := range checkRoute(ctx, all) {
-		a.known = append(a.known, f.agent)
-		if f.gap != nil {
-			a.NotReady = append(a.NotReady, f.String())
-			continue
+	a := &Agents{offer: offer, caller: caller, env: all.Tools.Env, keys: map[string]string{}, checks: map[string]routeCheck{}}
+	for _, r := range checkRoute(ctx, all) {
+		a.known = append(a.known, r.Agent)
+		if all.Tools.Registry.Describe(protocol.Candidate{Agent: r.Agent}).Payment == harness.ByKey {
+			a.keys[r.Agent] = r.Billing.Payer
 		}
-		a.ready = append(a.ready, f.agent)
-		if f.agent == pi {
-			a.piKey = f.payer
+		if r.Gap != nil {
+			a.NotReady = append(a.NotReady, r.Agent+": "+r.Detail())
+		} else {
+			a.ready = append(a.ready, r.Agent)
 		}
 	}
 	if len(a.ready) == 0 {
@@ -72,30 +75,11 @@ func FindAgents(ctx context.Context, offer Offer, caller config.Caller) (*Agents
 	return a, nil
 }
 
-// A finding is what the check of one candidate found.
-type finding struct {
-	agent, payer string
-	gap          error // nil if it is ready
-}
-
-func (f finding) String() string { return fmt.Sprintf("%s: %v", f.agent, f.gap) }
-
-func checkRoute(ctx context.Context, resolved config.Resolved) []finding {
-	options := resolved.Launch.Options
-	checker := preflight.Checker{Registry: resolved.Tools.Registry, Env: resolved.Tools.Env, PassEnv: options.PassEnv}
-	findings := make([]finding, len(options.Route))
-	var checks sync.WaitGroup
-	for i, candidate := range options.Route {
-		checks.Go(func() {
-			report, err := checker.Check(ctx, candidate)
-			if report.Gap != nil {
-				err = report.Gap
-			}
-			findings[i] = finding{candidate.Agent, report.Billing.Payer, err}
-		})
-	}
-	checks.Wait()
-	return findings
+// checkRoute looks at the machine and not at one job, since jobs share its answer and have folders of their own.
+func checkRoute(ctx context.Context, resolved config.Resolved) []preflight.Report {
+	checker := resolved.Checker()
+	checker.Dir, checker.Task = "", ""
+	return checker.CheckRoute(ctx, resolved.Launch.Options.Route)
 }
 
 // resolve turns a job's options into a run in dir, which need not exist yet. The error says what this worker lacks.
@@ -104,7 +88,8 @@ func (a *Agents) resolve(ctx context.Context, request option.Request, dir string
 	if named != "" && named != "auto" && !slices.Contains(a.known, named) {
 		return config.Launch{}, fmt.Errorf("it has no agent %q, only %s", named, strings.Join(a.ready, ", "))
 	}
-	request, err := a.offer.admit(request)
+	_, paysByKey := a.keys[named]
+	request, err := a.offer.admit(request, paysByKey)
 	if err != nil {
 		return config.Launch{}, err
 	}
@@ -114,8 +99,8 @@ func (a *Agents) resolve(ctx context.Context, request option.Request, dir string
 	}
 	launch := resolved.Launch
 	launch.Dir, launch.Isolation = dir, workspace.None // the clone is the job's own
-	// Pi's key depends on the job's model, so the check at the start says nothing of it.
-	if named != pi && slices.ContainsFunc(launch.Options.Route, func(c protocol.Candidate) bool { return slices.Contains(a.ready, c.Agent) }) {
+	// Which key pays depends on the job's model, so the check at the start says nothing of it.
+	if !paysByKey && slices.ContainsFunc(launch.Options.Route, func(c protocol.Candidate) bool { return slices.Contains(a.ready, c.Agent) }) {
 		return launch, nil
 	}
 	return launch, a.recheck(ctx, resolved)
@@ -126,8 +111,8 @@ func (a *Agents) resolve(ctx context.Context, request option.Request, dir string
 func (a *Agents) recheck(ctx context.Context, resolved config.Resolved) error {
 	route := fmt.Sprintf("%q", resolved.Launch.Options.Route)
 	a.mu.Lock()
-	maps.DeleteFunc(a.verdicts, func(_ string, v verdict) bool { return time.Since(v.at) > verdictLife })
-	last, known := a.verdicts[route]
+	maps.DeleteFunc(a.checks, func(_ string, c routeCheck) bool { return time.Since(c.at) > checkLife })
+	last, known := a.checks[route]
 	a.mu.Unlock()
 	if known {
 		return last.err
@@ -135,7 +120,7 @@ func (a *Agents) recheck(ctx context.Context, resolved config.Resolved) error {
 	err := a.whyNoneCanRun(ctx, resolved)
 	if ctx.Err() == nil {
 		a.mu.Lock()
-		a.verdicts[route] = verdict{time.Now(), err}
+		a.checks[route] = routeCheck{time.Now(), err}
 		a.mu.Unlock()
 	}
 	return err
@@ -144,14 +129,15 @@ func (a *Agents) recheck(ctx context.Context, resolved config.Resolved) error {
 // whyNoneCanRun returns nil if some agent of a route is ready, and pays in a way that is offered.
 func (a *Agents) whyNoneCanRun(ctx context.Context, resolved config.Resolved) error {
 	var reasons []string
-	for _, f := range checkRoute(ctx, resolved) {
-		if f.gap == nil && f.payer != a.piKey {
-			f.gap = a.offer.checkPayer(f.payer, resolved)
+	for _, r := range checkRoute(ctx, resolved) {
+		reason := r.Detail()
+		if r.Gap == nil {
+			if r.Billing.Payer == a.keys[r.Agent] || a.offer.allowsPayer(r, resolved.Launch.Options.PassEnv) {
+				return nil
+			}
+			reason = fmt.Sprintf("it would bill %s; start the worker with --allow-paid or --env %[1]s to offer that", r.Billing.Payer)
 		}
-		if f.gap == nil {
-			return nil
-		}
-		reasons = append(reasons, f.String())
+		reasons = append(reasons, r.Agent+": "+reason)
 	}
 	return fmt.Errorf("it has %s, and none of the job's agents is ready (%s)", a.describe(), strings.Join(reasons, "; "))
 }
@@ -159,8 +145,10 @@ func (a *Agents) whyNoneCanRun(ctx context.Context, resolved config.Resolved) er
 // describe lists the agents that were ready at the start.
 func (a *Agents) describe() string {
 	names := slices.Clone(a.ready)
-	if i := slices.Index(names, pi); i >= 0 && !a.offer.paid() {
-		names[i] += " (billing " + a.piKey + "; without --allow-paid, only for jobs that name it)"
+	for i, name := range names {
+		if key, paysByKey := a.keys[name]; paysByKey && !a.offer.paid() {
+			names[i] += " (billing " + key + "; without --allow-paid, only for jobs that name it)"
+		}
 	}
 	return strings.Join(names, ", ")
 }

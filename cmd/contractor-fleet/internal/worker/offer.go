@@ -2,17 +2,12 @@ package worker
 
 import (
 	"errors"
-	"fmt"
 	"slices"
-	"strings"
 
-	"example.com/runhost/cmd/internal/config"
 	"example.com/runhost/cmd/internal/option"
+	"example.com/runhost/preflight"
 	"example.com/runhost/protocol"
 )
-
-// pi is the built-in agent whose ordinary login is an API key.
-const pi = "pi"
 
 // Offer is what a worker's operator lets jobs use. Whoever submits a job chooses how it pays, but
 // the bill goes to the operator. So by default a job gets only what was set up for its agent: a
@@ -30,10 +25,11 @@ func (o Offer) paid() bool { return o.AllowPaid || asksForKey(o.Defaults) }
 func asksForKey(r option.Request) bool { return r.Auth.Value == string(protocol.AuthAPI) }
 
 // admit returns a job's options as they hold on this worker, or why it does not take them.
-func (o Offer) admit(r option.Request) (option.Request, error) {
+// paysByKey says that a key is the ordinary login of the job's agent.
+func (o Offer) admit(r option.Request, paysByKey bool) (option.Request, error) {
 	switch r = r.Over(o.Defaults); {
 	case o.paid():
-	case asksForKey(r) && strings.TrimSpace(r.Agent.Value) != pi:
+	case asksForKey(r) && !paysByKey:
 		return r, errors.New(`auth "api" would bill its API key; start it with --allow-paid to offer that`)
 	case r.AllowExtraUsage.Value:
 		return r, errors.New("allow_extra_usage would bill its subscription's account; start it with --allow-paid to offer that")
@@ -43,10 +39,7 @@ func (o Offer) admit(r option.Request) (option.Request, error) {
 	return r, nil
 }
 
-// checkPayer refuses a key that merely happens to be in the worker's environment.
-func (o Offer) checkPayer(payer string, run config.Resolved) error {
-	if o.paid() || run.Tools.Origin(payer) == "" || slices.Contains(run.Launch.Options.PassEnv, payer) {
-		return nil
-	}
-	return fmt.Errorf("it would bill %s; start the worker with --allow-paid or --env %[1]s to offer that", payer)
+// allowsPayer is false for a key that merely happens to be in the worker's environment.
+func (o Offer) allowsPayer(r preflight.Report, passEnv []string) bool {
+	return o.paid() || r.KeyFrom == "" || slices.Contains(passEnv, r.Billing.Payer)
 }

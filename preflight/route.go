@@ -1,0 +1,35 @@
+package preflight
+
+import (
+	"context"
+	"sync"
+
+	"example.com/runhost/harness"
+	"example.com/runhost/protocol"
+)
+
+// CheckRoute examines all candidates at once, and reports in their order. A check that could
+// not be completed is a gap of class [harness.Crash].
+func (c Checker) CheckRoute(ctx context.Context, route []protocol.Candidate) []Report {
+	reports := make([]Report, len(route))
+	var checks sync.WaitGroup
+	for i, candidate := range route {
+		checks.Go(func() {
+			var err error
+			if reports[i], err = c.Check(ctx, candidate); err != nil {
+				reports[i].Gap = &harness.Error{Class: harness.Crash, Err: err}
+			}
+		})
+	}
+	checks.Wait()
+	return reports
+}
+
+// CheckTask says why the task cannot fit in a prompt of the candidate, or returns nil. It starts nothing.
+func (c Checker) CheckTask(candidate protocol.Candidate) *harness.Error {
+	if limit := c.Registry.Describe(candidate).MaxPrompt; limit > 0 && len(c.Task) > limit {
+		return harness.Errorf(harness.Agent, "%s takes a prompt of at most %d bytes, and the task has %d; "+
+			"put the detail in a file that the agent can read", candidate.Agent, limit, len(c.Task))
+	}
+	return nil
+}
