@@ -18,6 +18,8 @@ type Description struct {
 	HoldsReadOnly  bool // with [ReadOnly] access it cannot edit, rather than being asked not to
 
 	MaxPrompt int // the most bytes that one prompt may have; zero if no limit is known
+
+	Vocabulary Vocabulary
 }
 
 // Payment says how a candidate is expected to be paid for. The [Billing] of a launch has the last word.

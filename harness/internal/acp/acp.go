@@ -7,6 +7,7 @@ import (
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/internal/command"
 	"example.com/runhost/harness/internal/link"
+	"example.com/runhost/protocol"
 )
 
 // Harness runs a program as an ACP agent.
@@ -44,4 +45,18 @@ func (h Harness) Open(ctx context.Context, req harness.Request, sink harness.Sin
 		sink.Notice(s.name + " cannot call the host's tools over ACP, so it works without them")
 	}
 	return s, nil
+}
+
+// vocabulary has the kinds of tool in the protocol, which name a call that has no better name.
+var vocabulary = harness.Vocabulary{
+	Tools: map[string]harness.CallReader{
+		"execute": harness.CallCommand, "read": harness.CallRead, "edit": harness.CallEdit, "move": harness.CallEdit,
+		"delete": harness.CallDelete, "search": harness.CallSearch, "fetch": harness.CallWeb,
+		"think": harness.CallPlan, "plan": harness.CallPlan,
+	},
+}
+
+// Describe implements [harness.Describer]. The protocol does not tell who pays, and an agent need not ask before it edits.
+func (Harness) Describe(protocol.Candidate) harness.Description {
+	return harness.Description{Vocabulary: vocabulary}
 }

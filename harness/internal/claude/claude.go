@@ -41,6 +41,16 @@ func (Harness) Open(ctx context.Context, req harness.Request, sink harness.Sink)
 	return s, nil
 }
 
+var vocabulary = harness.Vocabulary{
+	Tools: map[string]harness.CallReader{
+		"bash": harness.CallCommand, "powershell": harness.CallCommand, "read": harness.CallRead, "write": harness.CallWrite,
+		"edit": harness.CallEdit, "multiedit": harness.CallEdit, "notebookedit": harness.CallEdit,
+		"grep": harness.CallSearch, "glob": harness.CallSearch, "websearch": harness.CallWeb, "webfetch": harness.CallWeb,
+		"agent": harness.CallDelegate, "task": harness.CallDelegate,
+		"todowrite": harness.CallPlan, "taskcreate": harness.CallPlan, "taskupdate": harness.CallPlan,
+	},
+}
+
 // Describe implements [harness.Describer].
 func (Harness) Describe(c protocol.Candidate) harness.Description {
 	req, err := absorbArgs(harness.Request{Args: c.Args})
@@ -48,5 +58,6 @@ func (Harness) Describe(c protocol.Candidate) harness.Description {
 		Payment:       harness.PaymentFor(c.Auth, harness.ByPlan),
 		ForcesWrite:   err == nil && req.Access == harness.Write,
 		HoldsReadOnly: !slices.ContainsFunc(req.Args, offersTools),
+		Vocabulary:    vocabulary,
 	}
 }

@@ -47,7 +47,7 @@ func (Harness) Open(ctx context.Context, req harness.Request, sink harness.Sink)
 
 // Describe implements [harness.Describer]. A sandbox among the arguments wins over the access that is asked for.
 func (Harness) Describe(c protocol.Candidate) harness.Description {
-	d := harness.Description{Payment: harness.PaymentFor(c.Auth, harness.ByPlan), HoldsReadOnly: true, MaxPrompt: maxPrompt}
+	d := harness.Description{Payment: harness.PaymentFor(c.Auth, harness.ByPlan), HoldsReadOnly: true, MaxPrompt: maxPrompt, Vocabulary: vocabulary}
 	if opts, err := parseArgs(c.Args); err == nil {
 		d.ForcesWrite, d.ForcesReadOnly = opts.sandbox.writable(), opts.sandbox == readOnly
 	}

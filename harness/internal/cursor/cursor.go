@@ -45,11 +45,21 @@ func (Harness) Open(ctx context.Context, req harness.Request, sink harness.Sink)
 	return s, nil
 }
 
+var vocabulary = harness.Vocabulary{
+	Tools: map[string]harness.CallReader{
+		"shell": harness.CallCommand, "read": harness.CallRead, "ls": harness.CallRead, "write": harness.CallWrite,
+		"edit": harness.CallEdit, "delete": harness.CallDelete, "updatetodos": harness.CallPlan,
+		"grep": harness.CallSearch, "glob": harness.CallSearch, "semsearch": harness.CallSearch,
+	},
+	Results: []string{"success.stdout", "success.content", "rejected.reason"},
+}
+
 // Describe implements [harness.Describer].
 func (Harness) Describe(c protocol.Candidate) harness.Description {
 	return harness.Description{
 		Payment:       harness.PaymentFor(c.Auth, harness.ByPlan),
 		ForcesWrite:   slices.ContainsFunc(c.Args, func(arg string) bool { return arg == "--force" || arg == "-f" || arg == "--yolo" }),
 		HoldsReadOnly: true,
+		Vocabulary:    vocabulary,
 	}
 }

@@ -38,7 +38,14 @@ func (Harness) Open(ctx context.Context, req harness.Request, sink harness.Sink)
 	return s, nil
 }
 
+var vocabulary = harness.Vocabulary{
+	Tools: map[string]harness.CallReader{
+		"bash": harness.CallCommand, "read": harness.CallRead, "ls": harness.CallRead, "write": harness.CallWrite,
+		"edit": harness.CallEdit, "grep": harness.CallSearch, "find": harness.CallSearch,
+	},
+}
+
 // Describe implements [harness.Describer]. Arguments that would widen Pi's access are refused at launch.
 func (Harness) Describe(c protocol.Candidate) harness.Description {
-	return harness.Description{Payment: harness.PaymentFor(c.Auth, harness.ByKey), HoldsReadOnly: true}
+	return harness.Description{Payment: harness.PaymentFor(c.Auth, harness.ByKey), HoldsReadOnly: true, Vocabulary: vocabulary}
 }
