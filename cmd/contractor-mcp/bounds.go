@@ -11,8 +11,6 @@ import (
 	"example.com/runhost/protocol"
 )
 
-const understates = "could make a run count less than it spends, so a server with a bound on budgets refuses it; leave it out"
-
 // bounds is what the person who installed the server lets a model ask for.
 type bounds struct {
 	maxBudget      option.Opt[protocol.Money]
@@ -69,7 +67,7 @@ func (b bounds) checkClass(o option.Option) error {
 		case class == option.Reads && b.root != "" && !o.IsPath:
 			return option.Errorf("%s could reach outside the --root of this server; leave it out", o.Name)
 		case class == option.Spends && b.limitSpend():
-			return option.Errorf("this %s "+understates, o.Name)
+			return option.Errorf("this value of %s could get round this server's bound on budgets; leave it out", o.Name)
 		}
 	}
 	return nil
@@ -117,7 +115,8 @@ func (b bounds) fit(asked option.Request, resolved config.Resolved) (notices []s
 	}
 	launch := resolved.Launch
 	if asked.Model.IsSet && launch.HasCommand() && !runsOwnCommand(asked, launch) {
-		return nil, errors.New("for an agent of the project, model sets the price of its tokens and " + understates)
+		return nil, errors.New("for an agent of the project, model sets the price of its tokens, " +
+			"and so could get round this server's bound on budgets; leave it out")
 	}
 	run, plan := launch.Options.Budget, resolved.Plan
 	ceiling, err := b.ceiling(plan.Unit())

@@ -94,7 +94,7 @@ type argument struct {
 // optionSource is a part of a tool's input that lists its own options, as a [option.Request] does.
 type optionSource interface{ Options() []option.Option }
 
-// argumentsOf lists the arguments that are read into the struct at input. A field is a [option.Opt]
+// argumentsOf lists the arguments that are read into the struct at input. A field is an [option.Opt]
 // with json and help tags, an embedded struct of those, or an [optionSource]. The first to have a name keeps it.
 func argumentsOf(input any) []argument {
 	var arguments []argument

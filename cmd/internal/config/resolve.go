@@ -43,7 +43,7 @@ type Resolved struct {
 }
 
 // Resolve lays r over the project's configuration and the defaults, and checks the result. It starts
-// and writes nothing. What the user can mend is a [*option.UsageError].
+// and writes nothing. What the user can correct is an [*option.UsageError].
 func Resolve(ctx context.Context, asked option.Request, caller Caller) (Resolved, error) {
 	if err := RefuseNested(caller.Env); err != nil && !asked.AllowNested.Value {
 		return Resolved{}, err
@@ -108,7 +108,7 @@ func Inventory(ctx context.Context, r option.Request, caller Caller) (Resolved, 
 	return res, err
 }
 
-// RefuseNested returns a [*option.UsageError] if env is that of an agent inside a run.
+// RefuseNested returns an [*option.UsageError] if env is that of an agent inside a run.
 func RefuseNested(env []string) error {
 	if dir := getenv(env, harness.RunDirVariable); dir != "" {
 		return option.Usagef("this is inside the run at %q, and another run would spend outside its budget; "+
