@@ -104,7 +104,7 @@ func (b *batchRun) settle() error {
 // The activity lasts for as long as the store is down, and agents spend meanwhile.
 func (b *batchRun) heedStopDuring(activity workflow.Future) {
 	_ = workflow.Await(b.ctx, func() bool { return activity.IsReady() || b.stopIsNew() }) // b.ctx never ends
-	if !activity.IsReady() && workflow.GetVersion(b.ctx, "stop-during-activity", workflow.DefaultVersion, 1) == 1 {
+	if !activity.IsReady() {
 		b.receive()
 	}
 }

@@ -6,7 +6,7 @@
 // task, a journal or a patch.
 //
 // This code is replayed against the histories of running batches. A change to the order of its
-// commands needs workflow.GetVersion.
+// commands needs workflow.GetVersion, and a test replays the histories in testdata to show it.
 package flow
 
 import (
