@@ -12,6 +12,8 @@ import (
 	"syscall"
 	"testing"
 
+	"mvdan.cc/sh/v3/syntax"
+
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/proc"
 )
@@ -185,4 +187,14 @@ func (m *Machine) WantNoSurvivors() {
 }
 
 // Quote makes text one word of a shell command.
-func Quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
+// It panics at a control character other than a newline.
+func Quote(text string) string {
+	lines := strings.Split(text, "\n") // the library takes a newline only for Bash
+	for i, line := range lines {
+		var err error
+		if lines[i], err = syntax.Quote(line, syntax.LangPOSIX); err != nil {
+			panic(err)
+		}
+	}
+	return strings.Join(lines, "'\n'")
+}

@@ -7,6 +7,8 @@ import (
 	"sync"
 	"unicode"
 	"unicode/utf8"
+
+	"mvdan.cc/sh/v3/syntax"
 )
 
 // Colours, cursor moves, titles and links, when they are complete. What is left of an
@@ -83,28 +85,10 @@ func Flatten(text string) string { return strings.Join(strings.Fields(Sanitize(t
 func ShellCommand(words ...string) string {
 	quoted := make([]string, len(words))
 	for i, word := range words {
-		quoted[i] = shellQuote(word)
+		// Bash's $'…' spells out control characters. Only a NUL cannot be quoted, and no argument holds one.
+		quoted[i], _ = syntax.Quote(strings.ReplaceAll(word, "\x00", ""), syntax.LangBash)
 	}
 	return strings.Join(quoted, " ")
-}
-
-func shellQuote(word string) string {
-	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+:,./@"
-	switch {
-	case word != "" && strings.Trim(word, plain) == "":
-		return word
-	case SanitizeLine(word) == word:
-		return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-	}
-	var b strings.Builder
-	for _, c := range []byte(word) {
-		if c == ' ' || strings.IndexByte(plain, c) >= 0 {
-			b.WriteByte(c)
-		} else {
-			fmt.Fprintf(&b, `\%03o`, c)
-		}
-	}
-	return "$'" + b.String() + "'"
 }
 
 // MarkdownText returns text as one line of Markdown that renders as the text itself.
