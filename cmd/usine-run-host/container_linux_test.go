@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -27,7 +28,9 @@ func (w *worker) startThrough(command []string, start protocol.Start, script str
 	return &attempt{Attempt: running, w: w}
 }
 
-// inPIDNamespace returns a command that runs another as PID 1, or skips the test.
+var kernelRefusal = regexp.MustCompile("Operation not permitted|Permission denied|No space left on device")
+
+// inPIDNamespace returns a command that runs another as PID 1, or skips the test. In CI only the kernel's refusal is an excuse.
 func inPIDNamespace(t *testing.T) []string {
 	t.Helper()
 	unshare := exec.Command("unshare", "--pid", "--fork", "--mount-proc", "--kill-child")
@@ -35,8 +38,11 @@ func inPIDNamespace(t *testing.T) []string {
 		unshare.Args = append(unshare.Args, "--map-root-user")
 	}
 	command := append([]string{unshare.Path}, unshare.Args[1:]...)
-	unshare.Args = append(unshare.Args, "true")
+	unshare.Args, unshare.Env = append(unshare.Args, "true"), []string{"PATH=" + os.Getenv("PATH"), "LC_ALL=C"}
 	if out, err := unshare.CombinedOutput(); err != nil {
+		if os.Getenv("CI") != "" && !kernelRefusal.Match(out) {
+			t.Fatalf("the kernel did not refuse a PID namespace, so this test must run: %s%v", out, err)
+		}
 		t.Skipf("this user cannot make a PID namespace: %s%v", out, err)
 	}
 	return command

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -260,7 +261,7 @@ func TestHostWorksAsPID1(t *testing.T) {
 	host := role("/proc/self/exe", "init", t.TempDir())
 	host.SysProcAttr = &syscall.SysProcAttr{Cloneflags: unix.CLONE_NEWPID, Unshareflags: unix.CLONE_NEWNS}
 	out, err := host.CombinedOutput()
-	if host.Process == nil || string(out) == "cannot mount /proc" {
+	if errors.Is(err, fs.ErrPermission) || errors.Is(err, unix.ENOSPC) || string(out) == "cannot mount /proc" {
 		t.Skipf("no PID namespace for this user: %s%v", out, err)
 	}
 	if want := "SIGKILL[1]"; string(out) != want || err != nil {
