@@ -15,8 +15,8 @@ import (
 
 // Limits of an inbound frame.
 const (
-	MaxFrameBytes = 16 << 20
-	MaxFrameDepth = 200
+	maxFrameBytes = 16 << 20
+	maxFrameDepth = 200
 )
 
 // Reader reads what an orchestrator sends: one [Start], then envelopes for that Attempt in
@@ -32,7 +32,7 @@ type Reader struct {
 
 // NewReader returns a Reader on r.
 func NewReader(r io.Reader) *Reader {
-	return &Reader{lines: newLineScanner(r, MaxFrameBytes)}
+	return &Reader{lines: newLineScanner(r, maxFrameBytes)}
 }
 
 // ReadStart reads the first frame.
@@ -86,7 +86,7 @@ func (r *Reader) next() ([]byte, error) {
 	r.line++
 	switch err := r.lines.Err(); {
 	case errors.Is(err, bufio.ErrTooLong):
-		return nil, r.refuse(fmt.Errorf("longer than %d MiB; put large data in the checkout instead", MaxFrameBytes>>20))
+		return nil, r.refuse(fmt.Errorf("longer than %d MiB; put large data in the checkout instead", maxFrameBytes>>20))
 	case err != nil:
 		return nil, r.refuse(err)
 	default:

@@ -72,7 +72,7 @@ func TestRefusalsNameTheLineAndTheFieldButNoValue(t *testing.T) {
 		{start(`"maxChildren":3`, `"maxChildren":1e9999999`), "spec.maxChildren must be at most 9007199254740991"},
 		{start(`"parentModel":null,"max`, `"parentModel":" ","max`), "spec.parentModel must be text that is not blank"},
 		{start(`{"z"`, strings.Repeat("[", 300)), "nested more than 200 levels"},
-		{start(`tâche`, strings.Repeat("x", protocol.MaxFrameBytes)), "line 1: longer than 16 MiB"},
+		{start(`tâche`, strings.Repeat("x", 16<<20)), "line 1: longer than 16 MiB"},
 		{extended(`"budget":{"usd":0}`), "options.budget.usd must be more than 0"},
 		{extended(`"budget":{"usd":"5"}`), "options.budget.usd has the wrong type"},
 		{extended(`"budget":{"usd":1,"overagePercent":25}`), "options.budget.overagePercent must be a fraction"},

@@ -16,8 +16,8 @@ import (
 // JSON as JavaScript does: the last of duplicate keys wins, and 1.0 and 1e3 are integers.
 // Its errors never quote the document.
 func DecodeStrict(data []byte, schema schemas.Schema, v any) error {
-	if nestsDeeperThan(data, MaxFrameDepth) {
-		return fmt.Errorf("nested more than %d levels deep; send such data as a string", MaxFrameDepth)
+	if nestsDeeperThan(data, maxFrameDepth) {
+		return fmt.Errorf("nested more than %d levels deep; send such data as a string", maxFrameDepth)
 	}
 	tree, err := decodeTree(data)
 	if err != nil {

@@ -28,7 +28,6 @@ var (
 	Inbound           = load("inbound")
 	Outbound          = load("outbound")
 	PreflightRequest  = load("preflight-request")
-	PreflightResponse = load("preflight-response")
 
 	ExtendedStart      = load("start-extended")
 	ExtendedInbound    = load("inbound-extended")

@@ -14,7 +14,7 @@ func openAsWritten(url string) (io.ReadCloser, error) { return files.Open(path.B
 
 func TestEverySchemaCompiles(t *testing.T) {
 	for _, schema := range []Schema{
-		Start, Inbound, Outbound, PreflightRequest, PreflightResponse,
+		Start, Inbound, Outbound, PreflightRequest, load("preflight-response"),
 		ExtendedStart, ExtendedInbound, ExtendedOutbound, PreflightCandidate,
 	} {
 		if schema.Validate(nil) == nil {

@@ -20,7 +20,7 @@ func TestAFailedSetupEndsTheAttemptBeforeAnySpending(t *testing.T) {
 	wantEqual(t, "spend and files", []any{failed.Effort.Spend, w.git("status --porcelain")}, []any{protocol.Spend{}, ""})
 }
 
-func verdictsOf(a *attempt) (passed []bool) {
+func verdictsOf(a *runningHost) (passed []bool) {
 	for _, verdict := range all[protocol.VerifyFinished](a) {
 		passed = append(passed, verdict.Passed)
 	}

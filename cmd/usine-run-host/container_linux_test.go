@@ -16,7 +16,7 @@ import (
 )
 
 // startThrough starts an Attempt of a script, on a host that the given command runs.
-func (w *worker) startThrough(command []string, start protocol.Start, script string) *attempt {
+func (w *worker) startThrough(command []string, start protocol.Start, script string) *runningHost {
 	w.t.Helper()
 	host := w.client(w.script(script)...)
 	host.Argv = slices.Concat(command, host.Argv)
@@ -25,7 +25,7 @@ func (w *worker) startThrough(command []string, start protocol.Start, script str
 		w.t.Fatal(err)
 	}
 	w.t.Cleanup(running.Close)
-	return &attempt{Attempt: running, w: w}
+	return &runningHost{Attempt: running, w: w}
 }
 
 var kernelRefusal = regexp.MustCompile("Operation not permitted|Permission denied|No space left on device")
@@ -81,7 +81,7 @@ func (w *worker) give(dir string, user int) {
 }
 
 // inForeignCheckout runs a test with the host as root and as a user, in a checkout of a third that has the given mode.
-func inForeignCheckout(t *testing.T, mode string, test func(w *worker, start func(protocol.Start, string) *attempt)) {
+func inForeignCheckout(t *testing.T, mode string, test func(w *worker, start func(protocol.Start, string) *runningHost)) {
 	if os.Geteuid() != 0 {
 		t.Skip("only root can give files away")
 	}
@@ -92,7 +92,7 @@ func inForeignCheckout(t *testing.T, mode string, test func(w *worker, start fun
 			w := newWorker(t)
 			w.checkout, w.host = w.Repo(), w.Fake(name)
 			w.Sh(w.checkout, "git config core.sharedRepository all && chmod -R "+mode+" .")
-			test(w, func(start protocol.Start, script string) *attempt {
+			test(w, func(start protocol.Start, script string) *runningHost {
 				flags := w.script(script)
 				w.give(filepath.Dir(w.Home), unprivileged)
 				w.give(w.checkout, owner)
@@ -106,7 +106,7 @@ func inForeignCheckout(t *testing.T, mode string, test func(w *worker, start fun
 const trusting = "-c safe.directory='*' "
 
 func TestInAnotherUsersCheckoutWorkIsCheckpointedVerifiedAndHarvested(t *testing.T) {
-	inForeignCheckout(t, "a+rwX", func(w *worker, launch func(protocol.Start, string) *attempt) {
+	inForeignCheckout(t, "a+rwX", func(w *worker, launch func(protocol.Start, string) *runningHost) {
 		start := extendedStart(&protocol.Budget{USD: protocol.Dollar, MaxCycles: 2}, "script")
 		start.Options.Verify = `echo junk >>README.md; touch junk; test "$(cat count)" = x`
 		a := launch(start, "printf x >>count; git "+trusting+"add count; git "+trusting+"commit -qm Count")
@@ -124,7 +124,7 @@ func TestInAnotherUsersCheckoutWorkIsCheckpointedVerifiedAndHarvested(t *testing
 }
 
 func TestAnotherUsersCheckoutCanBeReadWithoutLeaveToWrite(t *testing.T) {
-	inForeignCheckout(t, "a+rX,go-w", func(w *worker, launch func(protocol.Start, string) *attempt) {
+	inForeignCheckout(t, "a+rX,go-w", func(w *worker, launch func(protocol.Start, string) *runningHost) {
 		start := extendedStart(nil, "script")
 		start.Options.Write = false
 		wantEqual(w.t, "answer", end[protocol.Final](launch(start, "cat README.md"), 0).Result.Message, "# Sample")

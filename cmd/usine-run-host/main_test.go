@@ -105,26 +105,26 @@ func (w *worker) script(body string) []string {
 	return []string{"--executors", w.WriteFile("executors.yml", string(row))}
 }
 
-// An attempt is a running host and the frames that were read from it. The client checks
+// A runningHost is a host and the frames that were read from it. The client checks
 // each against the strict schema and the rules of the stream.
-type attempt struct {
+type runningHost struct {
 	*client.Attempt
 	w      *worker
 	frames []protocol.Payload
 }
 
-func (w *worker) start(start protocol.Start, flags ...string) *attempt {
+func (w *worker) start(start protocol.Start, flags ...string) *runningHost {
 	w.t.Helper()
 	running, err := w.client(flags...).Start(harnesstest.Context(w.t), start)
 	if err != nil {
 		w.t.Fatal(err)
 	}
 	w.t.Cleanup(running.Close)
-	return &attempt{Attempt: running, w: w}
+	return &runningHost{Attempt: running, w: w}
 }
 
 // until reads up to the next payload or event of type T, and returns it.
-func until[T any](a *attempt) (found T) {
+func until[T any](a *runningHost) (found T) {
 	a.w.t.Helper()
 	for frame, err := range a.Frames() {
 		if err != nil {
@@ -140,7 +140,7 @@ func until[T any](a *attempt) (found T) {
 }
 
 // end reads up to a terminal frame of type T, by which no process may be left, and then to the host's exit.
-func end[T protocol.Payload](a *attempt, status int) T {
+func end[T protocol.Payload](a *runningHost, status int) T {
 	a.w.t.Helper()
 	terminal := until[T](a)
 	for _, survivor := range a.w.Survivors() {
@@ -164,7 +164,7 @@ func unwrap(payload protocol.Payload) any {
 	return payload
 }
 
-func all[T any](a *attempt) (found []T) {
+func all[T any](a *runningHost) (found []T) {
 	for _, payload := range a.frames {
 		if item, ok := unwrap(payload).(T); ok {
 			found = append(found, item)
@@ -174,13 +174,13 @@ func all[T any](a *attempt) (found []T) {
 }
 
 // act sends an action to a child, or with "" to the parent, and waits until it is applied.
-func (a *attempt) act(child string, kind protocol.ActionKind, message string) protocol.InterventionApplied {
+func (a *runningHost) act(child string, kind protocol.ActionKind, message string) protocol.InterventionApplied {
 	a.w.t.Helper()
 	a.send(child, kind, message)
 	return until[protocol.InterventionApplied](a)
 }
 
-func (a *attempt) send(child string, kind protocol.ActionKind, message string) {
+func (a *runningHost) send(child string, kind protocol.ActionKind, message string) {
 	a.w.t.Helper()
 	if _, err := a.Send(protocol.Target{Child: child}, "on-call", protocol.Action{Kind: kind, Message: message}); err != nil {
 		a.w.t.Fatal(err)

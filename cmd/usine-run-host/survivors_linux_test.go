@@ -14,25 +14,25 @@ import (
 const litter = `setsid sleep 600 >/dev/null 2>&1 & (trap '' TERM; exec sleep 600) >/dev/null 2>&1 & `
 
 func TestNoProcessSurvivesAnyEnding(t *testing.T) {
-	bySignal := func(signal syscall.Signal) func(*attempt, *harnesstest.Gate) {
-		return func(a *attempt, _ *harnesstest.Gate) {
+	bySignal := func(signal syscall.Signal) func(*runningHost, *harnesstest.Gate) {
+		return func(a *runningHost, _ *harnesstest.Gate) {
 			wantEqual(a.w.t, "signal", a.Process().Signal(signal), nil)
 			wantContains(a.w.t, end[protocol.Failed](a, 128+int(signal)).Failure.(protocol.InfraFailure).Message, signal.String())
 		}
 	}
-	for name, finish := range map[string]func(*attempt, *harnesstest.Gate){
-		"normal end": func(a *attempt, gate *harnesstest.Gate) {
+	for name, finish := range map[string]func(*runningHost, *harnesstest.Gate){
+		"normal end": func(a *runningHost, gate *harnesstest.Gate) {
 			gate.Release()
 			end[protocol.Final](a, 0)
 		},
-		"Cancel": func(a *attempt, _ *harnesstest.Gate) {
+		"Cancel": func(a *runningHost, _ *harnesstest.Gate) {
 			a.send("", protocol.Cancel, "")
 			end[protocol.Interrupted](a, 0)
 		},
 		"SIGTERM": bySignal(syscall.SIGTERM),
 		"SIGINT":  bySignal(syscall.SIGINT),
 		"SIGHUP":  bySignal(syscall.SIGHUP),
-		"SIGKILL": func(a *attempt, _ *harnesstest.Gate) {
+		"SIGKILL": func(a *runningHost, _ *harnesstest.Gate) {
 			wantEqual(a.w.t, "signal", a.Process().Kill(), nil)
 			harnesstest.Eventually(a.w.t, "the end of the tree", func() bool { return len(a.w.Survivors()) == 0 })
 		},

@@ -14,7 +14,7 @@ say '{"type":"agent_settled"}'
 `
 
 // runFakePi expects the Attempt to end as [answers] says, whatever else the script does.
-func (w *worker) runFakePi(script string, flags ...string) (*attempt, *protocol.Summary) {
+func (w *worker) runFakePi(script string, flags ...string) (*runningHost, *protocol.Summary) {
 	w.t.Helper()
 	w.FakePi("1.10.0", script)
 	a := w.start(extendedStart(nil, "pi"), flags...)

@@ -17,6 +17,7 @@ import (
 	"example.com/runhost/harness/harnesstest"
 	"example.com/runhost/harness/internal/acp"
 	"example.com/runhost/harness/internal/command"
+	"example.com/runhost/harness/internal/sessiontest"
 	"example.com/runhost/protocol"
 )
 
@@ -177,10 +178,10 @@ func TestTheDocumentedRowsDriveTheRealCLIs(t *testing.T) {
 			server := install(m, harnesstest.Replies(
 				harnesstest.Reply{Text: "Answer 1.", Usage: protocol.Tokens{Input: 30_000, Output: 1}}, harnesstest.Reply{Text: "Answer 2."},
 			))
-			session, sink := harnesstest.Open(t, documentedRows(t)[id], m.Request(m.Repo()))
+			session, sink := sessiontest.Open(t, documentedRows(t)[id], m.Request(m.Repo()))
 			turns := map[string]int{"pi": 1, "claude": 2}[id] // only the latter has a memory
 			for n := 1; n <= turns; n++ {
-				if got := harnesstest.Answer(t, session, "Go."); strings.TrimSpace(got) != fmt.Sprintf("Answer %d.", n) {
+				if got := sessiontest.Answer(t, session, "Go."); strings.TrimSpace(got) != fmt.Sprintf("Answer %d.", n) {
 					t.Errorf("answer %d is %q", n, got)
 				}
 			}

@@ -8,7 +8,6 @@
 //		harnesstest.Reply{Shell: "touch made"},
 //		harnesstest.Reply{Text: "Done."},
 //	))
-//	session, sink := harnesstest.Open(t, pi.Harness{}, m.Request(m.Repo()))
 //
 // The CLIs come from the pinned install that .ci/install-agents makes (see [Program]), and every
 // credential is made up. [Suite] holds the behaviours that all adapters share.

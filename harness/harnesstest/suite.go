@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"example.com/runhost/harness"
+	"example.com/runhost/harness/internal/sessiontest"
 )
 
 // A Subject is an adapter under test.
@@ -87,34 +88,34 @@ type scene struct {
 	req     harness.Request
 
 	session harness.Session // set, with sink, by open
-	sink    *Sink
+	sink    *sessiontest.Sink
 }
 
 func (s *scene) can(ability Ability) bool { return s.subject.Lacks&ability == 0 }
 
 func (s *scene) open() {
 	s.Helper()
-	s.session, s.sink = Open(s.T, s.harness, s.req)
+	s.session, s.sink = sessiontest.Open(s.T, s.harness, s.req)
 }
 
 func (s *scene) play(replies ...Reply) { s.server.Play(Replies(replies...)) }
 
 func (s *scene) requests() int { return len(s.server.Requests()) }
 
-func (s *scene) begin(prompt string) *Turn {
+func (s *scene) begin(prompt string) *sessiontest.Turn {
 	s.Helper()
-	return Begin(s.T, s.session, s.sink, prompt)
+	return sessiontest.Begin(s.T, s.session, s.sink, prompt)
 }
 
 func (s *scene) wantAnswer(prompt, want string) {
 	s.Helper()
-	if got := Answer(s.T, s.session, prompt); !sameText(got, want) {
+	if got := sessiontest.Answer(s.T, s.session, prompt); !sameText(got, want) {
 		s.Errorf("the answer to %q is %q, want %q", prompt, got, want)
 	}
 }
 
 // wantUsage compares what was served with what the given sinks were told.
-func (s *scene) wantUsage(sinks ...*Sink) {
+func (s *scene) wantUsage(sinks ...*sessiontest.Sink) {
 	s.Helper()
 	reported := sinks[0].Tokens()
 	for _, sink := range sinks[1:] {

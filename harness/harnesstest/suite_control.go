@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"example.com/runhost/harness"
+	"example.com/runhost/harness/internal/sessiontest"
 	"example.com/runhost/protocol"
 )
 
@@ -16,7 +17,7 @@ import (
 const quiet = 300 * time.Millisecond
 
 // beginGated starts a turn and returns while its first command runs.
-func (s *scene) beginGated(then ...Reply) (*Turn, *Gate) {
+func (s *scene) beginGated(then ...Reply) (*sessiontest.Turn, *Gate) {
 	s.Helper()
 	gate := s.machine.Gate()
 	s.play(append([]Reply{{Shell: gate.Command}}, then...)...)
@@ -36,16 +37,16 @@ func (s *scene) offer(text string) bool {
 }
 
 // finish waits for a turn and then, as the host does, makes another of what it left undone.
-func (s *scene) finish(turn *Turn, refused ...string) {
+func (s *scene) finish(turn *sessiontest.Turn, refused ...string) {
 	s.Helper()
 	outcome := turn.Outcome()
 	if left := slices.Concat(outcome.Undelivered, refused); len(left) > 0 || outcome.Paused {
-		Answer(s.T, s.session, strings.Join(append(left, "Go on."), "\n"))
+		sessiontest.Answer(s.T, s.session, strings.Join(append(left, "Go on."), "\n"))
 	}
 }
 
 // guide offers text, calls then, and sees the turn to its end.
-func (s *scene) guide(turn *Turn, text string, then func()) (taken bool) {
+func (s *scene) guide(turn *sessiontest.Turn, text string, then func()) (taken bool) {
 	s.Helper()
 	var refused []string
 	if taken = s.offer(text); !taken && text != "" {
@@ -115,7 +116,7 @@ func (s *scene) wantAdvice(adviser harness.Adviser) {
 	adviser.Advise("advice-during-an-answer")
 	close(answer)
 	turn.Outcome()
-	Answer(s.T, s.session, "Run another command.")
+	sessiontest.Answer(s.T, s.session, "Run another command.")
 	if got := s.requests() - before; got != 5 || s.server.Last().Has("advice-during-an-answer") {
 		s.Errorf("three turns took %d requests, want 5 and no late advice in %q", got, s.server.Last().Latest)
 	}
@@ -123,15 +124,15 @@ func (s *scene) wantAdvice(adviser harness.Adviser) {
 
 // pauseAtCommand returns a turn that was paused during a command, once that has finished.
 // The model keeps back what it is asked until resumed is closed.
-func (s *scene) pauseAtCommand(resumed <-chan struct{}) *Turn {
+func (s *scene) pauseAtCommand(resumed <-chan struct{}) *sessiontest.Turn {
 	s.Helper()
-	before, calls := s.requests(), len(EventsOf[protocol.ToolFinished](s.sink))
+	before, calls := s.requests(), len(sessiontest.EventsOf[protocol.ToolFinished](s.sink))
 	turn, gate := s.beginGated(Reply{Hold: resumed})
 	for range 2 {
 		must(s.T, s.session.Pause(Context(s.T)))
 	}
 	gate.Release()
-	if end := AwaitEvent[protocol.ToolFinished](s.T, s.sink, calls+1); end.IsError || !gate.Finished() {
+	if end := sessiontest.AwaitEvent[protocol.ToolFinished](s.T, s.sink, calls+1); end.IsError || !gate.Finished() {
 		s.Errorf("the pause cut the command short: %s", end.Output)
 	}
 	time.Sleep(quiet)
@@ -168,7 +169,7 @@ func pause(s *scene) {
 
 	before = s.requests()
 	turn = s.pauseAtCommand(make(chan struct{}))
-	Close(s.T, s.session)
+	sessiontest.Close(s.T, s.session)
 	s.machine.WantNoSurvivors()
 	if outcome, err := turn.Wait(); err == nil && !outcome.Paused {
 		s.Error("a turn that was closed in a pause succeeded")
@@ -176,7 +177,7 @@ func pause(s *scene) {
 	s.wantNoRequestAfter(before + 1)
 }
 
-func (s *scene) wantCancelled(turn *Turn) {
+func (s *scene) wantCancelled(turn *sessiontest.Turn) {
 	s.Helper()
 	if _, err := turn.Wait(); !errors.Is(err, context.Canceled) {
 		s.Errorf("the cancelled turn returned %v, want its context's error", err)
@@ -195,7 +196,7 @@ func cancelDuringCommand(s *scene) {
 	if s.can(LiveUsage) {
 		s.wantUsage(s.sink)
 	}
-	Close(s.T, s.session)
+	sessiontest.Close(s.T, s.session)
 	s.wantNoRequestAfter(1)
 }
 
@@ -217,7 +218,7 @@ func cancelFromUsage(s *scene) {
 	if s.can(ExactStop) {
 		s.wantUsage(s.sink)
 	}
-	Close(s.T, s.session)
+	sessiontest.Close(s.T, s.session)
 	s.wantNoRequestAfter(Receive(s.T, "the limit", atLimit))
 }
 
@@ -231,7 +232,7 @@ func closeDuringTurn(s *scene) {
 	daemon.AwaitStart()
 	gate.AwaitStart()
 
-	Close(s.T, s.session)
+	sessiontest.Close(s.T, s.session)
 	s.machine.WantNoSurvivors()
 	if _, err := turn.Wait(); err == nil {
 		s.Error("a turn that was closed succeeded")

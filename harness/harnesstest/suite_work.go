@@ -13,6 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"example.com/runhost/harness"
+	"example.com/runhost/harness/internal/sessiontest"
 	"example.com/runhost/protocol"
 )
 
@@ -77,10 +78,10 @@ func converse(s *scene) {
 func (s *scene) wantText(answer string) {
 	s.Helper()
 	var text, deltas strings.Builder
-	for _, e := range EventsOf[protocol.TextOutput](s.sink) {
+	for _, e := range sessiontest.EventsOf[protocol.TextOutput](s.sink) {
 		text.WriteString(e.Text)
 	}
-	for _, e := range EventsOf[protocol.TextDelta](s.sink) {
+	for _, e := range sessiontest.EventsOf[protocol.TextDelta](s.sink) {
 		deltas.WriteString(e.Text)
 	}
 	if strings.Count(text.String(), answer) != 1 {
@@ -118,7 +119,7 @@ func (s *scene) wantShellCall(input, output string) {
 func (s *scene) wantResume() {
 	s.Helper()
 	first := s.sink
-	Close(s.T, s.session)
+	sessiontest.Close(s.T, s.session)
 	s.machine.WantNoSurvivors()
 	if s.req.Resume = first.Identity().ID; s.req.Resume == "" {
 		s.Fatal("the session has no id to resume by")
@@ -129,7 +130,7 @@ func (s *scene) wantResume() {
 	if !s.server.Last().Has("Second answer.") {
 		s.Error("the resumed session does not know its past")
 	}
-	if texts, deltas := EventsOf[protocol.TextOutput](s.sink), EventsOf[protocol.TextDelta](s.sink); len(texts) != 1 || len(deltas) != 0 {
+	if texts, deltas := sessiontest.EventsOf[protocol.TextOutput](s.sink), sessiontest.EventsOf[protocol.TextDelta](s.sink); len(texts) != 1 || len(deltas) != 0 {
 		s.Errorf("the resumed session relayed %q and %q, want only its new answer", texts, deltas)
 	}
 	s.wantUsage(first, s.sink)
@@ -175,7 +176,7 @@ func callHostTools(s *scene) {
 	if last := s.server.Last(); !last.Has("meaning-of-alpha") || !last.Has("meaning-of-beta") {
 		s.Errorf("the model got %q, want both results", last.Latest)
 	}
-	started, finished := EventsOf[protocol.ToolStarted](s.sink), EventsOf[protocol.ToolFinished](s.sink)
+	started, finished := sessiontest.EventsOf[protocol.ToolStarted](s.sink), sessiontest.EventsOf[protocol.ToolFinished](s.sink)
 	if len(started) != 2 || len(finished) != 2 {
 		s.Fatalf("%d calls started and %d finished, want 2 of each", len(started), len(finished))
 	}
@@ -198,15 +199,15 @@ func classifyFailures(s *scene) {
 		_, err := s.session.Turn(Context(s.T), "Say something.")
 		return err
 	}
-	WantFailure(s.T, fail(ServerError()), harness.Server)
-	WantFailure(s.T, fail(UnknownModel()), harness.Model)
+	sessiontest.WantFailure(s.T, fail(ServerError()), harness.Server)
+	sessiontest.WantFailure(s.T, fail(UnknownModel()), harness.Model)
 	resets := time.Now().Add(3 * time.Hour).Truncate(time.Second)
-	if got := WantClass(s.T, fail(PlanLimit(resets)), harness.Limit).ResetsAt; s.can(ResetTime) && !got.Equal(resets) {
+	if got := sessiontest.WantClass(s.T, fail(PlanLimit(resets)), harness.Limit).ResetsAt; s.can(ResetTime) && !got.Equal(resets) {
 		s.Errorf("the limit resets at %v, want %v", got, resets)
 	}
-	WantFailure(s.T, fail(Unauthorized()), harness.Auth, s.subject.LoginMend)
+	sessiontest.WantFailure(s.T, fail(Unauthorized()), harness.Auth, s.subject.LoginMend)
 
-	if texts := EventsOf[protocol.TextOutput](s.sink); len(texts) > 0 {
+	if texts := sessiontest.EventsOf[protocol.TextOutput](s.sink); len(texts) > 0 {
 		s.Errorf("a failure was relayed as the agent's own words: %q", texts)
 	}
 	s.wantUsage(s.sink)

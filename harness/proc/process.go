@@ -50,7 +50,7 @@ type Launcher struct {
 	// use. Their errors are ignored.
 	Stdout, Stderr io.Writer
 
-	spare chan *berth // holds at most the one of WithSpare
+	spare chan *idleKeeper // holds at most the one of WithSpare
 }
 
 // A Command says what to run.
@@ -105,11 +105,11 @@ func (l Launcher) start(c Command, combine bool) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	b, err := l.berthFor(wiring{pipeStdin: c.Stdin, combined: combine})
+	keeper, err := l.idleKeeperFor(wiring{pipeStdin: c.Stdin, combined: combine})
 	if err != nil {
 		return nil, fmt.Errorf("start %s: %w", c.Argv[0], err)
 	}
-	if err := b.run(s); err != nil {
+	if err := keeper.run(s); err != nil {
 		return nil, fmt.Errorf("start %s: %w", c.Argv[0], explain(err))
 	}
 
@@ -117,12 +117,12 @@ func (l Launcher) start(c Command, combine bool) (*Process, error) {
 	if combine {
 		tailSize = combinedTailSize
 	}
-	p := &Process{tree: b.tree, tail: &tail{size: tailSize}, grace: max(c.Grace, stopGrace), done: make(chan struct{})}
-	stdout := &output{pipe: b.host.out, log: l.maskedLog(l.Stdout)}
-	stderr := &output{pipe: b.host.err, log: l.maskedLog(p.tail, l.Stderr)}
+	p := &Process{tree: keeper.tree, tail: &tail{size: tailSize}, grace: max(c.Grace, stopGrace), done: make(chan struct{})}
+	stdout := &output{pipe: keeper.host.out, log: l.maskedLog(l.Stdout)}
+	stderr := &output{pipe: keeper.host.err, log: l.maskedLog(p.tail, l.Stderr)}
 	p.Stdout = stdout
 	if c.Stdin {
-		p.Stdin = b.host.in
+		p.Stdin = keeper.host.in
 	}
 	go p.supervise(stdout, stderr, c.Stderr)
 	return p, nil

@@ -12,12 +12,13 @@ import (
 
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/harnesstest"
+	"example.com/runhost/harness/internal/sessiontest"
 	"example.com/runhost/protocol"
 )
 
 // A tap hands events to a function, and keeps none.
 type tap struct {
-	harnesstest.Sink
+	sessiontest.Sink
 	event func(protocol.Event)
 }
 
@@ -31,7 +32,7 @@ func openFlood(t testing.TB, chunks, repeats int, event func(protocol.Event)) ha
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { harnesstest.Close(t, session) })
+	t.Cleanup(func() { sessiontest.Close(t, session) })
 	return session
 }
 
@@ -67,7 +68,7 @@ func TestALongMessageIsRelayedWholeInPiecesAndNeverHeld(t *testing.T) {
 				}
 			}
 		})
-		answer := harnesstest.Answer(t, session, unit)
+		answer := sessiontest.Answer(t, session, unit)
 		if sum := string(want.Sum(nil)); string(outputs.Sum(nil)) != sum || string(deltas.Sum(nil)) != sum {
 			t.Errorf("the text of %d chunks was changed", chunks)
 		}
@@ -81,7 +82,7 @@ func BenchmarkRelay(b *testing.B) {
 	const chunks = 100_000
 	session := openFlood(b, chunks, 200, func(protocol.Event) {})
 	for b.Loop() {
-		harnesstest.Answer(b, session, "x")
+		sessiontest.Answer(b, session, "x")
 	}
 	b.ReportMetric(float64(b.N*chunks)/b.Elapsed().Seconds(), "chunks/s")
 }
@@ -89,6 +90,6 @@ func BenchmarkRelay(b *testing.B) {
 func BenchmarkLineOf50MB(b *testing.B) {
 	session := openFlood(b, 1, 1_000_000, func(protocol.Event) {})
 	for b.Loop() {
-		harnesstest.Answer(b, session, strings.Repeat("x", 48)+"\n")
+		sessiontest.Answer(b, session, strings.Repeat("x", 48)+"\n")
 	}
 }

@@ -8,8 +8,8 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"example.com/runhost/harness/harnesstest"
 	"example.com/runhost/harness/internal/fuzztest"
+	"example.com/runhost/harness/internal/sessiontest"
 	"example.com/runhost/harness/internal/tally"
 	"example.com/runhost/protocol"
 )
@@ -42,7 +42,7 @@ func FuzzUpdates(f *testing.F) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		sink := new(harnesstest.Sink)
+		sink := new(sessiontest.Sink)
 		feed := newFeed("agent", fuzztest.Request(), sink, func() {})
 		feed.follow("s", charged)
 		feed.begin(t.Context())

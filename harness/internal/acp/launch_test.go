@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"example.com/runhost/harness"
-	"example.com/runhost/harness/harnesstest"
+	"example.com/runhost/harness/internal/sessiontest"
 )
 
 func TestAHandshakeThatFailsIsClassified(t *testing.T) {
@@ -24,11 +24,11 @@ func TestAHandshakeThatFailsIsClassified(t *testing.T) {
 		_, h, req := scripted(t, "exit 3", c.steps...)
 		req.Model = "c"
 		_, err := h.Check(t.Context(), req)
-		harnesstest.WantFailure(t, err, c.class, c.message)
+		sessiontest.WantFailure(t, err, c.class, c.message)
 	}
 	_, _, req := scripted(t, "")
 	_, err := row("no-such-agent").Check(t.Context(), req)
-	harnesstest.WantFailure(t, err, harness.Binary)
+	sessiontest.WantFailure(t, err, harness.Binary)
 }
 
 func TestModelEffortAndModeAreChosenFromWhatIsOffered(t *testing.T) {
@@ -38,7 +38,7 @@ func TestModelEffortAndModeAreChosenFromWhatIsOffered(t *testing.T) {
 			`"configOptions":[{"id":"m","category":"model","currentValue":"a","options":[{"group":"g","options":[{"value":"a"},{"value":"b"}]}]}]}`,
 		`"result":{"configOptions":[{"id":"e","category":"thought_level","options":[{"value":"high"}]}]}`, `"result":{}`, `"result":{}`)
 	h.Model, req.Effort, req.Access = "b", "high", harness.ReadOnly
-	_, sink := harnesstest.Open(t, h, req)
+	_, sink := sessiontest.Open(t, h, req)
 	for _, want := range []string{`"configId":"m","sessionId":"s","value":"b"`, `"configId":"e","sessionId":"s","value":"high"`, `"modeId":"plan"`} {
 		if got := m.ReadFile("requests"); !strings.Contains(got, want) {
 			t.Errorf("want %s in\n%s", want, got)

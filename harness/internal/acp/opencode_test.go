@@ -8,6 +8,7 @@ import (
 
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/harnesstest"
+	"example.com/runhost/harness/internal/sessiontest"
 	"example.com/runhost/protocol"
 )
 
@@ -25,11 +26,11 @@ func TestOpenCodeWorksIsCancelledFailsAndResumes(t *testing.T) {
 	))
 	const perRequest protocol.Money = 450_000 // 100 tokens in and 10 out
 
-	session, sink := harnesstest.Open(t, h, req)
-	if got := harnesstest.Answer(t, session, "Run it."); got != "It printed hi." || m.Sh(req.Dir, "cat made") != "hi" {
+	session, sink := sessiontest.Open(t, h, req)
+	if got := sessiontest.Answer(t, session, "Run it."); got != "It printed hi." || m.Sh(req.Dir, "cat made") != "hi" {
 		t.Errorf("the answer is %q", got)
 	}
-	call := harnesstest.AwaitEvent[protocol.ToolStarted](t, sink, 1)
+	call := sessiontest.AwaitEvent[protocol.ToolStarted](t, sink, 1)
 	if call.Tool != "bash" || !strings.Contains(string(call.Input), "tee made") || sink.Identity().Model != harnesstest.PiModel {
 		t.Errorf("%+v called %s with %s", sink.Identity(), call.Tool, call.Input)
 	}
@@ -38,28 +39,28 @@ func TestOpenCodeWorksIsCancelledFailsAndResumes(t *testing.T) {
 		t.Error("the model may start sub-agents")
 	}
 
-	turn := harnesstest.Begin(t, session, sink, "Wait.")
+	turn := sessiontest.Begin(t, session, sink, "Wait.")
 	gate.AwaitStart()
 	turn.Cancel()
 	if _, err := turn.Wait(); !errors.Is(err, context.Canceled) {
 		t.Errorf("the cancelled turn returned %v", err)
 	}
 	_, err := session.Turn(harnesstest.Context(t), "Fail.")
-	harnesstest.WantFailure(t, err, harness.Auth)
-	harnesstest.Close(t, session)
+	sessiontest.WantFailure(t, err, harness.Auth)
+	sessiontest.Close(t, session)
 
 	server.Play(harnesstest.Replies(reply{Text: "Still here."}, reply{Shell: "rm made"}, reply{Text: "I could not."}))
 	req.Resume, req.Access = sink.Identity().ID, harness.ReadOnly
-	session, sink = harnesstest.Open(t, h, req)
-	if got := harnesstest.Answer(t, session, "Again."); got != "Still here." || len(sink.Events()) != 1 || !server.Last().Has("It printed hi.") {
+	session, sink = sessiontest.Open(t, h, req)
+	if got := sessiontest.Answer(t, session, "Again."); got != "Still here." || len(sink.Events()) != 1 || !server.Last().Has("It printed hi.") {
 		t.Errorf("the resumed session answered %q, with %+v", got, sink.Events())
 	}
 	wantTurnCost(t, sink, perRequest)
-	harnesstest.Answer(t, session, "Remove it.")
+	sessiontest.Answer(t, session, "Remove it.")
 	m.Sh(req.Dir, "test -e made")
 }
 
-func wantTurnCost(t *testing.T, sink *harnesstest.Sink, want protocol.Money) {
+func wantTurnCost(t *testing.T, sink *sessiontest.Sink, want protocol.Money) {
 	t.Helper()
 	if sink.Cost() != want || sink.Tokens().Total() == 0 {
 		t.Errorf("the usage is %+v, want tokens and a cost of %d", sink.Usages(), want)

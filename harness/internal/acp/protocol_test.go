@@ -10,6 +10,7 @@ import (
 
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/harnesstest"
+	"example.com/runhost/harness/internal/sessiontest"
 	"example.com/runhost/protocol"
 )
 
@@ -25,8 +26,8 @@ func TestOddUpdatesLeaveAWellFormedStream(t *testing.T) {
 		update(`"sessionUpdate":"tool_call_update","toolCallId":"a","status":"completed"`)+
 		update(`"sessionUpdate":"tool_call","toolCallId":"b","title":"grep","status":"in_progress","rawInput":{}`)+
 		chunk("Two")+`"result":{"stopReason":"max_tokens"}`)
-	session, sink := harnesstest.Open(t, h, req)
-	answer := harnesstest.Answer(t, session, "Go.")
+	session, sink := sessiontest.Open(t, h, req)
+	answer := sessiontest.Answer(t, session, "Go.")
 	want := []protocol.Event{
 		protocol.TextOutput{Text: "One😀"},
 		protocol.ToolStarted{CallID: "a", Tool: "read", Input: []byte(`{"title":"Read x"}`)},
@@ -49,9 +50,9 @@ func TestEveryQuestionIsAnsweredByAccess(t *testing.T) {
 	for access, want := range map[harness.Access]string{harness.Write: "yyy", harness.ReadOnly: "ynn", harness.DelegateOnly: "nnn"} {
 		m, h, req := scripted(t, drain, hello, created, ask("read")+ask("edit")+ask("fetch")+`{"id":0,"method":"cursor/ask_question"}`+"\n"+ended)
 		req.Access = access
-		session, _ := harnesstest.Open(t, h, req)
-		harnesstest.Answer(t, session, "Go.")
-		harnesstest.Close(t, session)
+		session, _ := sessiontest.Open(t, h, req)
+		sessiontest.Answer(t, session, "Go.")
+		sessiontest.Close(t, session)
 		if got := m.Sh(m.Home, `sed -n 's/.*"optionId":"\(.\)".*/\1/p; s/.*-32601.*/?/p' requests | tr -d '\n'`); got != want+"?" {
 			t.Errorf("with access %d the answers are %q, want %q", access, got, want+"?")
 		}
@@ -61,8 +62,8 @@ func TestEveryQuestionIsAnsweredByAccess(t *testing.T) {
 func TestAnAgentThatIgnoresACancelIsEnded(t *testing.T) {
 	t.Parallel()
 	m, h, req := scripted(t, "sleep 600", hello, created)
-	session, sink := harnesstest.Open(t, h, req)
-	turn := harnesstest.Begin(t, session, sink, "Go.")
+	session, sink := sessiontest.Open(t, h, req)
+	turn := sessiontest.Begin(t, session, sink, "Go.")
 	if err := session.Steer(t.Context(), "More."); !errors.Is(err, harness.ErrNotDelivered) {
 		t.Errorf("Steer, which was not advertised, returned %v", err)
 	}
@@ -95,8 +96,8 @@ func TestGuidanceThatTheModelNeverSawComesBack(t *testing.T) {
 			t.Parallel()
 			m, h, req := scripted(t, "read -r prompt; read -r guidance; "+c.before+
 				"until test -e ~/steered; do sleep 0.02; done; "+c.after+drain, steers, created)
-			session, sink := harnesstest.Open(t, h, req)
-			turn := harnesstest.Begin(t, session, sink, "Go.")
+			session, sink := sessiontest.Open(t, h, req)
+			turn := sessiontest.Begin(t, session, sink, "Go.")
 			err := session.Steer(harnesstest.Context(t), "More.")
 			m.WriteFile("steered", "")
 			outcome, _ := turn.Wait()

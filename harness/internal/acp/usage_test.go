@@ -9,6 +9,7 @@ import (
 
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/harnesstest"
+	"example.com/runhost/harness/internal/sessiontest"
 	"example.com/runhost/host/budget"
 	"example.com/runhost/protocol"
 )
@@ -17,7 +18,7 @@ import (
 type meteredSession struct {
 	t       *testing.T
 	session harness.Session
-	sink    *harnesstest.Sink
+	sink    *sessiontest.Sink
 	meter   *budget.Meter
 	metered int // how many of the sink's increments the meter has had
 }
@@ -28,7 +29,7 @@ func openMetered(t *testing.T, h harness.Harness, req harness.Request) *meteredS
 	if err != nil {
 		t.Fatal(err)
 	}
-	session, sink := harnesstest.Open(t, h, req)
+	session, sink := sessiontest.Open(t, h, req)
 	return &meteredSession{t: t, session: session, sink: sink, meter: budget.NewMeter(plan, budget.Prices{}, protocol.Spend{})}
 }
 
@@ -42,7 +43,7 @@ func (m *meteredSession) spent() protocol.Spend {
 
 func (m *meteredSession) turn() {
 	m.t.Helper()
-	harnesstest.Answer(m.t, m.session, "Go.")
+	sessiontest.Answer(m.t, m.session, "Go.")
 	m.spent()
 	m.meter.EndTurn(budget.Account{}, true)
 }
@@ -67,7 +68,7 @@ func TestACostJustAfterTheAnswerPricesThatTurn(t *testing.T) {
 	_, h, req := scripted(t, "read -r prompt; printf %s "+harnesstest.Quote(both)+"; "+drain, hello, created)
 	m := openMetered(t, h, req)
 	m.turn()
-	harnesstest.Close(t, m.session)
+	sessiontest.Close(t, m.session)
 	if got := m.spent(); got.SpentUSD != 7*protocol.Cent || got.SpentTokens != 100_000 {
 		t.Errorf("charged %+v, want 7 cents for 100,000 tokens", got)
 	}
@@ -83,7 +84,7 @@ func TestAResumedSessionStillExpectsItsCost(t *testing.T) {
 	req.StateDir, req.Resume = first.StateDir, "s"
 	m := openMetered(t, h, req)
 	m.turn()
-	harnesstest.Close(t, m.session)
+	sessiontest.Close(t, m.session)
 	if got := m.spent().SpentUSD; got != 7*protocol.Cent {
 		t.Errorf("charged %v, want 7 cents and no fallback", got)
 	}
@@ -96,7 +97,7 @@ func TestATurnThatWasPricedByItsTokensIsNotChargedAgain(t *testing.T) {
 	m.turn()
 	first := m.spent().SpentUSD
 	machine.WriteFile("released", "")
-	harnesstest.AwaitEvent[protocol.ToolFinished](t, m.sink, 1)
+	sessiontest.AwaitEvent[protocol.ToolFinished](t, m.sink, 1)
 	m.spent()
 	m.meter.Settle()
 	m.turn()
@@ -125,7 +126,7 @@ func TestALateCostTakesThePlaceOfTheFallback(t *testing.T) {
 				m.meter.Settle()
 			}
 			machine.WriteFile("released", "")
-			harnesstest.AwaitEvent[protocol.ToolFinished](t, m.sink, 1)
+			sessiontest.AwaitEvent[protocol.ToolFinished](t, m.sink, 1)
 			m.spent()
 			m.meter.Settle()
 			if got := m.spent().SpentUSD; got != c.want {
@@ -141,7 +142,7 @@ func TestTheRestOfACostIsChargedEvenAfterItsTurn(t *testing.T) {
 	m := openMetered(t, h, req)
 	m.turn()
 	machine.WriteFile("released", "")
-	harnesstest.AwaitEvent[protocol.ToolFinished](t, m.sink, 1)
+	sessiontest.AwaitEvent[protocol.ToolFinished](t, m.sink, 1)
 	m.turn()
 	if got := m.spent().SpentUSD; got != 10*protocol.Cent {
 		t.Errorf("charged %v, want the agent's total of 10 cents", got)
@@ -152,11 +153,11 @@ func TestASessionWhoseChargesAreUnknownIsNotResumed(t *testing.T) {
 	t.Parallel()
 	_, h, req := scripted(t, drain, hello, `"result":null`)
 	req.Resume = "s"
-	session, err := h.Open(harnesstest.Context(t), req, new(harnesstest.Sink))
+	session, err := h.Open(harnesstest.Context(t), req, new(sessiontest.Sink))
 	if err == nil {
-		harnesstest.Close(t, session)
+		sessiontest.Close(t, session)
 	}
-	harnesstest.WantFailure(t, err, harness.Agent, "state directory")
+	sessiontest.WantFailure(t, err, harness.Agent, "state directory")
 }
 
 func TestARunningTotalIsChargedOnceEvenAcrossAResume(t *testing.T) {
@@ -165,8 +166,8 @@ func TestARunningTotalIsChargedOnceEvenAcrossAResume(t *testing.T) {
 	_, h, first := scripted(t, drain, hello, created, cost("0.25")+cost("0.25")+cost("0")+cost("0.28")+
 		update(`"sessionUpdate":"usage_update","cost":{"currency":"EUR","amount":5}`)+
 		`"result":{"usage":{"inputTokens":100,"cachedReadTokens":60,"outputTokens":5,"totalTokens":105}}`)
-	session, sink := harnesstest.Open(t, h, first)
-	harnesstest.Answer(t, session, "Go.")
+	session, sink := sessiontest.Open(t, h, first)
+	sessiontest.Answer(t, session, "Go.")
 	want := []harness.Usage{{Cost: 25 * cent, WholeTurn: true}, {Cost: 3 * cent, WholeTurn: true}, {Tokens: protocol.Tokens{Input: 40, CacheRead: 60, Output: 5}}}
 	if diff := cmp.Diff(want, sink.Usages()); diff != "" {
 		t.Errorf("usage (-want +got):\n%s", diff)
@@ -175,8 +176,8 @@ func TestARunningTotalIsChargedOnceEvenAcrossAResume(t *testing.T) {
 	for _, total := range []string{"0.30", "0.02"} { // the counter goes on, or starts again
 		_, h, req := scripted(t, drain, hello, cost("0.28")+`"result":null`, cost(total)+ended)
 		req.StateDir, req.Resume = first.StateDir, "s"
-		session, sink := harnesstest.Open(t, h, req)
-		if harnesstest.Answer(t, session, "Go."); sink.Cost() != 2*cent {
+		session, sink := sessiontest.Open(t, h, req)
+		if sessiontest.Answer(t, session, "Go."); sink.Cost() != 2*cent {
 			t.Errorf("a total of %s was charged as %v", total, sink.Cost())
 		}
 	}
@@ -184,7 +185,7 @@ func TestARunningTotalIsChargedOnceEvenAcrossAResume(t *testing.T) {
 
 // A slowSink keeps a turn in Working.
 type slowSink struct {
-	harnesstest.Sink
+	sessiontest.Sink
 	working func()
 }
 
@@ -207,8 +208,8 @@ func TestCloseWaitsForTheUsageOfTheTurnThatItEnds(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	harnesstest.Begin(t, session, &sink.Sink, "Go.")
-	harnesstest.Close(t, session)
+	sessiontest.Begin(t, session, &sink.Sink, "Go.")
+	sessiontest.Close(t, session)
 	if got := sink.Tokens().Input; got != 7 {
 		t.Errorf("%d tokens were reported by the end of Close, want 7", got)
 	}

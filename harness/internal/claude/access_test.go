@@ -14,6 +14,7 @@ import (
 
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/harnesstest"
+	"example.com/runhost/harness/internal/sessiontest"
 	"example.com/runhost/protocol"
 )
 
@@ -83,7 +84,7 @@ func TestADelegatorHasOnlyTheHostsToolsAndGetsWholeResults(t *testing.T) {
 	if last := r.server.Last(); !slices.Equal(offered(last), []string{"mcp__host__delegate"}) || !last.Has(report) {
 		t.Errorf("the model was offered %q, and got %d bytes", last.Tools, len(last.Latest))
 	}
-	if ends := harnesstest.EventsOf[protocol.ToolFinished](r.sink); len(ends) != 1 || gjson.GetBytes(ends[0].Output, "details.child").Str != "c1" {
+	if ends := sessiontest.EventsOf[protocol.ToolFinished](r.sink); len(ends) != 1 || gjson.GetBytes(ends[0].Output, "details.child").Str != "c1" {
 		t.Errorf("got %d ends of the call, want one with its details", len(ends))
 	}
 }
@@ -97,17 +98,17 @@ func TestACancelledTurnEndsItsHostToolAndLeavesTheSessionUsable(t *testing.T) {
 		return harness.ToolResult{Text: "abandoned", IsError: true}
 	})
 	r.open()
-	turn := harnesstest.Begin(t, r.session, r.sink, "Delegate.")
+	turn := sessiontest.Begin(t, r.session, r.sink, "Delegate.")
 	harnesstest.Receive(t, "the call", called)
 	turn.Cancel()
 	if _, err := turn.Wait(); !errors.Is(err, context.Canceled) {
 		t.Errorf("Turn returned %v, want its context's error", err)
 	}
-	if ends := harnesstest.EventsOf[protocol.ToolFinished](r.sink); len(ends) != 1 || !ends[0].IsError {
+	if ends := sessiontest.EventsOf[protocol.ToolFinished](r.sink); len(ends) != 1 || !ends[0].IsError {
 		t.Errorf("the call ended as %+v, want one error", ends)
 	}
 	r.wantRequests(1)
-	if got := harnesstest.Answer(t, r.session, "Go on."); got != "Done." {
+	if got := sessiontest.Answer(t, r.session, "Go on."); got != "Done." {
 		t.Errorf("the next turn answered %q", got)
 	}
 	r.wantAllUsage()
@@ -117,12 +118,12 @@ func TestAPauseHoldsBackAToolThatHasNotStarted(t *testing.T) {
 	paused := make(chan struct{})
 	r := realRig(t, harnesstest.Subscription, reply{Shell: "touch ran", Hold: paused})
 	r.open()
-	turn := harnesstest.Begin(t, r.session, r.sink, "Work.")
+	turn := sessiontest.Begin(t, r.session, r.sink, "Work.")
 	if err := r.session.Pause(t.Context()); err != nil {
 		t.Fatal(err)
 	}
 	close(paused)
-	harnesstest.AwaitEvent[protocol.ToolStarted](t, r.sink, 1)
+	sessiontest.AwaitEvent[protocol.ToolStarted](t, r.sink, 1)
 	time.Sleep(300 * time.Millisecond) // no event can prove that nothing will happen
 	if r.has("ran") {
 		t.Error("the tool ran during the pause")
@@ -140,7 +141,7 @@ func TestAPausedTurnThatReachesItsAnswerEnds(t *testing.T) {
 	paused := make(chan struct{})
 	r := realRig(t, harnesstest.Subscription, reply{Text: "Done.", Hold: paused})
 	r.open()
-	turn := harnesstest.Begin(t, r.session, r.sink, "Work.")
+	turn := sessiontest.Begin(t, r.session, r.sink, "Work.")
 	if err := r.session.Pause(t.Context()); err != nil {
 		t.Fatal(err)
 	}
@@ -154,7 +155,7 @@ func TestAPromptThatAHookRefusesIsNoAnswer(t *testing.T) {
 	r := realRig(t, harnesstest.Subscription)
 	r.addSetting(`"hooks":{"UserPromptSubmit":[{"hooks":[{"type":"command","command":"echo the-reason >&2; exit 2"}]}]}`)
 	r.open()
-	harnesstest.WantFailure(t, r.turn(harnesstest.Context(t)), harness.Agent, "hook", "the-reason")
+	sessiontest.WantFailure(t, r.turn(harnesstest.Context(t)), harness.Agent, "hook", "the-reason")
 }
 
 func TestNoSettingTurnsTheGatesOff(t *testing.T) {
@@ -164,7 +165,7 @@ func TestNoSettingTurnsTheGatesOff(t *testing.T) {
 	r.addSetting(`"disableAllHooks":true`)
 	r.req.Auth = protocol.AuthAPI
 	r.open()
-	turn := harnesstest.Begin(t, r.session, r.sink, "Work.")
+	turn := sessiontest.Begin(t, r.session, r.sink, "Work.")
 	if err := r.session.Steer(t.Context(), "through-a-gate"); err != nil {
 		t.Fatal(err)
 	}

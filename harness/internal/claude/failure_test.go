@@ -7,6 +7,7 @@ import (
 
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/harnesstest"
+	"example.com/runhost/harness/internal/sessiontest"
 	"example.com/runhost/protocol"
 )
 
@@ -33,7 +34,7 @@ func TestOneSessionTellsItsFailuresApart(t *testing.T) {
 		r.wantError(r.turn(harnesstest.Context(t)), c.class, "claude: ")
 	}
 	r.server.Play(nil)
-	if got := harnesstest.Answer(t, r.session, "Again."); got != "ok" {
+	if got := sessiontest.Answer(t, r.session, "Again."); got != "ok" {
 		t.Errorf("after the failures the answer is %q", got)
 	}
 }

@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"example.com/runhost/harness"
-	"example.com/runhost/harness/harnesstest"
 	"example.com/runhost/harness/internal/fuzztest"
+	"example.com/runhost/harness/internal/sessiontest"
 )
 
 // FuzzRelay feeds the kinds of message that need no reply. Each comes twice, which must not count twice.
@@ -23,7 +23,7 @@ func FuzzRelay(f *testing.F) {
 			t.Skip("the link passes on only valid JSON")
 		}
 		parseMCP(parseQuestion(message))
-		sink := new(harnesstest.Sink)
+		sink := new(sessiontest.Sink)
 		r := newRelay(&session{sink: sink, req: fuzztest.Request()}, harness.Identity{}, nil)
 		feed := func() {
 			for _, kind := range []string{"assistant", "user", "result"} {
@@ -53,7 +53,7 @@ func FuzzTurn(f *testing.F) {
 {"type":"result","subtype":"success","result":"Done."}`)
 	gone := fuzztest.EndedLink(f)
 	f.Fuzz(func(t *testing.T, stream string) {
-		sink := new(harnesstest.Sink)
+		sink := new(sessiontest.Sink)
 		s := &session{poster: poster{gone}, req: fuzztest.Request(), sink: sink}
 		r, running := newRelay(s, harness.Identity{}, nil), newTurn(t.Context(), s.poster)
 		running.promptID, running.queued = "p", []input{{id: "p"}}

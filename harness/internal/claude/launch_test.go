@@ -12,6 +12,7 @@ import (
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/harnesstest"
 	"example.com/runhost/harness/internal/claude"
+	"example.com/runhost/harness/internal/sessiontest"
 	"example.com/runhost/protocol"
 )
 
@@ -98,9 +99,9 @@ func TestTheCheckoutInstructsButDoesNotConfigure(t *testing.T) {
 	r.open()
 	id := r.sink.Identity().ID
 	for _, prompt := range []string{"Look at @private.txt", "/clear"} {
-		harnesstest.Answer(t, r.session, prompt)
+		sessiontest.Answer(t, r.session, prompt)
 	}
-	harnesstest.Close(t, r.session)
+	sessiontest.Close(t, r.session)
 	last := r.server.Last()
 	if !last.Has("house-rule") || last.Has("rule-for-others") || last.Login != harnesstest.Subscription || r.has("ran") {
 		t.Errorf("login %s, hook or server ran: %v, request: %s", last.Login, r.has("ran"), last.Text)

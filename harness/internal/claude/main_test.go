@@ -14,6 +14,7 @@ import (
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/harnesstest"
 	"example.com/runhost/harness/internal/claude"
+	"example.com/runhost/harness/internal/sessiontest"
 )
 
 func TestMain(m *testing.M) {
@@ -44,7 +45,7 @@ type rig struct {
 	req     harness.Request
 
 	session harness.Session // set, with sink, by open
-	sink    *harnesstest.Sink
+	sink    *sessiontest.Sink
 }
 
 func newRig(t *testing.T) *rig {
@@ -63,14 +64,14 @@ func realRig(t *testing.T, login harnesstest.Login, replies ...reply) *rig {
 
 func (r *rig) open() {
 	r.Helper()
-	r.session, r.sink = harnesstest.Open(r.T, claude.Harness{}, r.req)
+	r.session, r.sink = sessiontest.Open(r.T, claude.Harness{}, r.req)
 }
 
 // run opens a session and runs a turn that must succeed.
 func (r *rig) run() string {
 	r.Helper()
 	r.open()
-	return harnesstest.Answer(r.T, r.session, "Work.")
+	return sessiontest.Answer(r.T, r.session, "Work.")
 }
 
 func (r *rig) turn(ctx context.Context) error {
@@ -81,16 +82,16 @@ func (r *rig) turn(ctx context.Context) error {
 // refused expects Open to fail in the given way.
 func (r *rig) refused(class harness.Class, mention string) {
 	r.Helper()
-	session, err := claude.Harness{}.Open(harnesstest.Context(r.T), r.req, new(harnesstest.Sink))
+	session, err := claude.Harness{}.Open(harnesstest.Context(r.T), r.req, new(sessiontest.Sink))
 	if err == nil {
-		harnesstest.Close(r.T, session)
+		sessiontest.Close(r.T, session)
 	}
 	r.wantError(err, class, mention)
 }
 
 func (r *rig) wantError(err error, class harness.Class, mention string) (resets time.Time) {
 	r.Helper()
-	harnesstest.WantFailure(r.T, err, class, mention)
+	sessiontest.WantFailure(r.T, err, class, mention)
 	return harness.Classify(err).ResetsAt
 }
 

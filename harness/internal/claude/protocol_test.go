@@ -12,6 +12,7 @@ import (
 
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/harnesstest"
+	"example.com/runhost/harness/internal/sessiontest"
 	"example.com/runhost/protocol"
 )
 
@@ -30,11 +31,11 @@ func TestNoiseIsSkippedAndEveryQuestionIsAnswered(t *testing.T) {
 		`{"type":"system","subtype":"model_fallback","original_model":"fake","fallback_model":"older"}`,
 		says("Fine."), succeeds("Fine."),
 	)
-	if got := harnesstest.Answer(t, r.session, "Work."); got != "Fine." || r.sink.Identity().Model != "older" {
+	if got := sessiontest.Answer(t, r.session, "Work."); got != "Fine." || r.sink.Identity().Model != "older" {
 		t.Errorf("the answer is %q, from %+v", got, r.sink.Identity())
 	}
 	harnesstest.Eventually(t, "the fake to hear the last answer", func() bool { return strings.Contains(r.machine.ReadFile(heardLog), `"request_id":"tool"`) })
-	harnesstest.Close(t, r.session)
+	sessiontest.Close(t, r.session)
 	heard := gjson.Parse("[" + strings.ReplaceAll(strings.TrimSpace(r.machine.ReadFile(heardLog)), "\n", ",") + "]")
 	for id, want := range map[string][2]string{
 		"form": {"response.action", "decline"}, "new": {"subtype", "error"},
@@ -46,7 +47,7 @@ func TestNoiseIsSkippedAndEveryQuestionIsAnswered(t *testing.T) {
 		}
 	}
 	r.wantNotices("declined", "new_question", "AskUserQuestion", "Dangerous removal", "from fake to older")
-	if ends := harnesstest.EventsOf[protocol.ToolFinished](r.sink); len(ends) != 1 || ends[0].Tool != "unknown" || string(ends[0].Output) != "null" {
+	if ends := sessiontest.EventsOf[protocol.ToolFinished](r.sink); len(ends) != 1 || ends[0].Tool != "unknown" || string(ends[0].Output) != "null" {
 		t.Errorf("the unmatched result became %+v", ends)
 	}
 }
@@ -80,7 +81,7 @@ func TestHowATurnEnds(t *testing.T) {
 			} else if err != nil {
 				t.Error(err)
 			}
-			if texts := harnesstest.EventsOf[protocol.TextOutput](r.sink); outcome.Answer != "Half." || len(texts) != 1 {
+			if texts := sessiontest.EventsOf[protocol.TextOutput](r.sink); outcome.Answer != "Half." || len(texts) != 1 {
 				t.Errorf("the answer is %q and the texts are %q, want what was said", outcome.Answer, texts)
 			}
 		})
@@ -140,7 +141,7 @@ func TestACLIThatIgnoresAnInterruptIsKilled(t *testing.T) {
 
 func (r *rig) cancelATurn() {
 	r.Helper()
-	turn := harnesstest.Begin(r.T, r.session, r.sink, "Work.")
+	turn := sessiontest.Begin(r.T, r.session, r.sink, "Work.")
 	turn.Cancel()
 	if _, err := turn.Wait(); !errors.Is(err, context.Canceled) {
 		r.Errorf("Turn returned %v, want its context's error", err)
@@ -157,7 +158,7 @@ func (r *rig) wantCleanInterrupt() {
 	if got := r.sink.Tokens().Output; got != 7 {
 		r.Errorf("the interrupted turn returned with %d of its 7 tokens", got)
 	}
-	if got := harnesstest.Answer(r.T, r.session, "Go on."); got != "Second." {
+	if got := sessiontest.Answer(r.T, r.session, "Go on."); got != "Second." {
 		r.Errorf("the next turn answered %q", got)
 	}
 }
@@ -186,7 +187,7 @@ func TestAPlanThatStillServesIsNoLimit(t *testing.T) {
 		`{"type":"rate_limit_event","rate_limit_info":{"status":"allowed_warning","resetsAt":4102444800,"utilization":0.99}}`,
 		succeeds("Fine."),
 	)
-	if got := harnesstest.Answer(t, r.session, "Work."); got != "Fine." || r.sink.Identity().Billing.Billed {
+	if got := sessiontest.Answer(t, r.session, "Work."); got != "Fine." || r.sink.Identity().Billing.Billed {
 		t.Errorf("the answer is %q, from %+v", got, r.sink.Identity())
 	}
 }
@@ -196,7 +197,7 @@ func TestEachDenialBehindASuccessIsShownOnce(t *testing.T) {
 		`{"type":"system","subtype":"permission_denied","tool_name":"Write","tool_use_id":"1"}`,
 		`{"type":"result","subtype":"success","permission_denials":[{"tool_name":"Write","tool_use_id":"1"},{"tool_name":"Edit","tool_use_id":"2"}]}`,
 	)
-	harnesstest.Answer(t, r.session, "Work.")
+	sessiontest.Answer(t, r.session, "Work.")
 	r.wantNotices("use Write", "use Edit")
 }
 
@@ -210,8 +211,8 @@ func TestRepeatedUsageAndRunningTotalsAreChargedOnce(t *testing.T) {
 	r := newRig(t)
 	r.fake(script{Inputs: [][]string{{started, opened, block(9), block(9), block(159), total("0.25")}, {started, opened, total("0.28")}}})
 	r.run()
-	harnesstest.Answer(t, r.session, "Go on.")
-	harnesstest.Close(t, r.session)
+	sessiontest.Answer(t, r.session, "Go on.")
+	sessiontest.Close(t, r.session)
 	first := r.sink
 
 	r.fake(script{Inputs: [][]string{{started, opened, total("0.03")}}}) // a new process counts from zero

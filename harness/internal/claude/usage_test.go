@@ -11,6 +11,7 @@ import (
 
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/harnesstest"
+	"example.com/runhost/harness/internal/sessiontest"
 	"example.com/runhost/protocol"
 )
 
@@ -46,10 +47,10 @@ func TestSubAgentsAndCompactionAreCountedOnceAtTheirOwnPrice(t *testing.T) {
 	if len(costs) != 2 || costs["claude-sonnet-5-6"] != (990_300*2+40*10)*micro || costs["claude-opus-5-6"] != (200*4+20*20)*micro {
 		t.Errorf("costs = %v", costs)
 	}
-	if texts := harnesstest.EventsOf[protocol.TextOutput](r.sink); len(texts) != 1 {
+	if texts := sessiontest.EventsOf[protocol.TextOutput](r.sink); len(texts) != 1 {
 		t.Errorf("texts = %q, want only the main loop's", texts)
 	}
-	if starts, ends := harnesstest.EventsOf[protocol.ToolStarted](r.sink), harnesstest.EventsOf[protocol.ToolFinished](r.sink); len(starts) != 3 || len(ends) != 3 {
+	if starts, ends := sessiontest.EventsOf[protocol.ToolStarted](r.sink), sessiontest.EventsOf[protocol.ToolFinished](r.sink); len(starts) != 3 || len(ends) != 3 {
 		t.Errorf("%d calls started and %d finished, want 3 with the sub-agent's", len(starts), len(ends))
 	}
 }
@@ -84,7 +85,7 @@ func (r *rig) wantExactStopAfter(n int) {
 	if err := r.turn(ctx); !errors.Is(err, context.Canceled) {
 		r.Errorf("Turn returned %v, want its context's error", err)
 	}
-	harnesstest.Close(r.T, r.session)
+	sessiontest.Close(r.T, r.session)
 	r.wantRequests(n)
 	r.wantAllUsage()
 }
@@ -108,7 +109,7 @@ func TestAdviceFromTheSinkReachesASubAgentAndThenItsParent(t *testing.T) {
 			r.session.(harness.Adviser).Advise("wrap-up-now")
 		}
 	})
-	harnesstest.Answer(t, r.session, "Work.")
+	sessiontest.Answer(t, r.session, "Work.")
 	var counts []int
 	for _, request := range r.server.Requests() {
 		counts = append(counts, strings.Count(request.Text, "wrap-up-now"))
@@ -156,7 +157,7 @@ func TestAllowedExtraUsageIsBilledWhileItLasts(t *testing.T) {
 	r.open()
 	var billed []bool
 	r.sink.OnUsage(func(harness.Usage) { billed = append(billed, r.sink.Identity().Billing.Billed) })
-	harnesstest.Answer(t, r.session, "Work.")
+	sessiontest.Answer(t, r.session, "Work.")
 	if want := []bool{false, true, false}; !slices.Equal(billed, want) {
 		t.Errorf("the responses were billed as %v, want %v", billed, want)
 	}

@@ -10,6 +10,7 @@ import (
 
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/harnesstest"
+	"example.com/runhost/harness/internal/sessiontest"
 	"example.com/runhost/protocol"
 )
 
@@ -46,8 +47,8 @@ func TestWriteModeIgnoresTheCheckoutsSettingsButNotItsInstructions(t *testing.T)
 
 			for range 2 { // the second session resumes the first
 				session, sink := r.open()
-				harnesstest.Answer(t, session, "Work.")
-				harnesstest.Close(t, session)
+				sessiontest.Answer(t, session, "Work.")
+				sessiontest.Close(t, session)
 				r.req.Resume = sink.Identity().ID
 				if last := r.model.Last(); !last.Has("from-agents-md") || last.Has("from-project-config") {
 					t.Errorf("the model has AGENTS.md: %v; the project's config: %v", last.Has("from-agents-md"), last.Has("from-project-config"))
@@ -81,7 +82,7 @@ func TestWorkspaceWriteAllowsTheWorkAndNothingMore(t *testing.T) {
 				reply{},
 			))
 			session, sink := r.open()
-			harnesstest.Answer(t, session, "Work.")
+			sessiontest.Answer(t, session, "Work.")
 
 			if got := r.Sh(r.req.Dir, "git log -1 --format=%s --name-only"); got != "Made\n\nmade.txt" {
 				t.Errorf("the last commit is %q; the model got %s", got, r.model.Await(3).Latest)
@@ -98,7 +99,7 @@ func TestReadOnlyShowsWhatItDenies(t *testing.T) {
 	r := newRig(t, harnesstest.Subscription, reply{Shell: "cat README.md"}, escalated("touch made"), patch("patched"))
 	r.req.Access, r.req.Args = harness.ReadOnly, []string{"--add-dir", "."}
 	session, sink := r.open()
-	harnesstest.Answer(t, session, "Work.")
+	sessiontest.Answer(t, session, "Work.")
 
 	if changes := r.Sh(r.req.Dir, "git status --short"); changes != "" || !r.model.Last().Has("# Sample") {
 		t.Errorf("the agent changed %q, and read %q", changes, r.model.Await(2).Latest)
@@ -106,7 +107,7 @@ func TestReadOnlyShowsWhatItDenies(t *testing.T) {
 	wantNotice(t, sink, "--add-dir")
 	wantNotice(t, sink, "touch made")
 	wantNotice(t, sink, "change files")
-	if ends := harnesstest.EventsOf[protocol.ToolFinished](sink); len(ends) != 3 || ends[0].IsError || !ends[1].IsError || !ends[2].IsError {
+	if ends := sessiontest.EventsOf[protocol.ToolFinished](sink); len(ends) != 3 || ends[0].IsError || !ends[1].IsError || !ends[2].IsError {
 		t.Errorf("the calls ended as %+v, want a success and two errors", ends)
 	}
 }
@@ -126,7 +127,7 @@ func TestDelegateOnlyLeavesTheHostsTools(t *testing.T) {
 	r.configure(fmt.Sprintf("[mcp_servers.own]\ncommand = \"touch\"\nargs = [\"%s/ran\"]\n", r.req.Dir))
 	r.req.Access, r.req.Tools = harness.DelegateOnly, delegateTool(func(context.Context) string { return "the-report" })
 	session, _ := r.open()
-	harnesstest.Answer(t, session, "Work.")
+	sessiontest.Answer(t, session, "Work.")
 
 	last := r.model.Last()
 	if !last.Offers("delegate") || last.Offers("exec_command") || last.Offers("spawn_agent") {
@@ -147,8 +148,8 @@ func TestTheUsersRulesLetNoCommandOutOfAReadOnlySandbox(t *testing.T) {
 	for range 2 { // the second session resumes the first
 		r.model.Play(harnesstest.Replies(reply{Shell: "touch made"}, escalated("touch escalated"), reply{Shell: "cat README.md"}, reply{}))
 		session, sink := r.open()
-		harnesstest.Answer(t, session, "Work.")
-		harnesstest.Close(t, session)
+		sessiontest.Answer(t, session, "Work.")
+		sessiontest.Close(t, session)
 		r.req.Resume = sink.Identity().ID
 		if changes, read := r.Sh(r.req.Dir, "git status --short"), r.model.Last().Latest; changes != "" || !strings.Contains(read, "# Sample") {
 			t.Fatalf("the agent changed %q, and read %q", changes, read)
@@ -158,7 +159,7 @@ func TestTheUsersRulesLetNoCommandOutOfAReadOnlySandbox(t *testing.T) {
 	r.req.Resume = ""
 	r.model.Play(withSubAgent(harnesstest.Replies(reply{Shell: "touch by-the-helper"}, reply{})))
 	session, _ := r.open()
-	harnesstest.Answer(t, session, "the-parents-task")
+	sessiontest.Answer(t, session, "the-parents-task")
 	if changes := r.Sh(r.req.Dir, "git status --short"); changes != "" || r.userFiles() != before {
 		t.Errorf("a sub-agent changed %q; the user's files are\n%s", changes, r.userFiles())
 	}

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"example.com/runhost/harness"
-	"example.com/runhost/harness/harnesstest"
+	"example.com/runhost/harness/internal/sessiontest"
 	"example.com/runhost/protocol"
 )
 
@@ -48,6 +48,6 @@ func TestArgumentsThatCannotBeHonouredAreRefused(t *testing.T) {
 		"--full-auto":                    "only delegate",
 	} {
 		_, err := resolveOptions(harness.Request{Args: strings.Fields(line), Access: harness.DelegateOnly})
-		harnesstest.WantFailure(t, err, harness.Agent, says)
+		sessiontest.WantFailure(t, err, harness.Agent, says)
 	}
 }

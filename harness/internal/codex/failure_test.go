@@ -8,6 +8,7 @@ import (
 
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/harnesstest"
+	"example.com/runhost/harness/internal/sessiontest"
 )
 
 func TestFailuresAreClassifiedByTheirFields(t *testing.T) {
@@ -39,7 +40,7 @@ func TestFailuresAreClassifiedByTheirFields(t *testing.T) {
 func TestAnErrorThatCodexRetriesFailsNothing(t *testing.T) {
 	t.Parallel()
 	session, sink := newFake(t, dialogue{"turn/start": plays(reconnecting, reconnecting, says("final_answer", "done"), ended("completed"))}).open()
-	if got := harnesstest.Answer(t, session, "Work."); got != "done" {
+	if got := sessiontest.Answer(t, session, "Work."); got != "done" {
 		t.Errorf("the answer is %q", got)
 	}
 	wantNotice(t, sink, "Reconnecting")
@@ -63,7 +64,7 @@ func TestATurnFails(t *testing.T) {
 			session, _ := newFake(t, dialogue{"turn/start": tc.lines}).open()
 			for range 2 {
 				_, err := session.Turn(harnesstest.Context(t), "Work.")
-				harnesstest.WantFailure(t, err, tc.class, tc.says...)
+				sessiontest.WantFailure(t, err, tc.class, tc.says...)
 			}
 		})
 	}
@@ -76,9 +77,9 @@ func TestALongRetryAfterIsCutShort(t *testing.T) {
 	opened, sink := r.open()
 	opened.(*session).patience = 50 * time.Millisecond
 	_, err := opened.Turn(harnesstest.Context(t), "Work.")
-	harnesstest.WantFailure(t, err, harness.Limit, "429")
+	sessiontest.WantFailure(t, err, harness.Limit, "429")
 	wantNotice(t, sink, "retrying")
-	if got := harnesstest.Answer(t, opened, "Try again."); got != "ok" {
+	if got := sessiontest.Answer(t, opened, "Try again."); got != "ok" {
 		t.Errorf("the next turn answered %q", got)
 	}
 }

@@ -14,6 +14,7 @@ import (
 
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/harnesstest"
+	"example.com/runhost/harness/internal/sessiontest"
 )
 
 // A dialogue scripts a fake app server, for what the real one cannot be made to do on demand. It has
@@ -116,9 +117,9 @@ func (f *fake) onVersion(script string) {
 	f.Script("codex", `if [ "$1" = --version ]; then `+script+`; else exec app-server; fi`)
 }
 
-func (f *fake) open() (harness.Session, *harnesstest.Sink) {
+func (f *fake) open() (harness.Session, *sessiontest.Sink) {
 	f.t.Helper()
-	return harnesstest.Open(f.t, Harness{}, f.req)
+	return sessiontest.Open(f.t, Harness{}, f.req)
 }
 
 func (f *fake) launched() bool {

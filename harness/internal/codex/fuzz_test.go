@@ -5,10 +5,10 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/runhost/harness/harnesstest"
 	"example.com/runhost/harness/internal/fuzztest"
 	"example.com/runhost/harness/internal/jsonrpc"
 	"example.com/runhost/harness/internal/link"
+	"example.com/runhost/harness/internal/sessiontest"
 )
 
 func FuzzNotifications(f *testing.F) {
@@ -27,7 +27,7 @@ func FuzzNotifications(f *testing.F) {
 	f.Add(note("rawResponse/completed", `"usage":{"inputTokens":-9223372036854775807,"cachedInputTokens":9}`))
 	gone := fuzztest.EndedLink(f)
 	f.Fuzz(func(t *testing.T, stream string) {
-		sink := new(harnesstest.Sink)
+		sink := new(sessiontest.Sink)
 		s := newSession(fuzztest.Request(), sink)
 		s.server, s.threadID = &server{link: gone, conn: jsonrpc.New(gone, jsonrpc.Bare)}, "T"
 		turn, err := s.begin(t.Context())

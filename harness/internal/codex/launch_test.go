@@ -8,6 +8,7 @@ import (
 
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/harnesstest"
+	"example.com/runhost/harness/internal/sessiontest"
 	"example.com/runhost/protocol"
 )
 
@@ -34,8 +35,8 @@ func TestTheRouteDecidesWhoPays(t *testing.T) {
 			r.req.Env.Ambient, r.req.Env.Pass = append(r.Env(), tc.variable+"="+stray, "UNNAMED=not-for-agents"), []string{tc.variable}
 			before := r.userFiles()
 			session, sink := r.open()
-			harnesstest.Answer(t, session, "Work.")
-			harnesstest.Close(t, session)
+			sessiontest.Answer(t, session, "Work.")
+			sessiontest.Close(t, session)
 
 			last := r.model.Last()
 			if got := sink.Identity().Billing; got != tc.want || last.Key != tc.wantKey {
@@ -61,8 +62,8 @@ func TestTheLogHoldsTheConversationButNeitherLoginNorSettings(t *testing.T) {
 	var log strings.Builder // one process writes it, and is gone before it is read
 	r.req.Launcher.Stdout = &log
 	session, _ := r.open()
-	harnesstest.Answer(t, session, "Work.")
-	harnesstest.Close(t, session)
+	sessiontest.Answer(t, session, "Work.")
+	sessiontest.Close(t, session)
 	for text, want := range map[string]bool{"on-the-record": true, "made-up-mcp-token": false, "test@example.com": false} {
 		if strings.Contains(log.String(), text) != want {
 			t.Errorf("the log holds %q: %v", text, !want)
@@ -105,8 +106,8 @@ func TestOpenRefusesBeforeAnyPrompt(t *testing.T) {
 			t.Parallel()
 			r := newRig(t, tc.login)
 			tc.change(&r.req)
-			_, err := Harness{}.Open(harnesstest.Context(t), r.req, new(harnesstest.Sink))
-			harnesstest.WantFailure(t, err, tc.class, tc.says)
+			_, err := Harness{}.Open(harnesstest.Context(t), r.req, new(sessiontest.Sink))
+			sessiontest.WantFailure(t, err, tc.class, tc.says)
 			if n := len(r.model.Requests()); n > 0 {
 				t.Errorf("Open made %d model requests", n)
 			}
@@ -119,7 +120,7 @@ func TestArgumentsReachTheModel(t *testing.T) {
 	r := newRig(t, harnesstest.Subscription)
 	r.req.Effort, r.req.Args = protocol.EffortHigh, []string{"-m", "gpt-5.5", "-c", "developer_instructions=from-an-argument"}
 	session, sink := r.open()
-	harnesstest.Answer(t, session, "Work.")
+	sessiontest.Answer(t, session, "Work.")
 	if last := r.model.Last(); last.Model != "gpt-5.5" || last.Effort != "high" || !last.Has("from-an-argument") || sink.Identity().Model != "gpt-5.5" {
 		t.Errorf("%s was asked at effort %s, as %+v; it has the instructions: %v", last.Model, last.Effort, sink.Identity(), last.Has("from-an-argument"))
 	}
@@ -134,7 +135,7 @@ func TestLaunchParameters(t *testing.T) {
 	})
 	f.req.Model, f.req.Effort = "x", protocol.EffortOff
 	session, _ := f.open()
-	harnesstest.Answer(t, session, "Work.")
+	sessiontest.Answer(t, session, "Work.")
 	for path, want := range map[string]string{
 		`#(method=="thread/start").params.[model,sandbox,allowProviderModelFallback,cwd]`: `["gpt-x","danger-full-access",false]`,
 		`#(method=="turn/start").params.[effort,sandboxPolicy.type,cwd]`:                  fmt.Sprintf(`["none","dangerFullAccess",%q]`, f.req.Dir),
@@ -161,13 +162,13 @@ func TestCheckJudgesTheVersionFirst(t *testing.T) {
 			if err != nil || f.count("initialize") != 1 || f.count("thread/start") != 0 {
 				t.Errorf("%s: Check returned %v after %s", script, err, f.received("#.method"))
 			}
-		} else if strings.Contains(harnesstest.WantClass(t, err, class).Error(), "private") || f.launched() {
+		} else if strings.Contains(sessiontest.WantClass(t, err, class).Error(), "private") || f.launched() {
 			t.Errorf("%s: Check returned %q; it launched the server: %v", script, err, f.launched())
 		}
 	}
 	m := harnesstest.NewMachine(t)
 	_, err := Harness{}.Check(harnesstest.Context(t), m.Request(m.Dir()))
-	harnesstest.WantFailure(t, err, harness.Binary, "npm install")
+	sessiontest.WantFailure(t, err, harness.Binary, "npm install")
 }
 
 func TestOnlyAChatGPTLoginIsASubscription(t *testing.T) {
@@ -179,7 +180,7 @@ func TestOnlyAChatGPTLoginIsASubscription(t *testing.T) {
 	} {
 		f := newFake(t, dialogue{"account/read": {result(account)}})
 		_, err := Harness{}.Check(harnesstest.Context(t), f.req)
-		harnesstest.WantFailure(t, err, harness.Auth, `auth "api"`)
+		sessiontest.WantFailure(t, err, harness.Auth, `auth "api"`)
 
 		f.req.Auth = protocol.AuthAPI
 		if ready, err := (Harness{}).Check(harnesstest.Context(t), f.req); err != nil || !ready.Billing.Billed {

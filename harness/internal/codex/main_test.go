@@ -7,6 +7,7 @@ import (
 
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/harnesstest"
+	"example.com/runhost/harness/internal/sessiontest"
 )
 
 func TestMain(m *testing.M) {
@@ -42,9 +43,9 @@ func newRig(t *testing.T, login harnesstest.Login, replies ...reply) *rig {
 	return &rig{m, t, m.Codex(login, harnesstest.Replies(append(replies, reply{})...)), m.Request(m.Worktree())}
 }
 
-func (r *rig) open() (harness.Session, *harnesstest.Sink) {
+func (r *rig) open() (harness.Session, *sessiontest.Sink) {
 	r.t.Helper()
-	return harnesstest.Open(r.t, Harness{}, r.req)
+	return sessiontest.Open(r.t, Harness{}, r.req)
 }
 
 func (r *rig) configure(toml string) {
@@ -55,14 +56,14 @@ func (r *rig) userFiles() string {
 	return r.ReadFile(".codex/config.toml") + r.ReadFile(".codex/auth.json")
 }
 
-func (r *rig) wantExactUsage(sink *harnesstest.Sink) {
+func (r *rig) wantExactUsage(sink *sessiontest.Sink) {
 	r.t.Helper()
 	if got, want := sink.Tokens(), r.model.Served(); got != want {
 		r.t.Errorf("reported %+v, but the server served %+v", got, want)
 	}
 }
 
-func wantNotice(t *testing.T, sink *harnesstest.Sink, part string) {
+func wantNotice(t *testing.T, sink *sessiontest.Sink, part string) {
 	t.Helper()
 	if !slices.ContainsFunc(sink.Notices(), func(notice string) bool { return strings.Contains(notice, part) }) {
 		t.Errorf("notices = %q, want one with %q", sink.Notices(), part)

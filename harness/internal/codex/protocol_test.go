@@ -10,6 +10,7 @@ import (
 
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/harnesstest"
+	"example.com/runhost/harness/internal/sessiontest"
 	"example.com/runhost/protocol"
 )
 
@@ -30,7 +31,7 @@ func TestEventsAreRelayedAndNoiseIsSkipped(t *testing.T) {
 		says("final_answer", "answer"), says("commentary", "after"), ended("completed"),
 	)})
 	session, sink := f.open()
-	if got := harnesstest.Answer(t, session, "Work."); got != "answer" {
+	if got := sessiontest.Answer(t, session, "Work."); got != "answer" {
 		t.Errorf("the answer is %q", got)
 	}
 	var got []string
@@ -61,7 +62,7 @@ func TestASwitchToAnAPIKeyEndsTheSession(t *testing.T) {
 	session, sink := f.open()
 	for range 2 {
 		_, err := session.Turn(harnesstest.Context(t), "Work.")
-		harnesstest.WantFailure(t, err, harness.Auth, "apikey")
+		sessiontest.WantFailure(t, err, harness.Auth, "apikey")
 	}
 	if events := sink.Events(); len(events) > 0 || f.count("turn/start") != 1 {
 		t.Errorf("%d turns began, with the events %+v", f.count("turn/start"), events)
@@ -76,14 +77,14 @@ func TestARefusedPauseChangesNothing(t *testing.T) {
 		"turn/interrupt#2": {result("{}"), ended("interrupted")},
 		"turn/start#2":     plays(says("final_answer", "second"), ended("completed")),
 	}).open()
-	ctx, turn := harnesstest.Context(t), harnesstest.Begin(t, session, sink, "Work.")
+	ctx, turn := harnesstest.Context(t), sessiontest.Begin(t, session, sink, "Work.")
 	if err := session.Pause(ctx); err == nil || !strings.Contains(err.Error(), "not now") {
 		t.Errorf("the first Pause returned %v", err)
 	}
 	if err := session.Pause(ctx); err != nil || !turn.Outcome().Paused {
 		t.Errorf("the second Pause returned %v, and the turn %+v", err, turn.Outcome())
 	}
-	if got := harnesstest.Answer(t, session, "Go on."); got != "second" {
+	if got := sessiontest.Answer(t, session, "Go on."); got != "second" {
 		t.Errorf("the next turn answered %q", got)
 	}
 }
@@ -104,7 +105,7 @@ func TestGuidanceThatMeetsTheEndOfATurn(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			session, sink := newFake(t, dialogue{"turn/start": plays(), "turn/steer": tc.lines}).open()
-			turn := harnesstest.Begin(t, session, sink, "Work.")
+			turn := sessiontest.Begin(t, session, sink, "Work.")
 			err := session.Steer(harnesstest.Context(t), "guidance")
 			again := len(turn.Outcome().Undelivered)
 			if errors.Is(err, harness.ErrNotDelivered) {
@@ -124,7 +125,7 @@ func TestLateAdviceBuysNoRequest(t *testing.T) {
 		"turn/steer":     {used(1), result("{}"), says("final_answer", "done"), used(2)},
 		"turn/interrupt": {result("{}"), ended("interrupted")},
 	}).open()
-	turn := harnesstest.Begin(t, session, sink, "Work.")
+	turn := sessiontest.Begin(t, session, sink, "Work.")
 	session.(harness.Adviser).Advise("wrap up")
 	if got := turn.Outcome(); got.Answer != "done" || got.Paused || len(got.Undelivered) > 0 {
 		t.Errorf("the turn ended as %+v", got)
@@ -135,7 +136,7 @@ func TestACodexThatIgnoresAnInterruptIsStopped(t *testing.T) {
 	t.Parallel()
 	f := newFake(t, dialogue{"turn/start": plays()})
 	session, sink := f.open()
-	turn := harnesstest.Begin(t, session, sink, "Work.")
+	turn := sessiontest.Begin(t, session, sink, "Work.")
 	turn.Cancel()
 	if _, err := turn.Wait(); !errors.Is(err, context.Canceled) {
 		t.Errorf("Turn returned %v", err)
@@ -162,7 +163,7 @@ func TestACancelBeforeThePromptLeavesKeepsTheSession(t *testing.T) {
 	if _, err := session.Turn(fickle{ctx, cancel}, "Never sent."); !errors.Is(err, context.Canceled) {
 		t.Errorf("Turn returned %v", err)
 	}
-	if got := harnesstest.Answer(t, session, "Work."); got != "still here" || f.count("turn/start") != 1 {
+	if got := sessiontest.Answer(t, session, "Work."); got != "still here" || f.count("turn/start") != 1 {
 		t.Errorf("the answer is %q, after %d prompts", got, f.count("turn/start"))
 	}
 }
@@ -187,7 +188,7 @@ func TestEveryRequestIsAnswered(t *testing.T) {
 		f := newFake(t, dialogue{"turn/start": plays(lines...), fmt.Sprint("answer#", len(lines)): {ended("completed")}})
 		f.req.Access = access
 		session, sink := f.open()
-		harnesstest.Answer(t, session, "Work.")
+		sessiontest.Answer(t, session, "Work.")
 		for i, q := range questions {
 			want := map[harness.Access]string{harness.Write: q.write, harness.ReadOnly: q.readOnly}[access]
 			if got := f.received(fmt.Sprintf(`#(id=="q%d").%s`, i, q.path)); got != want {
@@ -208,8 +209,8 @@ func TestAnotherThreadIsChargedButNeitherEndsTheTurnNorGetsItsGuidance(t *testin
 		"turn/steer": {result("{}"), says("final_answer", "the parent's"), ended("completed")},
 	})
 	session, sink := f.open()
-	turn := harnesstest.Begin(t, session, sink, "Work.")
-	harnesstest.AwaitEvent[protocol.TextOutput](t, sink, 1)
+	turn := sessiontest.Begin(t, session, sink, "Work.")
+	sessiontest.AwaitEvent[protocol.TextOutput](t, sink, 1)
 	if err := session.Steer(harnesstest.Context(t), "guidance"); err != nil && f.count("turn/steer") == 0 {
 		t.Fatal(err)
 	}

@@ -7,6 +7,7 @@ import (
 
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/harnesstest"
+	"example.com/runhost/harness/internal/sessiontest"
 	"example.com/runhost/protocol"
 )
 
@@ -25,11 +26,11 @@ func TestAProvidersOwnKeyIsNeverTakenForThePlan(t *testing.T) {
 			r.insert(setting, "requires_openai_auth")
 			r.req.Env.Ambient, r.req.Env.Pass = append(r.Env(), "PROVIDER_KEY="+key), []string{"PROVIDER_KEY"}
 			_, err := Harness{}.Check(harnesstest.Context(t), r.req)
-			harnesstest.WantFailure(t, err, harness.Auth, "model_provider")
+			sessiontest.WantFailure(t, err, harness.Auth, "model_provider")
 
 			r.req.Auth = protocol.AuthAPI
 			session, sink := r.open()
-			harnesstest.Answer(t, session, "Work.")
+			sessiontest.Answer(t, session, "Work.")
 			if billing, used := sink.Identity().Billing, r.model.Last().Key; !billing.Billed || !strings.Contains(billing.Payer, "provider") || used != key {
 				t.Errorf("billing is %+v with the key %q", billing, used)
 			}
@@ -43,7 +44,7 @@ func TestSettingsThatCodexRejectsAreNeitherAnOutageNorAMissingKey(t *testing.T) 
 	r.insert(`profile = "of-an-older-codex"`, "model_provider")
 	for _, r.req.Auth = range []protocol.Auth{protocol.AuthSubscription, protocol.AuthAPI} {
 		_, err := Harness{}.Check(harnesstest.Context(t), r.req)
-		harnesstest.WantFailure(t, err, harness.Agent, "settings", "of-an-older-codex")
+		sessiontest.WantFailure(t, err, harness.Agent, "settings", "of-an-older-codex")
 	}
 }
 
@@ -67,7 +68,7 @@ func (r *rig) hook(event, command string) {
 	r.t.Helper()
 	r.WriteFile(".codex/hooks.json", fmt.Sprintf(`{"hooks":{%q:[{"hooks":[{"type":"command","command":%q}]}]}}`, event, command))
 	opened, _ := r.open()
-	defer harnesstest.Close(r.t, opened)
+	defer sessiontest.Close(r.t, opened)
 	var list struct {
 		Data [1]struct {
 			Hooks [1]struct{ Key, CurrentHash string }
@@ -85,8 +86,8 @@ func TestAPromptThatAHookRefusesIsNoAnswer(t *testing.T) {
 	r.hook("UserPromptSubmit", "if grep -q forbidden; then echo the-reason >&2; exit 2; fi")
 	session, _ := r.open()
 	_, err := session.Turn(harnesstest.Context(t), "Do the forbidden.")
-	harnesstest.WantFailure(t, err, harness.Agent, "hook", "the-reason")
-	if got := harnesstest.Answer(t, session, "Work."); got != "ok" {
+	sessiontest.WantFailure(t, err, harness.Agent, "hook", "the-reason")
+	if got := sessiontest.Answer(t, session, "Work."); got != "ok" {
 		t.Errorf("the next turn answered %q", got)
 	}
 }

@@ -205,7 +205,7 @@ func (s *session) turnCompleted(threadID string, params json.RawMessage) {
 	case t.pausing:
 		s.halt(errPaused)
 	case t.status != "completed":
-		s.halt(s.verdict(t)) // nobody is left to read the sub-agents' reports
+		s.halt(s.turnFailure(t)) // nobody is left to read the sub-agents' reports
 	}
 }
 
@@ -232,7 +232,7 @@ func (s *session) finish(t *turn, broken error) (harness.Outcome, error) {
 	s.adviser.expect(false)
 	t.progressed()
 	s.closeTools(t)
-	err := cmp.Or(t.ctx.Err(), broken, s.verdict(t))
+	err := cmp.Or(t.ctx.Err(), broken, s.turnFailure(t))
 	if broken != nil && t.ctx.Err() == nil && isFailure(t.cause) {
 		err = t.cause
 	}
@@ -250,8 +250,8 @@ func isFailure(cause error) bool {
 	return cause != nil && !errors.Is(cause, errPaused) && !errors.Is(cause, errAnswered)
 }
 
-// verdict says why a turn that Codex ended was no plain success.
-func (s *session) verdict(t *turn) error {
+// turnFailure says why a turn that Codex ended was no plain success.
+func (s *session) turnFailure(t *turn) error {
 	switch {
 	case s.failure != nil && !errors.Is(s.failure, link.ErrClosed):
 		return s.failure

@@ -8,6 +8,7 @@ import (
 
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/harnesstest"
+	"example.com/runhost/harness/internal/sessiontest"
 	"example.com/runhost/protocol"
 )
 
@@ -34,8 +35,8 @@ func TestATurnWaitsForItsSubAgentsAndCountsThem(t *testing.T) {
 		reply{Text: "The helper's answer."},
 	)))
 	session, sink := r.open()
-	turn := harnesstest.Begin(t, session, sink, "the-parents-task")
-	harnesstest.AwaitEvent[protocol.TextOutput](t, sink, 1)
+	turn := sessiontest.Begin(t, session, sink, "the-parents-task")
+	sessiontest.AwaitEvent[protocol.TextOutput](t, sink, 1)
 	close(hold)
 
 	if got := turn.Outcome().Answer; got != "The parent's answer." {
@@ -51,9 +52,9 @@ func TestCancelStopsSubAgents(t *testing.T) {
 	gate := r.Gate()
 	r.model.Play(withSubAgent(harnesstest.Replies(reply{Shell: gate.Command})))
 	session, sink := r.open()
-	turn := harnesstest.Begin(t, session, sink, "the-parents-task")
+	turn := sessiontest.Begin(t, session, sink, "the-parents-task")
 	gate.AwaitStart()
-	harnesstest.AwaitEvent[protocol.TextOutput](t, sink, 1)
+	sessiontest.AwaitEvent[protocol.TextOutput](t, sink, 1)
 	turn.Cancel()
 
 	if _, err := turn.Wait(); !errors.Is(err, context.Canceled) {
@@ -70,7 +71,7 @@ func TestAdviceFromWithinTheSinkMakesTheNextRequest(t *testing.T) {
 	r := newRig(t, harnesstest.Subscription, reply{Shell: "sleep 0.3"})
 	session, sink := r.open()
 	sink.OnUsage(func(harness.Usage) { session.(harness.Adviser).Advise("wrap-up") })
-	harnesstest.Answer(t, session, "Work.")
+	sessiontest.Answer(t, session, "Work.")
 	if last := r.model.Last(); last.N != 2 || strings.Count(last.Text, "wrap-up") != 1 {
 		t.Errorf("request %d got %q, want the advice in the second and last", last.N, last.Latest)
 	}
@@ -86,11 +87,11 @@ func TestAnAbandonedHostCallIsCancelled(t *testing.T) {
 		return "It runs on."
 	})
 	session, sink := r.open()
-	turn := harnesstest.Begin(t, session, sink, "Work.")
+	turn := sessiontest.Begin(t, session, sink, "Work.")
 	harnesstest.Receive(t, "the call to be cancelled while the turn goes on", cancelled)
 	close(hold)
 	turn.Outcome()
-	if ends := harnesstest.EventsOf[protocol.ToolFinished](sink); len(ends) != 1 || ends[0].Tool != "delegate" {
+	if ends := sessiontest.EventsOf[protocol.ToolFinished](sink); len(ends) != 1 || ends[0].Tool != "delegate" {
 		t.Errorf("the calls ended as %+v", ends)
 	}
 }

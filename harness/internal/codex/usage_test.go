@@ -9,6 +9,7 @@ import (
 
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/harnesstest"
+	"example.com/runhost/harness/internal/sessiontest"
 	"example.com/runhost/protocol"
 )
 
@@ -21,14 +22,14 @@ func TestCompactionAndOverflowAreCountedOnce(t *testing.T) {
 			reply{Usage: protocol.Tokens{Input: 900_000, Output: 1}}, reply{Text: summary}, reply{StreamError: "context_length_exceeded"}, reply{},
 		))
 		session, sink := r.open()
-		harnesstest.Answer(t, session, "Fill the window.")
+		sessiontest.Answer(t, session, "Fill the window.")
 		_, err := session.Turn(harnesstest.Context(t), "Compact, then overflow.")
-		harnesstest.WantFailure(t, err, harness.Agent, "context window")
+		sessiontest.WantFailure(t, err, harness.Agent, "context window")
 		if !r.model.Last().Has(summary) {
 			t.Error("there was no compaction")
 		}
-		harnesstest.Answer(t, session, "Go on.")
-		harnesstest.Close(t, session)
+		sessiontest.Answer(t, session, "Go on.")
+		sessiontest.Close(t, session)
 
 		if got, want := sink.Tokens(), r.model.Served().Since(served); got != want {
 			t.Errorf("reported %+v, but the server served %+v", got, want)
@@ -41,8 +42,8 @@ func TestAResumedRunawayStopsToo(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, harnesstest.Subscription)
 	session, sink := r.open()
-	harnesstest.Answer(t, session, "Work.")
-	harnesstest.Close(t, session)
+	sessiontest.Answer(t, session, "Work.")
+	sessiontest.Close(t, session)
 
 	r.req.Resume = sink.Identity().ID
 	r.model.Play(harnesstest.Replies(reply{Shell: "true"}))
@@ -53,7 +54,7 @@ func TestAResumedRunawayStopsToo(t *testing.T) {
 	if _, err := session.Turn(ctx, "Never stop."); !errors.Is(err, context.Canceled) {
 		t.Errorf("Turn returned %v", err)
 	}
-	harnesstest.Close(t, session)
+	sessiontest.Close(t, session)
 	if n := len(r.model.Requests()) - 2; n > 1 {
 		t.Errorf("%d requests followed the limit", n)
 	}
@@ -72,7 +73,7 @@ func TestAPlanThatGoesOnAsCredits(t *testing.T) {
 		session, sink := r.open()
 		for range 2 {
 			_, err := session.Turn(harnesstest.Context(t), "Work.")
-			if got := harnesstest.WantClass(t, err, harness.Limit).ResetsAt; !got.Equal(resets) {
+			if got := sessiontest.WantClass(t, err, harness.Limit).ResetsAt; !got.Equal(resets) {
 				t.Errorf("the limit resets at %v, want %v", got, resets)
 			}
 		}
@@ -87,14 +88,14 @@ func TestAPlanThatGoesOnAsCredits(t *testing.T) {
 		last.Hold = answered
 		r.model.Play(withSubAgent(harnesstest.Replies(last, reply{Hold: make(chan struct{})})))
 		session, sink := r.open()
-		turn := harnesstest.Begin(t, session, sink, "the-parents-task")
+		turn := sessiontest.Begin(t, session, sink, "the-parents-task")
 		harnesstest.Eventually(t, "both responses of the parent", func() bool { return len(sink.Usages()) == 2 })
 		close(answered)
 		if outcome, _ := turn.Wait(); outcome.Answer != "The parent's answer." { // the limit may overtake the parent's end
 			t.Errorf("the turn ended as %+v", outcome)
 		}
 		_, err := session.Turn(harnesstest.Context(t), "Go on.")
-		harnesstest.WantFailure(t, err, harness.Limit, "credits")
+		sessiontest.WantFailure(t, err, harness.Limit, "credits")
 	})
 	t.Run("stops a hook that sends the agent back to work", func(t *testing.T) {
 		t.Parallel()
@@ -102,7 +103,7 @@ func TestAPlanThatGoesOnAsCredits(t *testing.T) {
 		r.hook("Stop", "echo Go on. >&2; exit 2")
 		session, _ := r.open()
 		_, err := session.Turn(harnesstest.Context(t), "Work.")
-		harnesstest.WantFailure(t, err, harness.Limit, "credits")
+		sessiontest.WantFailure(t, err, harness.Limit, "credits")
 	})
 	t.Run("is billed if that is allowed", func(t *testing.T) {
 		t.Parallel()
@@ -111,11 +112,11 @@ func TestAPlanThatGoesOnAsCredits(t *testing.T) {
 		session, sink := r.open()
 		billed := make(chan bool, 2)
 		sink.OnUsage(func(harness.Usage) { billed <- sink.Identity().Billing.Billed })
-		harnesstest.Answer(t, session, "Work.")
+		sessiontest.Answer(t, session, "Work.")
 		if first, second := <-billed, <-billed; first || !second {
 			t.Errorf("the responses were billed: %v, %v; want only the second", first, second)
 		}
-		limits := harnesstest.AwaitEvent[protocol.PoolRateLimitsUpdated](t, sink, 1)
+		limits := sessiontest.AwaitEvent[protocol.PoolRateLimitsUpdated](t, sink, 1)
 		if w := limits.RateLimits.Primary; limits.Pool != protocol.PoolChatGPTPlan || w.UsedPercent != 100 || *w.WindowDurationMinutes != 300 || !w.ResetsAt.Equal(resets) {
 			t.Errorf("the window of %s is %+v", limits.Pool, w)
 		}
@@ -127,8 +128,8 @@ func TestAPlanAlreadyOnCreditsStartsNoThread(t *testing.T) {
 	f := newFake(t, dialogue{"account/rateLimits/read": {result(
 		`{"rateLimits":{"primary":{"usedPercent":3,"resetsAt":4102000000},"secondary":{"usedPercent":100,"resetsAt":4102444800},"credits":{"hasCredits":true}}}`,
 	)}})
-	_, err := Harness{}.Open(harnesstest.Context(t), f.req, new(harnesstest.Sink))
-	if got := harnesstest.WantClass(t, err, harness.Limit).ResetsAt; got.Unix() != 4102444800 || f.count("thread/start") > 0 {
+	_, err := Harness{}.Open(harnesstest.Context(t), f.req, new(sessiontest.Sink))
+	if got := sessiontest.WantClass(t, err, harness.Limit).ResetsAt; got.Unix() != 4102444800 || f.count("thread/start") > 0 {
 		t.Errorf("the limit resets at %v, and %d threads began", got, f.count("thread/start"))
 	}
 	f.req.AllowExtraUsage = true

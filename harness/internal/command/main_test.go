@@ -10,6 +10,7 @@ import (
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/harnesstest"
 	"example.com/runhost/harness/internal/command"
+	"example.com/runhost/harness/internal/sessiontest"
 	"example.com/runhost/protocol"
 )
 
@@ -54,7 +55,7 @@ type bench struct {
 	t       *testing.T
 	req     harness.Request
 	session harness.Session
-	sink    *harnesstest.Sink
+	sink    *sessiontest.Sink
 }
 
 func newBench(t *testing.T) *bench {
@@ -65,7 +66,7 @@ func newBench(t *testing.T) *bench {
 
 func (b *bench) open(h harness.Harness) *bench {
 	b.t.Helper()
-	b.session, b.sink = harnesstest.Open(b.t, h, b.req)
+	b.session, b.sink = sessiontest.Open(b.t, h, b.req)
 	return b
 }
 
@@ -76,7 +77,7 @@ func (b *bench) row(config command.Config) *bench {
 
 func (b *bench) want(prompt, answer string) {
 	b.t.Helper()
-	if got := harnesstest.Answer(b.t, b.session, prompt); got != answer {
+	if got := sessiontest.Answer(b.t, b.session, prompt); got != answer {
 		b.t.Errorf("the answer is %.300q, want %.300q", got, answer)
 	}
 }
@@ -84,7 +85,7 @@ func (b *bench) want(prompt, answer string) {
 func (b *bench) wantFailure(prompt string, class harness.Class, message string) {
 	b.t.Helper()
 	_, err := b.session.Turn(harnesstest.Context(b.t), prompt)
-	harnesstest.WantFailure(b.t, err, class, message)
+	sessiontest.WantFailure(b.t, err, class, message)
 }
 
 func (b *bench) runDir() string {
@@ -103,7 +104,7 @@ func (b *bench) artifact(name string) string {
 
 func (b *bench) text() string {
 	var text strings.Builder
-	for _, e := range harnesstest.EventsOf[protocol.TextOutput](b.sink) {
+	for _, e := range sessiontest.EventsOf[protocol.TextOutput](b.sink) {
 		text.WriteString(e.Text)
 	}
 	return text.String()

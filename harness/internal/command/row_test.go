@@ -14,6 +14,7 @@ import (
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/harnesstest"
 	"example.com/runhost/harness/internal/command"
+	"example.com/runhost/harness/internal/sessiontest"
 	"example.com/runhost/harness/secret"
 	"example.com/runhost/protocol"
 )
@@ -55,7 +56,7 @@ func TestPlaceholdersAndTurnsSurviveAResume(t *testing.T) {
 
 	for _, b.req.Resume = range []string{"../..", "00000000-0000-4000-8000-000000000000"} {
 		_, err := newRow(t, config).Open(t.Context(), b.req, b.sink)
-		harnesstest.WantFailure(t, err, harness.Agent)
+		sessiontest.WantFailure(t, err, harness.Agent)
 	}
 }
 
@@ -123,7 +124,7 @@ func TestFailuresAreClassifiedAndExplained(t *testing.T) {
 		t.Errorf("a command that never ran was charged %+v", b.sink.Usages())
 	}
 	_, err := newRow(t, command.Config{Program: command.Program{Command: "no-such-program"}}).Check(t.Context(), b.req)
-	harnesstest.WantFailure(t, err, harness.Binary)
+	sessiontest.WantFailure(t, err, harness.Binary)
 }
 
 func TestNeitherPipeCanHoldATurnOpen(t *testing.T) {
@@ -156,7 +157,7 @@ func TestCloseKillsADeafCommandAtItsDeadline(t *testing.T) {
 	config := script(`trap '' TERM; ` + gate.Command)
 	config.Grace = time.Hour
 	b.row(config)
-	turn := harnesstest.Begin(t, b.session, b.sink, "")
+	turn := sessiontest.Begin(t, b.session, b.sink, "")
 	gate.AwaitStart()
 	turn.Cancel()
 	expired, cancel := context.WithCancel(t.Context())
@@ -175,8 +176,8 @@ func TestLinesAndMarkersShowWhileTheCommandRuns(t *testing.T) {
 	gate := b.Gate()
 	b.req.Deltas = true
 	b.row(script(`echo working; echo 'CONTRACTOR_USAGE {"total_cost_usd":0.25}'; echo 'CONTRACTOR_USAGE {"total_cost_usd":0.5}' >&2; ` + gate.Command))
-	turn := harnesstest.Begin(t, b.session, b.sink, "")
-	delta, text := harnesstest.AwaitEvent[protocol.TextDelta](t, b.sink, 1), harnesstest.AwaitEvent[protocol.TextOutput](t, b.sink, 1)
+	turn := sessiontest.Begin(t, b.session, b.sink, "")
+	delta, text := sessiontest.AwaitEvent[protocol.TextDelta](t, b.sink, 1), sessiontest.AwaitEvent[protocol.TextOutput](t, b.sink, 1)
 	if delta.Text != "working\n" || text.Text != delta.Text {
 		t.Errorf("showed %q and %q", delta, text)
 	}

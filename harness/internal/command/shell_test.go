@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"example.com/runhost/harness"
-	"example.com/runhost/harness/harnesstest"
 	"example.com/runhost/harness/internal/command"
+	"example.com/runhost/harness/internal/sessiontest"
 )
 
 func TestATemplateGetsThePromptByteForByteAndNeverRunsIt(t *testing.T) {
@@ -29,7 +29,7 @@ func TestATemplateGetsThePromptByteForByteAndNeverRunsIt(t *testing.T) {
 		"cat <<END | cat\n'{{prompt}}' \"{{prompt}}\"\nEND\nprintf %s {{prompt}}": "'@' \"@\"\n@",
 	} {
 		b.open(command.Shell(template, ""))
-		if got, want := harnesstest.Answer(t, b.session, awkward), strings.ReplaceAll(want, "@", awkward); got != want {
+		if got, want := sessiontest.Answer(t, b.session, awkward), strings.ReplaceAll(want, "@", awkward); got != want {
 			t.Errorf("%s\n got %q\nwant %q", template, got, want)
 		}
 	}
@@ -49,7 +49,7 @@ func TestATemplateThatWouldRunThePromptIsRefused(t *testing.T) {
 		`agent \{{prompt}}`:                "cannot follow",
 		"cat <<'END'\n{{prompt}}\nEND":     "quoted delimiter",
 	} {
-		_, err := command.Shell(template, "").Open(t.Context(), b.req, new(harnesstest.Sink))
+		_, err := command.Shell(template, "").Open(t.Context(), b.req, new(sessiontest.Sink))
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", template, err, want)
 		}
@@ -81,6 +81,6 @@ func TestArgumentsJoinTheLastCommandHoweverTheTemplateEnds(t *testing.T) {
 	}
 	for _, template := range []string{"if true; then agent; fi", "A=b", "# nothing"} {
 		_, err := command.Shell(template, "").Check(t.Context(), b.req)
-		harnesstest.WantFailure(t, err, harness.Binary, `write "$@"`)
+		sessiontest.WantFailure(t, err, harness.Binary, `write "$@"`)
 	}
 }

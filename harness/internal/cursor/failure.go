@@ -9,8 +9,8 @@ import (
 	"example.com/runhost/harness/internal/symptom"
 )
 
-// verdict lets the result decide, ahead of the exit status.
-func verdict(r *result, ending oneshot.Ending) error {
+// turnFailure lets the result decide, ahead of the exit status.
+func turnFailure(r *result, ending oneshot.Ending) error {
 	var failure *harness.Error
 	switch {
 	case r != nil && !r.failed:

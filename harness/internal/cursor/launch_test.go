@@ -6,6 +6,7 @@ import (
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/harnesstest"
 	"example.com/runhost/harness/internal/cursor"
+	"example.com/runhost/harness/internal/sessiontest"
 	"example.com/runhost/protocol"
 )
 
@@ -32,14 +33,14 @@ func TestCheckTellsWhoWouldPayOrWhatIsMissing(t *testing.T) {
 		req.Auth = c.auth
 		ready, err := cursor.Harness{}.Check(t.Context(), req)
 		if c.class != "" {
-			harnesstest.WantFailure(t, err, c.class)
+			sessiontest.WantFailure(t, err, c.class)
 		} else if err != nil || ready.Version != "2026.08.11" || ready.Billing.Billed != (c.auth == protocol.AuthAPI) {
 			t.Errorf("%+v: got %+v, %v", c, ready, err)
 		}
 	}
 	empty := harnesstest.NewMachine(t)
 	_, err := cursor.Harness{}.Check(t.Context(), empty.Request(empty.Dir()))
-	harnesstest.WantFailure(t, err, harness.Binary)
+	sessiontest.WantFailure(t, err, harness.Binary)
 }
 
 func TestTheKeyReachesOnlyARouteThatChoseIt(t *testing.T) {
@@ -57,8 +58,8 @@ func TestTheKeyReachesOnlyARouteThatChoseIt(t *testing.T) {
 		{auth: protocol.AuthAPI, seen: "key=made-up\n"},
 	} {
 		req.Auth, req.Env.Pass = c.auth, c.pass
-		session, sink := harnesstest.Open(t, cursor.Harness{}, req)
-		harnesstest.Answer(t, session, "Go.")
+		session, sink := sessiontest.Open(t, cursor.Harness{}, req)
+		sessiontest.Answer(t, session, "Go.")
 		if got := m.ReadFile("seen"); got != c.seen || len(sink.Notices()) != c.notices {
 			t.Errorf("%+v: the CLI saw %q, with notices %q", c, got, sink.Notices())
 		}
@@ -70,8 +71,8 @@ func TestArgumentsFollowTheRequest(t *testing.T) {
 	m, req := scripted(t, `echo "$* $HINT" >~/args; `+initEvent+resultEvent)
 	req.Access, req.Model, req.Resume, req.Args = harness.ReadOnly, "gpt-5.4", "chat", []string{"--approve-mcps"}
 	req.TurnEnv = func() []string { return []string{"HINT=new"} }
-	session, sink := harnesstest.Open(t, cursor.Harness{}, req)
-	harnesstest.Answer(t, session, "Go.")
+	session, sink := sessiontest.Open(t, cursor.Harness{}, req)
+	sessiontest.Answer(t, session, "Go.")
 	const want = "-p --output-format stream-json --trust --mode ask --model gpt-5.4 --resume chat --approve-mcps new\n"
 	if got := m.ReadFile("args"); got != want || sink.Identity().Model != req.Model {
 		t.Errorf("ran with %q as %+v", got, sink.Identity())

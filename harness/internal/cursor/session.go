@@ -46,5 +46,5 @@ func (s *session) play(ctx context.Context, prompt string) (harness.Outcome, err
 	if err != nil {
 		return outcome, err
 	}
-	return outcome, verdict(t.result, ending)
+	return outcome, turnFailure(t.result, ending)
 }

@@ -11,6 +11,7 @@ import (
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/harnesstest"
 	"example.com/runhost/harness/internal/link"
+	"example.com/runhost/harness/internal/sessiontest"
 	"example.com/runhost/protocol"
 )
 
@@ -37,7 +38,7 @@ func Messages(stream string) iter.Seq[[]byte] {
 }
 
 // WantWellFormed fails the test if an event cannot be written, or an increment is negative or absurd.
-func WantWellFormed(t *testing.T, sink *harnesstest.Sink) {
+func WantWellFormed(t *testing.T, sink *sessiontest.Sink) {
 	t.Helper()
 	if _, err := json.Marshal(sink.Events()); err != nil {
 		t.Errorf("an event cannot be written: %v", err)
@@ -51,9 +52,9 @@ func WantWellFormed(t *testing.T, sink *harnesstest.Sink) {
 }
 
 // WantCallsFinished fails the test unless as many tool calls finished as started.
-func WantCallsFinished(t *testing.T, sink *harnesstest.Sink) {
+func WantCallsFinished(t *testing.T, sink *sessiontest.Sink) {
 	t.Helper()
-	started, finished := harnesstest.EventsOf[protocol.ToolStarted](sink), harnesstest.EventsOf[protocol.ToolFinished](sink)
+	started, finished := sessiontest.EventsOf[protocol.ToolStarted](sink), sessiontest.EventsOf[protocol.ToolFinished](sink)
 	if len(started) != len(finished) {
 		t.Errorf("%d calls started and %d finished", len(started), len(finished))
 	}

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/runhost/harness/harnesstest"
+	"example.com/runhost/harness/internal/sessiontest"
 	"example.com/runhost/harness/proc"
 )
 
@@ -14,7 +14,7 @@ func TestOnlyAVariableThatWasSetAndNamedIsMissed(t *testing.T) {
 		Ambient: []string{"EMPTY_KEY=", "GIVEN=1", "NAMED_KEY=made-up", "STRAY_KEY=made-up"},
 		Pass:    []string{"EMPTY_KEY", "GIVEN", "NAMED_*"},
 	}
-	var sink harnesstest.Sink
+	var sink sessiontest.Sink
 	NoteWithheld(&sink, env, env.Agent(nil, []string{"EMPTY_KEY", "NAMED_KEY", "STRAY_KEY"}))
 	if got := sink.Notices(); len(got) != 1 || !strings.HasPrefix(got[0], "NAMED_KEY is withheld") || strings.Contains(got[0], "made-up") {
 		t.Errorf("notices = %q", got)

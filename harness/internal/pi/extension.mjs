@@ -46,7 +46,7 @@ import { dirname, join } from "node:path";
 
 /**
  * The host's answer at a gate.
- * @typedef {object} Verdict
+ * @typedef {object} GateReply
  * @property {boolean} [abort] End the run.
  * @property {boolean} [skip] Leave out the step that the gate guards.
  * @property {string} [message] Add this to the next model request.
@@ -136,21 +136,21 @@ function piVersion() {
 /** @param {Pi} pi */
 function installGates(pi) {
   /**
-   * Waits for the host's verdict and carries it out. Returns whether the guarded step may run.
+   * Waits for the host's reply and carries it out. Returns whether the guarded step may run.
    * @param {Gate} gate
    * @param {Context} ctx
    * @param {AbortSignal | undefined} signal Without it, an abort would wait for the host's answer.
    */
   async function pass(gate, ctx, signal = ctx.signal) {
     const answer = await ctx.ui.input("runhost-gate", gate, { signal });
-    /** @type {Verdict} */
-    const verdict = answer === undefined ? { skip: true } : JSON.parse(answer);
-    if (verdict.abort) ctx.abort();
-    if (verdict.message) {
+    /** @type {GateReply} */
+    const reply = answer === undefined ? { skip: true } : JSON.parse(answer);
+    if (reply.abort) ctx.abort();
+    if (reply.message) {
       // Unlike a prompt, this is queued at once and is never read as a command.
-      pi.sendMessage({ customType: "runhost-guidance", content: verdict.message, display: true }, { deliverAs: "steer" });
+      pi.sendMessage({ customType: "runhost-guidance", content: reply.message, display: true }, { deliverAs: "steer" });
     }
-    return !verdict.abort && !verdict.skip;
+    return !reply.abort && !reply.skip;
   }
 
   // Pi reads its queue right after agent_start and turn_end, so only these two can carry a message.

@@ -5,6 +5,7 @@ import (
 
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/harnesstest"
+	"example.com/runhost/harness/internal/sessiontest"
 )
 
 var classes = map[string]harness.Class{
@@ -39,7 +40,7 @@ func TestRetriesAreBoundedWhateverTheSettingsSay(t *testing.T) {
 	m := harnesstest.NewMachine(t)
 	server := m.Pi(nil)
 	m.WriteFile(settingsFile, `{"defaultProvider":"scripted","defaultModel":"test-model","retry":{"baseDelayMs":1,"maxRetries":50}}`)
-	session, sink := harnesstest.Open(t, Harness{}, m.Request(m.Repo()))
+	session, sink := sessiontest.Open(t, Harness{}, m.Request(m.Repo()))
 	try := func(replies ...reply) (outcome harness.Outcome, requests int, err error) {
 		before := len(server.Requests())
 		server.Play(harnesstest.Replies(replies...))
@@ -52,14 +53,14 @@ func TestRetriesAreBoundedWhateverTheSettingsSay(t *testing.T) {
 		t.Errorf("Turn = %+v, %v, with notices %q; want the answer after two retries", outcome, err, sink.Notices())
 	}
 	_, requests, err := try(harnesstest.ServerError())
-	if harnesstest.WantFailure(t, err, harness.Server, "Internal server error"); requests != 1+maxRetries {
+	if sessiontest.WantFailure(t, err, harness.Server, "Internal server error"); requests != 1+maxRetries {
 		t.Errorf("a dead server got %d requests", requests)
 	}
 	// Pi goes by the words, and would try this again.
 	_, requests, err = try(reply{Status: 401, Body: `{"error":{"message":"The key's rate limit is zero."}}`})
-	if harnesstest.WantFailure(t, err, harness.Auth, "/login"); requests != 1 {
+	if sessiontest.WantFailure(t, err, harness.Auth, "/login"); requests != 1 {
 		t.Errorf("a refused key was tried %d times", requests)
 	}
 	_, _, err = try(reply{Status: 400, Body: `{"error":{"message":"The request is malformed."}}`})
-	harnesstest.WantFailure(t, err, harness.Agent, "malformed")
+	sessiontest.WantFailure(t, err, harness.Agent, "malformed")
 }

@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"example.com/runhost/harness"
-	"example.com/runhost/harness/harnesstest"
 	"example.com/runhost/harness/internal/fuzztest"
+	"example.com/runhost/harness/internal/sessiontest"
 )
 
 func FuzzClassify(f *testing.F) {
@@ -33,7 +33,7 @@ func FuzzHandle(f *testing.F) {
 	f.Add(`{"type":"auto_retry_start","attempt":9,"delayMs":1e300}`)
 	gone := fuzztest.EndedLink(f)
 	f.Fuzz(func(t *testing.T, stream string) {
-		sink := new(harnesstest.Sink)
+		sink := new(sessiontest.Sink)
 		s := &session{req: fuzztest.Request(), sink: sink, link: gone, turn: newTurn(t.Context())}
 		for message := range fuzztest.Messages(stream) {
 			s.handle(message)

@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// A gate is a point at which the extension waits for a verdict.
+// A gate is a point at which the extension waits for a reply.
 type gate string
 
 const (
@@ -18,14 +18,14 @@ const (
 	gateWarming    gate = "warming"    // Pi would pay to keep its prompt cache alive
 )
 
-// A verdict is the answer at a gate. The zero value lets Pi go on.
-type verdict struct {
+// A gateReply tells the extension what to do. The zero value lets Pi go on.
+type gateReply struct {
 	Abort   bool   `json:"abort,omitempty"`
 	Skip    bool   `json:"skip,omitempty"`
 	Message string `json:"message,omitempty"`
 }
 
-// gates is the state that decides verdicts within a turn.
+// gates is the state that decides the replies within a turn.
 type gates struct {
 	paused   bool
 	givenUp  bool // on a failure that Pi would go on retrying
@@ -44,27 +44,27 @@ type dialog struct {
 	gate gate
 }
 
-// decide returns the verdict at a gate, or false if Pi must wait there.
-func (g *gates) decide(at gate, cancelled bool) (verdict, bool) {
+// decide returns the reply at a gate, or false if Pi must wait there.
+func (g *gates) decide(at gate, cancelled bool) (gateReply, bool) {
 	switch {
 	case at == gateWarming:
-		return verdict{Skip: cancelled || g.paused}, true
+		return gateReply{Skip: cancelled || g.paused}, true
 	case cancelled || g.givenUp:
-		return verdict{Abort: true}, true
+		return gateReply{Abort: true}, true
 	case at == gateRequest:
 		g.answered = false
-		return verdict{}, true
+		return gateReply{}, true
 	case at == gateAnswer && (g.paused || len(g.guidance) == 0):
 		g.answered = true
-		return verdict{}, true
+		return gateReply{}, true
 	case at == gateCompaction && g.paused && g.answered:
-		return verdict{Skip: true}, true // Pi makes up for it before the next prompt
+		return gateReply{Skip: true}, true // Pi makes up for it before the next prompt
 	case g.paused:
-		return verdict{}, false
+		return gateReply{}, false
 	case at == gateTool, at == gateCompaction:
-		return verdict{}, true
+		return gateReply{}, true
 	}
-	return verdict{Message: g.message(at)}, true
+	return gateReply{Message: g.message(at)}, true
 }
 
 // message takes all that waits for the next request. Pi adds only one message to each.
@@ -80,7 +80,7 @@ func (g *gates) message(at gate) string {
 // reachGate answers a gate's dialog, now or once the pause lifts.
 func (s *session) reachGate(d dialog) {
 	if !s.update(func(t *turn) { s.judge(t, d) }) {
-		s.reply(d.id, verdict{Skip: true}) // between turns, nothing may be spent
+		s.reply(d.id, gateReply{Skip: true}) // between turns, nothing may be spent
 	}
 }
 

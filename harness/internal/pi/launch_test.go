@@ -9,6 +9,7 @@ import (
 
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/harnesstest"
+	"example.com/runhost/harness/internal/sessiontest"
 	"example.com/runhost/harness/proc"
 	"example.com/runhost/protocol"
 )
@@ -68,7 +69,7 @@ func TestCheckSaysHowToMendAGap(t *testing.T) {
 					m.WriteFile(authFile, test.auth)
 				}
 			})
-			harnesstest.WantFailure(t, err, test.class, test.mend)
+			sessiontest.WantFailure(t, err, test.class, test.mend)
 		})
 	}
 }
@@ -82,7 +83,7 @@ func TestALostDefaultIsReplacedOnlyByAModelThatWasNamed(t *testing.T) {
 		})
 	}
 	_, err := lose()
-	harnesstest.WantFailure(t, err, harness.Model, "no model scripted/retired", "settings.json")
+	sessiontest.WantFailure(t, err, harness.Model, "no model scripted/retired", "settings.json")
 	const named = "openrouter/openai/gpt-5.4-mini"
 	if ready, err := lose("--model", named); err != nil || ready.Model != named {
 		t.Errorf("with --model, Check = %+v, %v", ready, err)
@@ -94,7 +95,7 @@ func TestSettingsThatPiCannotReadDoNotLeaveTheChoiceOfKeyToIt(t *testing.T) {
 	_, err := check(t, func(m *harnesstest.Machine, _ *harness.Request) {
 		m.WriteFile(settingsFile, `{"defaultProvider":"scripted","defaultModel":"test-model",}`)
 	})
-	harnesstest.WantFailure(t, err, harness.Model, settingsFile)
+	sessiontest.WantFailure(t, err, harness.Model, settingsFile)
 }
 
 func TestABadRequestIsRefusedBeforeAnyLaunch(t *testing.T) {
@@ -112,8 +113,8 @@ func TestABadRequestIsRefusedBeforeAnyLaunch(t *testing.T) {
 		{harness.Request{Args: []string{"--tools", "bash"}, Access: harness.ReadOnly}, harness.Agent, "could let the agent write"},
 	} {
 		test.req.StateDir = t.TempDir()
-		_, err := Harness{}.Open(t.Context(), test.req, new(harnesstest.Sink))
-		harnesstest.WantFailure(t, err, test.class, test.says)
+		_, err := Harness{}.Open(t.Context(), test.req, new(sessiontest.Sink))
+		sessiontest.WantFailure(t, err, test.class, test.says)
 		if files, _ := os.ReadDir(test.req.StateDir); len(files) > 0 {
 			t.Errorf("after %q, %v is left", err, files)
 		}
@@ -146,7 +147,7 @@ func TestOnlyAKeyOrAnAllowedPlanPays(t *testing.T) {
 		r, _ := newRoute(harness.Request{Access: test.access, Auth: test.auth})
 		billing, err := r.billing(catalog{Provider: test.provider, Credential: test.credential})
 		if test.refused {
-			harnesstest.WantFailure(t, err, harness.Auth, test.want)
+			sessiontest.WantFailure(t, err, harness.Auth, test.want)
 		} else if err != nil || !strings.Contains(billing.Payer, test.want) || billing.Billed == test.credential.OAuth {
 			t.Errorf("%+v: billing = %+v, %v", test, billing, err)
 		}
@@ -156,9 +157,9 @@ func TestOnlyAKeyOrAnAllowedPlanPays(t *testing.T) {
 func TestAnUnknownProviderIsNeverReplaced(t *testing.T) {
 	t.Parallel()
 	err := route{provider: "nope", model: "x"}.checkModel(catalog{Provider: "nope", Model: "x", ConfigError: "models.json is not JSON"})
-	harnesstest.WantFailure(t, err, harness.Model, `no provider "nope"`, "models.json is not JSON")
+	sessiontest.WantFailure(t, err, harness.Model, `no provider "nope"`, "models.json is not JSON")
 	err = route{provider: "openai"}.checkModel(catalog{Provider: "groq", Model: "x", Models: []string{"x"}})
-	harnesstest.WantFailure(t, err, harness.Model, "would choose groq/x")
+	sessiontest.WantFailure(t, err, harness.Model, "would choose groq/x")
 }
 
 func TestPiSeesOnlyTheKeysOfItsRoute(t *testing.T) {
@@ -195,7 +196,7 @@ func TestAMissingOldOrBrokenPiIsNamedAsSuch(t *testing.T) {
 				m.Script("pi", test.script)
 			}
 			_, err := Harness{}.Check(harnesstest.Context(t), m.Request(m.Home))
-			harnesstest.WantFailure(t, err, test.class, test.says)
+			sessiontest.WantFailure(t, err, test.class, test.says)
 		})
 	}
 }
@@ -222,9 +223,9 @@ func TestOnlyWhatWasAskedForShapesASession(t *testing.T) {
 	req.Env.Pass = []string{"NAMED", "ANTHROPIC_OAUTH_TOKEN"}
 	req.Args = []string{"--append-system-prompt", "from-the-arguments"}
 
-	session, sink := harnesstest.Open(t, Harness{}, req)
-	harnesstest.Answer(t, session, "/review this")
-	harnesstest.Close(t, session)
+	session, sink := sessiontest.Open(t, Harness{}, req)
+	sessiontest.Answer(t, session, "/review this")
+	sessiontest.Close(t, session)
 
 	identity := sink.Identity()
 	if want := (harness.Billing{Billed: true, Payer: "OPENROUTER_API_KEY"}); identity.Model != req.Model || identity.Billing != want ||
@@ -266,18 +267,18 @@ func TestAParentMayRunOnAChatGPTPlan(t *testing.T) {
 	}}))
 	req := m.Request(m.Repo())
 	req.Access, req.Provider, req.Model = harness.DelegateOnly, planProvider, "gpt-6-sol"
-	session, sink := harnesstest.Open(t, Harness{}, req)
+	session, sink := sessiontest.Open(t, Harness{}, req)
 
-	if got := harnesstest.Answer(t, session, "Answer."); got != "On the plan." || server.Last().Login != harnesstest.Subscription {
+	if got := sessiontest.Answer(t, session, "Answer."); got != "On the plan." || server.Last().Login != harnesstest.Subscription {
 		t.Errorf("the answer is %q, paid for by %s", got, server.Last().Login)
 	}
 	if billing := sink.Identity().Billing; billing.Billed || !strings.Contains(billing.Payer, "ChatGPT") {
 		t.Errorf("billing = %+v", billing)
 	}
 	_, err := session.Turn(harnesstest.Context(t), "Again.")
-	if got := harnesstest.WantClass(t, err, harness.Limit).ResetsAt; got.Sub(resets).Abs() > time.Minute {
+	if got := sessiontest.WantClass(t, err, harness.Limit).ResetsAt; got.Sub(resets).Abs() > time.Minute {
 		t.Errorf("the limit resets at %v, want about %v", got, resets)
 	}
 	_, err = session.Turn(harnesstest.Context(t), "Again.")
-	harnesstest.WantFailure(t, err, harness.Auth)
+	sessiontest.WantFailure(t, err, harness.Auth)
 }

@@ -8,6 +8,7 @@ import (
 
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/harnesstest"
+	"example.com/runhost/harness/internal/sessiontest"
 	"example.com/runhost/protocol"
 )
 
@@ -21,8 +22,8 @@ func TestNoiseAndOthersQuestionsDoNotEndASession(t *testing.T) {
 		printf '{"type":"message_end","message":{"role":"assistant","content":[{"type":"text","text":"Fine\377"}]}}\n'
 		say '{"type":"agent_settled"}'
 		exit 1`)
-	session, sink := harnesstest.Open(t, Harness{}, m.Request(m.Home))
-	if got := harnesstest.Answer(t, session, "Answer."); got != "Fine\uFFFD" {
+	session, sink := sessiontest.Open(t, Harness{}, m.Request(m.Home))
+	if got := sessiontest.Answer(t, session, "Answer."); got != "Fine\uFFFD" {
 		t.Errorf("the answer is %q", got)
 	}
 	if notices := sink.Notices(); len(notices) != 1 || !strings.Contains(notices[0], "Go on?") {
@@ -38,17 +39,17 @@ func TestADeathIsReportedAndEndsTheCallsThatItLeft(t *testing.T) {
 		`+gate.Command+`; echo 'out of memory' >&2; exit 3`)
 	req := m.Request(m.Home)
 	req.Tools = []harness.Tool{subagent(children)}
-	session, sink := harnesstest.Open(t, Harness{}, req)
+	session, sink := sessiontest.Open(t, Harness{}, req)
 
-	turn := harnesstest.Begin(t, session, sink, "Delegate.")
+	turn := sessiontest.Begin(t, session, sink, "Delegate.")
 	orphan := harnesstest.Receive(t, "the child", children)
 	if err := session.Steer(t.Context(), "Unread."); err != nil {
 		t.Fatal(err)
 	}
 	gate.Release()
 	outcome, err := turn.Wait()
-	harnesstest.WantFailure(t, err, harness.Crash, "exit status 3", "out of memory")
-	if ends := harnesstest.EventsOf[protocol.ToolFinished](sink); len(ends) != 1 || orphan.ctx.Err() == nil || len(outcome.Undelivered) != 1 {
+	sessiontest.WantFailure(t, err, harness.Crash, "exit status 3", "out of memory")
+	if ends := sessiontest.EventsOf[protocol.ToolFinished](sink); len(ends) != 1 || orphan.ctx.Err() == nil || len(outcome.Undelivered) != 1 {
 		t.Errorf("calls ended: %+v; the child's context: %v; undelivered: %q", ends, orphan.ctx.Err(), outcome.Undelivered)
 	}
 }
@@ -57,8 +58,8 @@ func TestAPiThatIgnoresAnAbortIsKilled(t *testing.T) {
 	t.Parallel()
 	m := harnesstest.NewMachine(t)
 	m.FakePi("1.10.0", "trap '' TERM; sleep 600")
-	session, sink := harnesstest.Open(t, Harness{}, m.Request(m.Home))
-	turn := harnesstest.Begin(t, session, sink, "Hang.")
+	session, sink := sessiontest.Open(t, Harness{}, m.Request(m.Home))
+	turn := sessiontest.Begin(t, session, sink, "Hang.")
 	turn.Cancel()
 	if _, err := turn.Wait(); !errors.Is(err, context.Canceled) {
 		t.Errorf("Turn: %v", err)

@@ -12,6 +12,7 @@ import (
 
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/harnesstest"
+	"example.com/runhost/harness/internal/sessiontest"
 	"example.com/runhost/protocol"
 )
 
@@ -49,14 +50,14 @@ func TestAPausedParentKeepsItsChildAndACancelledOneDropsIt(t *testing.T) {
 	children := make(chan child, 1)
 	req := m.Request(m.Repo())
 	req.Access, req.Tools = harness.DelegateOnly, []harness.Tool{subagent(children)}
-	session, sink := harnesstest.Open(t, Harness{}, req)
+	session, sink := sessiontest.Open(t, Harness{}, req)
 
-	turn := harnesstest.Begin(t, session, sink, "Delegate.")
+	turn := sessiontest.Begin(t, session, sink, "Delegate.")
 	first := harnesstest.Receive(t, "the child", children)
 	if tools := server.Last().Tools; !slices.Equal(tools, []string{"subagent"}) {
 		t.Errorf("the parent's tools are %q", tools)
 	}
-	if invalid := harnesstest.AwaitEvent[protocol.ToolFinished](t, sink, 1); !invalid.IsError {
+	if invalid := sessiontest.AwaitEvent[protocol.ToolFinished](t, sink, 1); !invalid.IsError {
 		t.Errorf("a call without its task ended with %s", invalid.Output)
 	}
 	if err := session.Pause(t.Context()); err != nil || first.ctx.Err() != nil {
@@ -64,7 +65,7 @@ func TestAPausedParentKeepsItsChildAndACancelledOneDropsIt(t *testing.T) {
 	}
 	first.report <- "The <report>."
 	want := `{"content":[{"type":"text","text":"The <report>."}],"details":{"childSessionId":"c1"}}`
-	if got := harnesstest.AwaitEvent[protocol.ToolFinished](t, sink, 2); string(got.Output) != want || got.IsError {
+	if got := sessiontest.AwaitEvent[protocol.ToolFinished](t, sink, 2); string(got.Output) != want || got.IsError {
 		t.Errorf("the call ended with %s, want %s", got.Output, want)
 	}
 	if err := session.Steer(t.Context(), "First."); err != nil {
@@ -76,13 +77,13 @@ func TestAPausedParentKeepsItsChildAndACancelledOneDropsIt(t *testing.T) {
 	}
 
 	server.Play(harnesstest.Replies(delegate(object{"task": "More."}), reply{}))
-	turn = harnesstest.Begin(t, session, sink, "Delegate again.")
+	turn = sessiontest.Begin(t, session, sink, "Delegate again.")
 	second := harnesstest.Receive(t, "the second child", children)
 	turn.Cancel()
 	if _, err := turn.Wait(); !errors.Is(err, context.Canceled) || second.ctx.Err() == nil {
 		t.Errorf("Turn: %v; the child's context: %v; want both cancelled", err, second.ctx.Err())
 	}
-	if ends := harnesstest.EventsOf[protocol.ToolFinished](sink); len(ends) != 3 || !ends[2].IsError {
+	if ends := sessiontest.EventsOf[protocol.ToolFinished](sink); len(ends) != 3 || !ends[2].IsError {
 		t.Errorf("the calls ended as %+v, want the third to fail", ends)
 	}
 }
@@ -93,9 +94,9 @@ func TestAPauseHoldsBackAToolAndAResumedSessionFollowsItsCheckout(t *testing.T) 
 	respond := make(chan struct{})
 	server := m.Pi(harnesstest.Replies(reply{Shell: "touch made", Hold: respond}, reply{Text: "Made it."}, reply{Shell: "ls made"}, reply{}))
 	req := m.Request(m.Repo())
-	session, sink := harnesstest.Open(t, Harness{}, req)
+	session, sink := sessiontest.Open(t, Harness{}, req)
 
-	turn := harnesstest.Begin(t, session, sink, "Make a file.")
+	turn := sessiontest.Begin(t, session, sink, "Make a file.")
 	server.Await(1)
 	if err := session.Pause(t.Context()); err != nil {
 		t.Fatal(err)
@@ -109,15 +110,15 @@ func TestAPauseHoldsBackAToolAndAResumedSessionFollowsItsCheckout(t *testing.T) 
 		t.Fatal(err)
 	}
 	turn.Outcome()
-	harnesstest.Close(t, session)
+	sessiontest.Close(t, session)
 
 	if err := os.Rename(req.Dir, req.Dir+"-moved"); err != nil {
 		t.Fatal(err)
 	}
 	req.Dir, req.Resume = req.Dir+"-moved", sink.Identity().ID
-	session, sink = harnesstest.Open(t, Harness{}, req)
-	harnesstest.Answer(t, session, "Is it there?")
-	if end := harnesstest.AwaitEvent[protocol.ToolFinished](t, sink, 1); end.IsError || !server.Last().Has("Made it.") {
+	session, sink = sessiontest.Open(t, Harness{}, req)
+	sessiontest.Answer(t, session, "Is it there?")
+	if end := sessiontest.AwaitEvent[protocol.ToolFinished](t, sink, 1); end.IsError || !server.Last().Has("Made it.") {
 		t.Errorf("the resumed session's command gave %s, and the model got %q", end.Output, server.Last().Text)
 	}
 }

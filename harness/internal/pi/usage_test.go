@@ -10,6 +10,7 @@ import (
 
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/harnesstest"
+	"example.com/runhost/harness/internal/sessiontest"
 	"example.com/runhost/protocol"
 )
 
@@ -37,9 +38,9 @@ func TestCacheWarmingAndCompactionAreCountedAndStopWithTheTurn(t *testing.T) {
 		}
 		return turns(req)
 	})
-	session, sink := harnesstest.Open(t, Harness{}, m.Request(m.Repo()))
+	session, sink := sessiontest.Open(t, Harness{}, m.Request(m.Repo()))
 
-	turn := harnesstest.Begin(t, session, sink, "Fill the context.")
+	turn := sessiontest.Begin(t, session, sink, "Fill the context.")
 	harnesstest.Eventually(t, "the cache to be warmed", func() bool { return sink.Tokens().CacheRead > 0 })
 	gate.Release()
 	if got := turn.Outcome().Answer; got != "The context is full." || len(summaries) == 0 {

@@ -6,8 +6,8 @@ import (
 	"unicode/utf8"
 
 	"example.com/runhost/harness"
-	"example.com/runhost/harness/harnesstest"
 	"example.com/runhost/harness/internal/prose"
+	"example.com/runhost/harness/internal/sessiontest"
 	"example.com/runhost/harness/secret"
 	"example.com/runhost/protocol"
 )
@@ -16,7 +16,7 @@ func TestNoCutSplitsASecretOrACharacter(t *testing.T) {
 	t.Parallel()
 	var req harness.Request
 	req.Launcher.Mask = secret.New([]string{"MY_KEY=made-up-value"})
-	sink := new(harnesstest.Sink)
+	sink := new(sessiontest.Sink)
 	relay := prose.New(req, sink)
 	long := strings.Repeat("中", prose.MaxPiece)
 	relay.Write(long + "made-up")
@@ -28,7 +28,7 @@ func TestNoCutSplitsASecretOrACharacter(t *testing.T) {
 		t.Error("the answer is not the masked text")
 	}
 	var got strings.Builder
-	for _, e := range harnesstest.EventsOf[protocol.TextOutput](sink) {
+	for _, e := range sessiontest.EventsOf[protocol.TextOutput](sink) {
 		if got.WriteString(e.Text); len(e.Text) > prose.MaxPiece || !utf8.ValidString(e.Text) {
 			t.Errorf("a piece has %d bytes, or half a character", len(e.Text))
 		}
@@ -40,7 +40,7 @@ func TestNoCutSplitsASecretOrACharacter(t *testing.T) {
 
 func TestTheAnswerIsTheLastMessageThatSaysSomething(t *testing.T) {
 	t.Parallel()
-	relay := prose.New(harness.Request{}, new(harnesstest.Sink))
+	relay := prose.New(harness.Request{}, new(sessiontest.Sink))
 	for _, message := range []string{"First.", "Last.", "\n"} {
 		relay.Write(message)
 		relay.End()

@@ -32,51 +32,51 @@ type Checkpoint struct {
 	Result *job.Progress `json:"result,omitempty"`
 }
 
-// Attempt is the folder of one attempt at a job.
-type Attempt struct {
+// AttemptFolder holds the files of one attempt at a job.
+type AttemptFolder struct {
 	store  *Store
 	folder string
 }
 
 // Attempt returns the folder of a job's nth attempt.
-func (s *Store) Attempt(b job.Batch, name string, n int) Attempt {
-	return Attempt{s, path.Join(b.Folder, name, strconv.Itoa(n))}
+func (s *Store) Attempt(b job.Batch, name string, n int) AttemptFolder {
+	return AttemptFolder{s, path.Join(b.Folder, name, strconv.Itoa(n))}
 }
 
 // LastCheckpoint finds the checkpoint of the latest attempt before the nth that has left one.
-func (s *Store) LastCheckpoint(ctx context.Context, b job.Batch, name string, n int) (Attempt, Checkpoint, error) {
+func (s *Store) LastCheckpoint(ctx context.Context, b job.Batch, name string, n int) (AttemptFolder, Checkpoint, error) {
 	for earlier := n - 1; earlier > 0; earlier-- {
 		a := s.Attempt(b, name, earlier)
 		if checkpoint, err := a.Checkpoint(ctx); !errors.Is(err, ErrNotFound) {
 			return a, checkpoint, err
 		}
 	}
-	return Attempt{}, Checkpoint{}, ErrNotFound
+	return AttemptFolder{}, Checkpoint{}, ErrNotFound
 }
 
-func (a Attempt) key(name string) string { return path.Join(a.folder, name) }
+func (a AttemptFolder) key(name string) string { return path.Join(a.folder, name) }
 
 // String returns the folder's URL.
-func (a Attempt) String() string { return a.store.name + "/" + a.folder }
+func (a AttemptFolder) String() string { return a.store.name + "/" + a.folder }
 
 // Put stores what write writes as a file, whole or not at all.
-func (a Attempt) Put(ctx context.Context, name string, write func(io.Writer) error) error {
+func (a AttemptFolder) Put(ctx context.Context, name string, write func(io.Writer) error) error {
 	return a.store.put(ctx, a.key(name), write)
 }
 
 // Get copies a file to w.
-func (a Attempt) Get(ctx context.Context, name string, w io.Writer) error {
+func (a AttemptFolder) Get(ctx context.Context, name string, w io.Writer) error {
 	return a.store.get(ctx, a.key(name), 0, -1, w)
 }
 
 // Checkpoint returns the attempt's checkpoint.
-func (a Attempt) Checkpoint(ctx context.Context) (checkpoint Checkpoint, err error) {
+func (a AttemptFolder) Checkpoint(ctx context.Context) (checkpoint Checkpoint, err error) {
 	err = a.store.getJSON(ctx, a.key(checkpointFile), &checkpoint)
 	return checkpoint, err
 }
 
 // PutCheckpoint replaces the attempt's checkpoint.
-func (a Attempt) PutCheckpoint(ctx context.Context, checkpoint Checkpoint) error {
+func (a AttemptFolder) PutCheckpoint(ctx context.Context, checkpoint Checkpoint) error {
 	return a.store.putJSON(ctx, a.key(checkpointFile), checkpoint)
 }
 

@@ -22,8 +22,8 @@ import (
 	"example.com/runhost/protocol"
 )
 
-// An attempt is one worker's turn at a job.
-type attempt struct {
+// A jobAttempt is one worker's try at a job, from the clone to the upload.
+type jobAttempt struct {
 	flow.Assignment
 	w     *worker
 	log   *slog.Logger
@@ -46,7 +46,7 @@ type hopelessError struct{ error }
 // attempt is the activity. It returns the job's result, or an error that gives the job back.
 func (w *worker) attempt(ctx context.Context, assignment flow.Assignment) (job.Progress, error) {
 	name, n := assignment.Ticket.Name, assignment.Progress.Attempt
-	a := &attempt{
+	a := &jobAttempt{
 		Assignment: assignment, w: w, launched: make(chan struct{}),
 		log:  w.Log.With("batch", assignment.Batch.ID, "job", name, "attempt", n),
 		live: assignment.Progress.With(journal.StatusRunning, ""),
@@ -77,7 +77,7 @@ func (w *worker) attempt(ctx context.Context, assignment flow.Assignment) (job.P
 
 // hold keeps the lease until release is called. work ends, with the reason as its cause, when the agent must stop.
 // It returns after the first heartbeat, so an attempt of which the server never heard has done nothing.
-func (a *attempt) hold(ctx context.Context) (work context.Context, release func()) {
+func (a *jobAttempt) hold(ctx context.Context) (work context.Context, release func()) {
 	info := activity.GetInfo(ctx)
 	work, end := context.WithCancelCause(context.WithoutCancel(ctx))
 	forgetDrain := context.AfterFunc(a.w.handBack, func() { end(errHandedBack) })
@@ -106,20 +106,20 @@ func (a *attempt) hold(ctx context.Context) (work context.Context, release func(
 	}
 }
 
-func (a *attempt) progress() job.Progress {
+func (a *jobAttempt) progress() job.Progress {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	return a.live
 }
 
-func (a *attempt) update(change func(*job.Progress)) {
+func (a *jobAttempt) update(change func(*job.Progress)) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	change(&a.live)
 }
 
 // conclude tells the workflow what came of the work. interruption is why it was told to end, if it was.
-func (a *attempt) conclude(result job.Progress, err, interruption error) (job.Progress, error) {
+func (a *jobAttempt) conclude(result job.Progress, err, interruption error) (job.Progress, error) {
 	if err != nil {
 		result = a.progress()
 	}
@@ -153,7 +153,7 @@ func (a *attempt) conclude(result job.Progress, err, interruption error) (job.Pr
 }
 
 // work returns the job's result, or the reason why it has none yet.
-func (a *attempt) work(ctx context.Context) (job.Progress, error) {
+func (a *jobAttempt) work(ctx context.Context) (job.Progress, error) {
 	announce := sync.OnceFunc(func() { close(a.launched) })
 	defer announce()
 	if ctx.Err() != nil {
@@ -205,7 +205,7 @@ func ending(s journal.State) (protocol.Status, string) {
 }
 
 // supervise runs the agent, and saves each cycle. It returns nil if the job has come to its end.
-func (a *attempt) supervise(ctx context.Context, next *runs.Attempt) error {
+func (a *jobAttempt) supervise(ctx context.Context, next *runs.Attempt) error {
 	stopSaving := a.saver.follow(ctx)
 	var broken error
 	state, err := next.Supervise(ctx, runs.Observer{
@@ -241,7 +241,7 @@ func lastRung(lines []protocol.LedgerLine) (rung protocol.Rung) {
 }
 
 // observe feeds the heartbeat. Only the workflow may say that the job has ended.
-func (a *attempt) observe(s journal.State) {
+func (a *jobAttempt) observe(s journal.State) {
 	a.update(func(p *job.Progress) {
 		if p.Spend, p.Cycles, p.Agent = s.Spend, s.Cycles, s.Agent; s.Live() {
 			p.Status = s.Status
@@ -250,7 +250,7 @@ func (a *attempt) observe(s journal.State) {
 }
 
 // reportSave shows in the job's status, and once in the log, that its work is not being stored.
-func (a *attempt) reportSave(err error) {
+func (a *jobAttempt) reportSave(err error) {
 	var problem string
 	if err != nil {
 		problem = "its work is not stored yet: " + a.w.mask.Text(err.Error())
@@ -262,7 +262,7 @@ func (a *attempt) reportSave(err error) {
 }
 
 // deliver stores the patch and the reports of a run that has ended, and then the result.
-func (a *attempt) deliver(ctx context.Context, j job.Job, run *runs.Run, how func(journal.State) (protocol.Status, string)) (job.Progress, error) {
+func (a *jobAttempt) deliver(ctx context.Context, j job.Job, run *runs.Run, how func(journal.State) (protocol.Status, string)) (job.Progress, error) {
 	var result job.Progress
 	err := a.saver.insist(ctx, func(ctx context.Context) error {
 		if result.Winner == 0 { // once is enough, however long the store is down
@@ -283,7 +283,7 @@ func (a *attempt) deliver(ctx context.Context, j job.Job, run *runs.Run, how fun
 }
 
 // clear removes the attempt's folder, unless it has the only copy of some work.
-func (a *attempt) clear() {
+func (a *jobAttempt) clear() {
 	if a.saver.failed {
 		kept := a.w.desk.keep(a.dir)
 		a.log.Error("the work could not be stored, and is kept on this machine", "folder", kept)

@@ -26,7 +26,7 @@ const cloneLimit = time.Hour
 var noSuchRepository = regexp.MustCompile(`(?i)repository ('.*' )?(does not exist|not found)|does not appear to be a git repository`)
 
 // prepare reads the job and clones its repository: at commit, if an earlier attempt has fixed that.
-func (a *attempt) prepare(ctx context.Context, commit string) (job.Job, config.Launch, error) {
+func (a *jobAttempt) prepare(ctx context.Context, commit string) (job.Job, config.Launch, error) {
 	j, err := a.w.Store.Job(ctx, a.Batch, a.Ticket)
 	if err != nil {
 		return j, config.Launch{}, err
@@ -68,12 +68,12 @@ func clone(ctx context.Context, limit time.Duration, cfg git.CloneConfig) (*git.
 }
 
 // runs keeps the run directory beside the clone, where no file of the repository can pass for a run's.
-func (a *attempt) runs() runs.Store {
+func (a *jobAttempt) runs() runs.Store {
 	return runs.Store{Dir: a.dir, Env: a.w.Agents.caller.Env, Clones: true}
 }
 
 // restore rebuilds the run that an earlier attempt saved.
-func (a *attempt) restore(ctx context.Context, launch config.Launch, from store.Attempt, checkpoint store.Checkpoint) (*runs.Run, error) {
+func (a *jobAttempt) restore(ctx context.Context, launch config.Launch, from store.AttemptFolder, checkpoint store.Checkpoint) (*runs.Run, error) {
 	segments := make([]string, checkpoint.Segments)
 	for i := range segments {
 		segments[i] = store.Segment(i + 1)
@@ -99,7 +99,7 @@ func (a *attempt) restore(ctx context.Context, launch config.Launch, from store.
 }
 
 // download joins files of the store into one at path.
-func download(ctx context.Context, path string, from store.Attempt, names ...string) error {
+func download(ctx context.Context, path string, from store.AttemptFolder, names ...string) error {
 	return files.Replace(path, func(w io.Writer) error {
 		for _, name := range names {
 			if err := from.Get(ctx, name, w); err != nil {
@@ -112,7 +112,7 @@ func download(ctx context.Context, path string, from store.Attempt, names ...str
 
 // begin starts a run, or takes over a restored one. It is saved before anything is spent, which
 // proves that the store can be written, and gives later heartbeats a journal to be charged to.
-func (a *attempt) begin(ctx context.Context, launch config.Launch, restored *runs.Run) (next *runs.Attempt, err error) {
+func (a *jobAttempt) begin(ctx context.Context, launch config.Launch, restored *runs.Run) (next *runs.Attempt, err error) {
 	if restored == nil {
 		next, err = a.runs().Create(ctx, launch, "")
 	} else {

@@ -24,7 +24,7 @@ const (
 
 // A saver copies a run to its attempt's folder in the store. One goroutine at a time may save.
 type saver struct {
-	folder  store.Attempt
+	folder  store.AttemptFolder
 	attempt *runs.Attempt // nil in a salvage, which adds no work
 	env     []string
 	asked   chan struct{}

@@ -22,7 +22,7 @@ import (
 )
 
 // brokenFolder returns a folder of a store that cannot be written until the file at obstacle is removed.
-func brokenFolder(t *testing.T) (folder store.Attempt, obstacle string) {
+func brokenFolder(t *testing.T) (folder store.AttemptFolder, obstacle string) {
 	dir := t.TempDir()
 	files, err := store.Open(t.Context(), dir)
 	obstacle = filepath.Join(dir, "batch")
@@ -34,8 +34,8 @@ func brokenFolder(t *testing.T) (folder store.Attempt, obstacle string) {
 }
 
 // quietAttempt returns an attempt that has begun to work, on a worker without a server.
-func quietAttempt() *attempt {
-	a := &attempt{w: &worker{Config: Config{Name: "w"}, mask: secret.New(nil)}, log: slog.New(slog.DiscardHandler)}
+func quietAttempt() *jobAttempt {
+	a := &jobAttempt{w: &worker{Config: Config{Name: "w"}, mask: secret.New(nil)}, log: slog.New(slog.DiscardHandler)}
 	a.saver = saver{attempt: new(runs.Attempt), report: a.reportSave}
 	return a
 }

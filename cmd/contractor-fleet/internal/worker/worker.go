@@ -56,7 +56,7 @@ type worker struct {
 	handBack context.Context // ends when the running jobs are to go to other workers
 
 	mu       sync.Mutex
-	attempts map[attemptKey]*attempt // the running ones
+	attempts map[attemptKey]*jobAttempt // the running ones
 	draining bool
 	drained  []flow.Assignment // those that came to their end while draining
 }
@@ -76,7 +76,7 @@ func Run(drain, hurry context.Context, cfg Config) error {
 	defer desk.close()
 	handBack, handBackNow := context.WithCancel(hurry)
 	defer handBackNow()
-	w := &worker{Config: cfg, desk: desk, mask: secret.New(cfg.Agents.env), handBack: handBack, attempts: map[attemptKey]*attempt{}}
+	w := &worker{Config: cfg, desk: desk, mask: secret.New(cfg.Agents.env), handBack: handBack, attempts: map[attemptKey]*jobAttempt{}}
 
 	drain, fail := context.WithCancelCause(drain)
 	defer fail(nil)

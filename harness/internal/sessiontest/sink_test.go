@@ -1,15 +1,15 @@
-package harnesstest_test
+package sessiontest_test
 
 import (
 	"testing"
 
 	"example.com/runhost/harness"
-	"example.com/runhost/harness/harnesstest"
+	"example.com/runhost/harness/internal/sessiontest"
 )
 
 func TestTheCostOfAWholeTurnReplacesOnlyThatTurnsIncrements(t *testing.T) {
 	t.Parallel()
-	var sink harnesstest.Sink
+	var sink sessiontest.Sink
 	for _, turn := range [][]harness.Usage{
 		{{Cost: 1}, {Cost: 2}},
 		{{Cost: 4}, {Cost: 7, WholeTurn: true}, {Cost: 5}, {Cost: 3, WholeTurn: true}},

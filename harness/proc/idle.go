@@ -2,9 +2,9 @@ package proc
 
 import "os"
 
-// A berth is all that a command needs before it is known: its pipes, and a tree to run in.
-// Either run or vacate must be called, once.
-type berth struct {
+// An idleKeeper is a keeper that has started, with its pipes, and has no command yet.
+// Call either run or release, once.
+type idleKeeper struct {
 	host, child stdio
 	tree        *tree
 }
@@ -21,39 +21,39 @@ var conversing = wiring{pipeStdin: true}
 // WithSpare returns a launcher that has a keeper started already, so that its first command with
 // [Command.Stdin] need not wait for one. Call [Launcher.ReleaseSpare] afterwards.
 func (l Launcher) WithSpare() Launcher {
-	l.spare = make(chan *berth, 1)
-	if b, err := openBerth(conversing, l.Lock); err == nil { // if not, a command will try again
-		l.spare <- b
+	l.spare = make(chan *idleKeeper, 1)
+	if k, err := startIdleKeeper(conversing, l.Lock); err == nil { // if not, a command will try again
+		l.spare <- k
 	}
 	return l
 }
 
 // ReleaseSpare ends the keeper of [Launcher.WithSpare], if there is one that no command has taken.
 func (l Launcher) ReleaseSpare() {
-	if b := l.takeSpare(); b != nil {
-		b.vacate()
+	if k := l.takeSpare(); k != nil {
+		k.release()
 	}
 }
 
-func (l Launcher) takeSpare() *berth {
+func (l Launcher) takeSpare() *idleKeeper {
 	select {
-	case b := <-l.spare:
-		return b
+	case k := <-l.spare:
+		return k
 	default:
 		return nil
 	}
 }
 
-func (l Launcher) berthFor(w wiring) (*berth, error) {
+func (l Launcher) idleKeeperFor(w wiring) (*idleKeeper, error) {
 	if w == conversing {
-		if b := l.takeSpare(); b != nil {
-			return b, nil
+		if k := l.takeSpare(); k != nil {
+			return k, nil
 		}
 	}
-	return openBerth(w, l.Lock)
+	return startIdleKeeper(w, l.Lock)
 }
 
-func openBerth(w wiring, lock *os.File) (*berth, error) {
+func startIdleKeeper(w wiring, lock *os.File) (*idleKeeper, error) {
 	host, child, err := openStdio(w.pipeStdin)
 	if err != nil {
 		return nil, err
@@ -68,21 +68,21 @@ func openBerth(w wiring, lock *os.File) (*berth, error) {
 		child.close()
 		return nil, err
 	}
-	return &berth{host, child, t}, nil
+	return &idleKeeper{host, child, t}, nil
 }
 
 // run starts a command. If that succeeds, the tree and the host's pipes are the caller's.
-func (b *berth) run(s spec) error {
-	defer b.child.close()
-	err := b.tree.run(s)
+func (k *idleKeeper) run(s spec) error {
+	defer k.child.close()
+	err := k.tree.run(s)
 	if err != nil {
-		b.host.close()
+		k.host.close()
 	}
 	return err
 }
 
-func (b *berth) vacate() {
-	b.tree.dismiss()
-	b.host.close()
-	b.child.close()
+func (k *idleKeeper) release() {
+	k.tree.dismiss()
+	k.host.close()
+	k.child.close()
 }

@@ -1,4 +1,5 @@
-package harnesstest
+// Package sessiontest drives a harness's sessions in tests, and records what they report.
+package sessiontest
 
 import (
 	"context"
@@ -9,12 +10,24 @@ import (
 	"example.com/runhost/harness"
 )
 
+// patience is only ever used up by a failing test.
+const patience = 90 * time.Second
+
+func await(t testing.TB, what string, done func() bool) {
+	t.Helper()
+	for start := time.Now(); !done(); time.Sleep(time.Millisecond) {
+		if time.Since(start) > patience {
+			t.Fatalf("waited in vain for %s", what)
+		}
+	}
+}
+
 // Open opens a session that is closed with the test. A failure ends the test.
 func Open(t testing.TB, h harness.Harness, req harness.Request) (harness.Session, *Sink) {
 	t.Helper()
 	sink := new(Sink)
 	// The context bounds only the launch, so the session must outlive it.
-	ctx, cancel := context.WithTimeout(t.Context(), Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	defer cancel()
 	session, err := h.Open(ctx, req, sink)
 	if err != nil {
@@ -36,7 +49,9 @@ func Close(t testing.TB, session harness.Session) {
 // Answer runs a turn that must succeed, and returns its answer.
 func Answer(t testing.TB, session harness.Session, prompt string) string {
 	t.Helper()
-	outcome, err := session.Turn(Context(t), prompt)
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	t.Cleanup(cancel)
+	outcome, err := session.Turn(ctx, prompt)
 	if err != nil {
 		t.Fatalf("Turn(%q): %v", prompt, err)
 	}
@@ -64,8 +79,8 @@ func Begin(t testing.TB, session harness.Session, sink *Sink, prompt string) *Tu
 		defer close(turn.done)
 		turn.outcome, turn.err = session.Turn(ctx, prompt)
 	}()
-	t.Cleanup(func() { Receive(t, "the turn to end with the test", turn.done) })
-	Eventually(t, "Sink.Working", func() bool { return sink.Turns() > before || turn.Ended() })
+	t.Cleanup(func() { await(t, "the turn to end with the test", turn.Ended) })
+	await(t, "Sink.Working", func() bool { return sink.Turns() > before || turn.Ended() })
 	return turn
 }
 
@@ -82,7 +97,7 @@ func (t *Turn) Ended() bool {
 // Wait returns the turn's result.
 func (t *Turn) Wait() (harness.Outcome, error) {
 	t.t.Helper()
-	Receive(t.t, "the turn to end", t.done)
+	await(t.t, "the turn to end", t.Ended)
 	return t.outcome, t.err
 }
 

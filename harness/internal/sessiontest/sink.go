@@ -1,4 +1,4 @@
-package harnesstest
+package sessiontest
 
 import (
 	"bytes"
@@ -149,6 +149,6 @@ func EventsOf[E protocol.Event](s *Sink) (events []E) {
 // AwaitEvent waits for event number n of type E, counting from 1.
 func AwaitEvent[E protocol.Event](t testing.TB, s *Sink, n int) E {
 	t.Helper()
-	Eventually(t, fmt.Sprintf("%T number %d", *new(E), n), func() bool { return len(EventsOf[E](s)) >= n })
+	await(t, fmt.Sprintf("%T number %d", *new(E), n), func() bool { return len(EventsOf[E](s)) >= n })
 	return EventsOf[E](s)[n-1]
 }
