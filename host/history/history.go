@@ -71,7 +71,7 @@ type History struct {
 
 	seen     map[string]bool
 	launched *protocol.AgentSession // the latest parent's conversation
-	advanced bool                   // a cycle has finished since the fold was saved
+	outcome  protocol.CycleOutcome  // of the latest cycle, if one has finished since the fold was saved
 }
 
 // From returns the history that was saved as r, which may be nil.
@@ -84,8 +84,7 @@ func From(r *protocol.Resume) History {
 		Cycles: r.Cycles, FailedCycles: r.FailedCycles, IdleCycles: r.IdleCycles, Blockers: r.Blockers,
 		Answers: r.Answers, LastError: r.LastError, Strikes: r.Strikes, Session: r.Session,
 	}
-	h.remember(r.Guidance...)
-	h.Unread = min(r.UnreadGuidance, len(h.Guidance))
+	h.keepGuidance(r.Guidance, r.UnreadGuidance)
 	for _, tree := range r.TreesSeen {
 		h.see(tree)
 	}
@@ -112,10 +111,11 @@ func (h *History) Record(payload protocol.Payload) {
 		h.Open = false
 	case protocol.InterventionApplied:
 		if text := p.Intervention.Action.Message; text != "" && p.Intervention.Target.Child == "" {
-			h.remember(text)
-			if p.Delivery == protocol.NextTurn || h.Unread > 0 { // those that wait are always the latest
-				h.Unread = min(h.Unread+1, len(h.Guidance))
-			}
+			h.recordGuidance(text, p.Delivery)
+		}
+	case protocol.Final:
+		if h.outcome == protocol.CycleAnswered || h.outcome == protocol.CycleBlocked {
+			h.Unread = 0 // a last cycle gives what waits a turn of its own
 		}
 	case protocol.SessionEvent:
 		h.Trees.Record(p.Event)
@@ -176,7 +176,7 @@ func (h *History) setStrikes(agent string, count int) {
 }
 
 func (h *History) recordCycle(e protocol.CycleFinished) {
-	h.Cycles, h.Open, h.advanced, h.IdleCycles = e.Cycle, false, true, e.IdleCycles
+	h.Cycles, h.Open, h.outcome, h.IdleCycles = e.Cycle, false, e.Outcome, e.IdleCycles
 	h.Session, h.Verdict, h.LastError = h.launched, nil, nil
 	h.see(e.Tree)
 	switch e.Outcome {
@@ -210,14 +210,24 @@ func (h *History) see(tree string) {
 	}
 }
 
-// remember keeps the newest message, however long it is.
-func (h *History) remember(messages ...string) {
-	h.Guidance = clip.Latest(slices.Concat(h.Guidance, messages), guidanceKept)
+// recordGuidance keeps the messages in the order in which the agent reads them, so those that wait are the last.
+func (h *History) recordGuidance(text string, delivery protocol.Delivery) {
+	if read := len(h.Guidance) - h.Unread; delivery == protocol.NextTurn {
+		h.keepGuidance(append(slices.Clip(h.Guidance), text), h.Unread+1)
+	} else {
+		h.keepGuidance(slices.Insert(slices.Clip(h.Guidance), read, text), h.Unread)
+	}
+}
+
+// keepGuidance keeps the last message, however long it is.
+func (h *History) keepGuidance(messages []string, unread int) {
+	h.Guidance = clip.Latest(messages, guidanceKept)
 	size := 0
 	for i, message := range slices.Backward(h.Guidance) {
 		if size += len(message); size > maxGuidanceBytes && i < len(h.Guidance)-1 {
 			h.Guidance = h.Guidance[i+1:]
-			return
+			break
 		}
 	}
+	h.Unread = min(unread, len(h.Guidance))
 }

@@ -14,7 +14,7 @@ func (h History) Next(plan budget.Plan, spend protocol.Spend, guidanceWaits bool
 	blocked := h.Blockers > 0 && !guidanceWaits
 	status, stop := plan.Decide(spend, h.Cycles, h.IdleCycles)
 	switch {
-	case !plan.Limited() && (!h.advanced || h.LastError != nil):
+	case !plan.Limited() && (h.outcome == "" || h.LastError != nil):
 		return "" // without a budget, each Attempt owes one cycle
 	case blocked && (h.Blockers >= blockersToEnd || !plan.Limited()):
 		return protocol.StatusBlocked

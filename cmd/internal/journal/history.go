@@ -102,6 +102,10 @@ func (h *History) record(e *Entry) {
 		h.course.Record(protocol.SessionEvent{Session: e.session, Event: v})
 	case protocol.Payload:
 		h.course.Record(v)
+	case protocol.Start:
+		if v.Options != nil && v.Options.Resume != nil { // as the host does, since a resume may have corrected it
+			h.course = history.From(v.Options.Resume)
+		}
 	}
 	r.settle(e.Settled)
 	if _, restarts := e.Value.(protocol.Start); restarts || !h.tally.State.Live() {

@@ -12,6 +12,7 @@ import (
 	"example.com/runhost/cmd/internal/workspace"
 	"example.com/runhost/host/budget"
 	"example.com/runhost/host/checkpoint"
+	"example.com/runhost/host/history"
 	"example.com/runhost/protocol"
 )
 
@@ -38,9 +39,7 @@ func (a *Attempt) prepareResume(ctx context.Context, run journal.Run, options pr
 	if err != nil {
 		return err
 	}
-	if run.Status == protocol.StatusNoProgress {
-		options.Resume.IdleCycles = 0
-	}
+	history.Reopen(options.Resume, run.Status)
 	if ranOutOfDisk(run) && run.Isolation != workspace.None { // its last files may be cut short
 		options.Resume.Unverified = cmp.Or(run.Last, run.Base)
 	}
