@@ -13,6 +13,7 @@ import (
 	"example.com/runhost/harness/internal/cursor"
 	"example.com/runhost/harness/internal/pi"
 	"example.com/runhost/harness/internal/stub"
+	"example.com/runhost/protocol"
 )
 
 // adapters has a line for each built-in agent. A default route tries those on a plan in this order.
@@ -30,6 +31,11 @@ func Names() []string {
 		names[i] = row.ID
 	}
 	return names
+}
+
+// Subscriptions lists those of [Names] that a plan pays for, unless a route chooses otherwise.
+func Subscriptions() []string {
+	return slices.DeleteFunc(Names(), func(name string) bool { return Registry().Describe(protocol.Candidate{Agent: name}).Billed() })
 }
 
 // Registry returns a new registry of the built-in agents and rows. A row that is named like a built-in agent replaces it.

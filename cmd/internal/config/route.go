@@ -23,9 +23,7 @@ const (
 
 var (
 	builtinAgents      = builtin.Names()
-	subscriptionAgents = slices.DeleteFunc(builtin.Names(), func(name string) bool {
-		return builtin.Registry().Describe(protocol.Candidate{Agent: name}).Billed()
-	})
+	subscriptionAgents = builtin.Subscriptions()
 )
 
 func agentOf(r option.Request) string {

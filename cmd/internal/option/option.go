@@ -15,6 +15,7 @@
 //	help     what it is for
 //	resume   its help for resume, if that may change it
 //
+// In a tag, {subscriptions} stands for the built-in agents that a plan pays for.
 // A name, a class and help are mandatory. Errors carry an option's [Name], and each front end spells it.
 package option
 
@@ -25,6 +26,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"example.com/runhost/harness/builtin"
 )
 
 // Option is a declared option, and the field that holds its value.
@@ -75,11 +78,14 @@ func Of(target any) []Option {
 }
 
 func declare(fields reflect.Type) (options []Option) {
+	subscriptions := strings.Join(builtin.Subscriptions(), ",")
 	for field := range fields.Fields() {
 		if field.Anonymous {
 			continue // it has an Options method of its own
 		}
-		tag := field.Tag.Get
+		tag := func(key string) string {
+			return strings.ReplaceAll(field.Tag.Get(key), "{subscriptions}", subscriptions)
+		}
 		name, _, _ := strings.Cut(tag("json"), ",")
 		o := Option{
 			Name: Name(name), Key: tag("key"), Help: tag("help"), Default: tag("default"), IsPath: tag("path") == "true",

@@ -37,7 +37,7 @@ type Request struct {
 	Effort             Opt[string]        `json:"effort,omitzero" key:"effort" class:"spends" allow:"config,mcp,job" choices:"off,minimal,low,medium,high,xhigh,max" help:"How hard the model reasons: off, minimal, low, medium, high, xhigh or max."`
 	Auth               Opt[string]        `json:"auth,omitzero" class:"spends" allow:"mcp,job" choices:"subscription,api" help:"subscription (the default), or api to bill the agent's API key."`
 	Args               Opt[[]string]      `json:"args,omitzero" flag:"-" class:"runs,reads,spends" help:"Further arguments for the named agent's own command line."`
-	SubscriptionAgents Opt[[]string]      `json:"subscription_agents,omitzero" key:"subscriptionAgents" class:"spends" allow:"mcp,job" default:"codex,claude,cursor" does:"skips every subscription" help:"The subscription agents to try, in order (default codex,claude,cursor)."`
+	SubscriptionAgents Opt[[]string]      `json:"subscription_agents,omitzero" key:"subscriptionAgents" class:"spends" allow:"mcp,job" default:"{subscriptions}" does:"skips every subscription" help:"The subscription agents to try, in order (default {subscriptions})."`
 	NoFallback         Opt[bool]          `json:"no_fallback,omitzero" class:"harmless" help:"Use only the first agent of the route."`
 	NoPaidFallback     Opt[bool]          `json:"no_paid_fallback,omitzero" class:"spends" allow:"mcp,job" help:"Never fall back to Pi on a paid API key."`
 	WaitForReset       Opt[time.Duration] `json:"wait_for_reset,omitzero" key:"waitForReset" class:"harmless" start:"waitForResetMs" help:"Wait up to this long, such as 5h, for a subscription's limit to reset, instead of paying or ending."`

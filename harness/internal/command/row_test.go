@@ -222,3 +222,15 @@ func TestAnExportFollowsAGoodTurnAndCannotFailIt(t *testing.T) {
 	b.row(config).wantFailure("", harness.Agent, "exit status 1")
 	b.Sh(b.req.Dir, "test ! -e exported")
 }
+
+func TestTheLargestPromptOfTheDescriptionFitsInItsArgument(t *testing.T) {
+	t.Parallel()
+	h := newRow(t, script("echo fits", "--prompt={prompt}"))
+	limit := harness.Registry{"row": h}.Describe(protocol.Candidate{Agent: "row"}).MaxPrompt
+	m := harnesstest.NewMachine(t)
+	session, _ := sessiontest.Open(t, h, m.Request(m.Dir()))
+	sessiontest.Answer(t, session, strings.Repeat("x", limit))
+	if _, err := session.Turn(t.Context(), strings.Repeat("x", limit+1)); err == nil && runtime.GOOS == "linux" {
+		t.Errorf("a prompt of more than %d bytes fits too", limit)
+	}
+}
