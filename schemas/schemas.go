@@ -24,10 +24,10 @@ type Schema struct {
 
 // The schemas of protocol v6, and those of the extended stream, which refer to them.
 var (
-	Start             = load("start")
-	Inbound           = load("inbound")
-	Outbound          = load("outbound")
-	PreflightRequest  = load("preflight-request")
+	Start            = load("start")
+	Inbound          = load("inbound")
+	Outbound         = load("outbound")
+	PreflightRequest = load("preflight-request")
 
 	ExtendedStart      = load("start-extended")
 	ExtendedInbound    = load("inbound-extended")
