@@ -31,10 +31,14 @@ func (b *builder) fill(ctx context.Context, src *source) (*git.Repo, error) {
 	if err := p.populate(ctx, src.SourceHead, src.status); err != nil {
 		return nil, err
 	}
+	var baseline string
 	if p.isSnapshot() {
-		if err := p.commitBaseline(ctx); err != nil {
+		if baseline, err = p.commitBaseline(ctx); err != nil {
 			return nil, err
 		}
+	}
+	if err := p.installGuard(ctx, src.SourceHead, baseline, p.refs.Refs.IDs()); err != nil {
+		return nil, err
 	}
 	return p.Place.Open(b.git), b.finish(ctx)
 }
@@ -161,7 +165,16 @@ func (p *private) fillSubmodule(ctx context.Context, e git.Entry) error {
 	if err != nil {
 		return err
 	}
-	if err := sub.populate(ctx, head, found); err != nil || p.w.Isolation == Worktree || head == "" {
+	if err := sub.populate(ctx, head, found); err != nil {
+		return err
+	}
+	var withDrafts string
+	if p.w.Isolation == Snapshot {
+		if withDrafts, err = sub.writeTree(ctx); err != nil {
+			return err
+		}
+	}
+	if err := sub.installGuard(ctx, head, withDrafts, sub.refs.Refs.IDs()); err != nil || p.w.Isolation == Worktree || head == "" {
 		return err
 	}
 	// Its uncommitted changes stay so, and the baseline names the commit that it is at.

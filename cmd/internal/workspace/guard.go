@@ -1,9 +1,12 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"errors"
+	"fmt"
+	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -12,8 +15,8 @@ import (
 	"example.com/runhost/host/git"
 )
 
-// A snapshot's baseline holds what the user has not chosen to publish. A pre-push hook could not
-// keep it in: --no-verify skips that, and a hook manager replaces it. So every push goes through a
+// Drafts and included files are what the user has not chosen to publish. A pre-push hook could not
+// keep them in: --no-verify skips that, and a hook manager replaces it. So every push goes through a
 // remote helper, which git finds as an alias.
 const (
 	guardDir    = "contractor"
@@ -22,6 +25,23 @@ const (
 
 //go:embed push-guard.sh
 var guardScript string
+
+// isGuarded reports whether the repository may hold something that must not be pushed.
+func (p *private) isGuarded() bool { return p.w.Isolation == Snapshot || len(p.included()) > 0 }
+
+// withoutBarePush returns the repository's own settings, changed so that a push which names nothing
+// publishes neither the run's branch nor one of the user's.
+func (p *private) withoutBarePush(own git.Settings) git.Settings {
+	own = own.Where(func(s git.Setting) bool {
+		section, _, name := s.Parts()
+		return section != "remote" || name != "push" && name != "mirror"
+	})
+	needsUpstream := slices.Contains([]string{"", "simple", "upstream"}, p.settings.Get("push.default"))
+	if !needsUpstream || p.settings.Bool("push.autosetupremote") || p.settings.Get("remote.pushdefault") != "" {
+		own = append(own, git.Setting{Key: "push.default", Value: "nothing"})
+	}
+	return own
+}
 
 // guardPushes returns the repository's own settings, changed so that each push takes that way.
 func (p *private) guardPushes(own git.Settings) git.Settings {
@@ -42,6 +62,9 @@ func (p *private) guardPushes(own git.Settings) git.Settings {
 		git.Setting{Key: "url." + guardPrefix + ".pushinsteadof", Value: ""},
 		git.Setting{Key: "protocol.contractor.allow", Value: "always"},
 		git.Setting{Key: "alias.remote-contractor", Value: `!sh "$(git rev-parse --git-common-dir)/` + guardDir + `/push-guard"`},
+		// A pushurl that is set later leads round the helper. Git reads this setting only when it is about
+		// to send a pack itself, and then stops and prints a value that is no boolean.
+		git.Setting{Key: "push.negotiate", Value: "Pushes are checked for the user's uncommitted work, so put " + guardPrefix + " before the push URL"},
 	)
 }
 
@@ -57,22 +80,63 @@ func pushURL(settings git.Settings, url string) string {
 	return rewritten
 }
 
-// installGuard writes the helper, and the ids that must not leave: the baseline's, and those of the
-// drafts in it, by which an amended or rebased copy is known.
-func (p *private) installGuard(ctx context.Context, baseline string) error {
-	ids, err := p.Git.FeedLines(ctx, git.Range([]string{baseline}, []string{p.w.SourceHead}),
-		"rev-list", "--objects", "--no-object-names", "--filter=object:type=blob", "--missing=allow-any", "--stdin")
+// installGuard writes the helper, and what it must keep in: the included files, and the drafts by
+// which baseline, a commit or a tree, differs from head. The user's own commits are free to leave.
+func (p *private) installGuard(ctx context.Context, head, baseline string, theirs []string) error {
+	if !p.isGuarded() {
+		return nil
+	}
+	var drafts git.Edits
+	emptyBlob, blobErr := p.Git.Text(ctx, "hash-object", "--stdin")
+	emptyTree, treeErr := p.Git.Text(ctx, "hash-object", "-t", "tree", "--stdin")
+	err := cmp.Or(blobErr, treeErr)
+	if baseline != "" && err == nil {
+		drafts, err = p.Git.Edits(ctx, cmp.Or(head, emptyTree), baseline)
+	}
 	if err != nil {
 		return err
 	}
-	empty, err := p.Git.Text(ctx, "hash-object", "--stdin")
-	if err != nil {
-		return err
+	var ids, names, known strings.Builder
+	fmt.Fprintln(&ids, cmp.Or(baseline, "none"))
+	for _, e := range drafts {
+		if e.New.IsBlob() && e.New.ID != emptyBlob && e.New.ID != e.Old.ID {
+			fmt.Fprintln(&ids, e.New.ID)
+		}
 	}
-	dir := filepath.Join(p.GitDir, guardDir)
-	return errors.Join(
-		files.Write(filepath.Join(dir, "push-guard"), guardScript),
-		files.Write(filepath.Join(dir, "drafts"), strings.Join(files.Without(ids, []string{empty}), "\n")+"\n"),
-		files.Write(filepath.Join(dir, "start"), p.w.SourceHead),
-	)
+	// The helper searches for these as fixed strings, so slashes mark where a name starts and ends.
+	for _, name := range append(drafts.Written(), p.included()...) {
+		fmt.Fprintf(&names, "//%s/\n", strings.ReplaceAll(name, "\n", "/\n//"))
+	}
+	for _, id := range git.Distinct(files.Without(append(theirs, head), []string{baseline})) {
+		fmt.Fprintf(&known, "^%s\n", id)
+	}
+	for name, content := range map[string]string{
+		"push-guard": guardScript, "drafts": ids.String(), "names": names.String(), "known": known.String(), "start": head, "baseline": baseline,
+	} {
+		err = errors.Join(err, files.Write(filepath.Join(p.GitDir, guardDir, name), content))
+	}
+	return errors.Join(err, p.guardLFS(ctx, drafts.Written()))
+}
+
+// guardLFS leaves Git LFS nowhere to upload to, if a draft or an included file is one of its own.
+// Its hook uploads before git tells the helper what is being pushed.
+func (p *private) guardLFS(ctx context.Context, names []string) error {
+	if !slices.Contains(p.settings.Subsections("filter", "clean", "process"), "lfs") {
+		return nil
+	}
+	for _, name := range p.included() {
+		_ = filepath.WalkDir(p.source(name), func(path string, _ fs.DirEntry, _ error) error {
+			name, _ := files.Within(p.source("."), path)
+			names = append(names, name)
+			return nil // what cannot be read is not copied either
+		})
+	}
+	answers, err := p.Git.Feed(ctx, names, "check-attr", "-z", "--stdin", "filter")
+	for answer := range slices.Chunk(answers, 3) {
+		if answer[len(answer)-1] == "lfs" {
+			nowhere := git.Settings{{Key: "lfs.pushurl", Value: guardPrefix + "no uploads, since Git LFS holds the user's uncommitted work"}}
+			return appendTo(filepath.Join(p.GitDir, "config"), nowhere.String())
+		}
+	}
+	return err
 }

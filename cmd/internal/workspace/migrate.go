@@ -151,7 +151,7 @@ func (m *migration) unlinkWorktree(ctx context.Context) (*git.Repo, git.Listing,
 		return nil, git.Listing{}, err
 	}
 	p.refs.Current = branch
-	if err := p.setRefs(head); err != nil {
+	if err := errors.Join(p.setRefs(head), p.installGuard(ctx, m.SourceHead, "", p.refs.Refs.IDs())); err != nil {
 		return nil, git.Listing{}, err
 	}
 	p.refs.Current = ""
@@ -182,11 +182,11 @@ func (m *migration) detachSnapshot(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	p := &private{Repo: repo, builder: &builder{w: &m.Workspace}}
+	p := &private{Repo: repo, builder: &builder{w: &m.Workspace}, name: "."}
 	if p.settings, err = repo.Git.Settings(ctx); err != nil {
 		return err
 	}
-	if err := errors.Join(deleteRefs(ctx, repo, m.Name), p.installGuard(ctx, m.Base.Head)); err != nil {
+	if err := errors.Join(deleteRefs(ctx, repo, m.Name), p.installGuard(ctx, m.SourceHead, m.Base.Head, nil)); err != nil {
 		return err
 	}
 	return errors.Join(appendTo(filepath.Join(repo.GitDir, "config"), p.guardPushes(nil).String()), os.Remove(filepath.Join(repo.GitDir, ownerFile)))

@@ -96,7 +96,7 @@ func (p *private) configure(ctx context.Context) (err error) {
 	if hooks != "" {
 		own = append(own, git.Setting{Key: "core.hookspath", Value: hooks})
 	}
-	if p.isSnapshot() {
+	if own = p.withoutBarePush(own); p.isGuarded() {
 		own = p.guardPushes(own)
 	}
 	return errors.Join(
@@ -135,12 +135,20 @@ func (p *private) adoptHooks() (string, error) {
 func (p *private) ownRules() string {
 	rules := "\n" + files.StateDir + "/\n"
 	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `)
-	for _, included := range p.w.Included {
-		if name, inside := files.Within(p.name, included); inside {
-			rules += "/" + escape.Replace(name) + "\n"
-		}
+	for _, name := range p.included() {
+		rules += "/" + escape.Replace(name) + "\n"
 	}
 	return rules
+}
+
+// included returns the included paths that lie in this repository, relative to its top.
+func (p *private) included() (names []string) {
+	for _, included := range p.w.Included {
+		if name, inside := files.Within(p.name, included); inside {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 func appendTo(path, text string) error {

@@ -2,24 +2,40 @@
 # the user's uncommitted work, and hands any other to a second git push, which goes the usual way.
 set -f
 here=$(dirname "$0") url=$2
-start=$(cat "$here/start")
+start=$(cat "$here/start") baseline=$(cat "$here/baseline")
 set -- # from here on, the options and refspecs of that second push
 refspecs=0
 
+# unpublished lists what leads to $1 and is neither the user's nor on a remote. The other arguments are options.
+unpublished() {
+	tip=$1 && shift
+	git rev-list "$@" --ignore-missing --stdin "$tip" --not --remotes <"$here/known"
+}
+
+# written prints the files that commits write, and those of the baseline that they hold under another name.
+written() {
+	for commit; do
+		git diff-tree -r -z -c --root --no-commit-id --name-only --diff-filter=d "$commit"
+		[ -z "$baseline" ] || git diff-tree -r -z -C --name-status --diff-filter=RC "$baseline" "$commit"
+	done
+}
+
+# An edit hides a draft's id, and nothing proves that the draft is gone from the file. So its name counts too.
 publishes_drafts() {
-	objects=$(git rev-list --objects --no-object-names --missing=allow-any "$1" --not --remotes $start) || return 0
-	printf '%s\n' "$objects" | grep -qxFf "$here/drafts"
+	objects=$(unpublished "$1" --objects --no-object-names --missing=allow-any) || return 0
+	printf '%s\n' "$objects" | grep -qxFf "$here/drafts" && return 0
+	written $(unpublished "$1") | LC_ALL=C tr '\0' '\n' | LC_ALL=C sed 's|.*|//&/|' | LC_ALL=C grep -qFf "$here/names"
 }
 
 explain() {
-	echo "This push would publish the baseline commit, which holds the user's uncommitted work." >&2
+	echo "This push would publish the user's uncommitted work: the baseline commit, or a file that they have not committed." >&2
 	if [ -n "$start" ]; then
-		echo "Push a branch that has only your own commits: start it at $start, and cherry-pick them." >&2
+		echo "Push a branch that has only your own commits and leaves those files alone: start it at $start, and cherry-pick them." >&2
 	fi
 }
 
 # real runs git with the remote "unguarded". No pushInsteadOf rule applies to an explicit pushurl.
-real() { git -c remote.unguarded.url="$url" -c remote.unguarded.pushurl="$url" "$@" </dev/null; }
+real() { git -c push.negotiate=false -c remote.unguarded.url="$url" -c remote.unguarded.pushurl="$url" "$@" </dev/null; }
 
 # report turns the lines of git push --porcelain into a helper's.
 report() {

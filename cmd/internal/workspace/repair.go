@@ -101,10 +101,11 @@ func (p *private) recall(ctx context.Context, store *checkpoint.Store, last chec
 			return err
 		}
 	}
+	var baseline string
 	if p.isSnapshot() {
-		return p.installGuard(ctx, last.Base.Head)
+		baseline = last.Base.Head
 	}
-	return nil
+	return p.installGuard(ctx, p.w.SourceHead, baseline, start.Refs.IDs())
 }
 
 // reindex fills the index from head. In a sparse checkout, it marks as outside the cone each file

@@ -111,23 +111,24 @@ func (p *private) vacate(name string) error {
 	return nil
 }
 
-// commitBaseline commits the index on the run's branch.
-func (p *private) commitBaseline(ctx context.Context) error {
-	var tree string
-	err := p.updateIndex(func(g git.Git) (err error) {
+func (p *private) writeTree(ctx context.Context) (tree string, err error) {
+	err = p.updateIndex(func(g git.Git) (err error) {
 		tree, err = g.WriteTree(ctx)
 		return err
 	})
+	return tree, err
+}
+
+// commitBaseline commits the index on the run's branch.
+func (p *private) commitBaseline(ctx context.Context) (string, error) {
+	tree, err := p.writeTree(ctx)
 	if err != nil {
-		return err
+		return "", err
 	}
 	baseline, err := p.Git.Commit(ctx, tree, "Baseline: the folder as the run found it", false, p.w.SourceHead)
 	if err != nil {
-		return err
+		return "", err
 	}
 	p.refs.Refs[p.refs.Current] = baseline
-	if err := p.setRefs(baseline); err != nil {
-		return err
-	}
-	return p.installGuard(ctx, baseline)
+	return baseline, p.setRefs(baseline)
 }
