@@ -2,6 +2,7 @@
 package deliver
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,7 +19,8 @@ import (
 var (
 	// ErrAlreadyApplied means that the folder already has every change of the patch.
 	ErrAlreadyApplied = errors.New("the patch is already applied")
-	// ErrNotApplied means that the folder has none of the changes that were to be reversed.
+	// ErrNotApplied means that the folder has none of the changes that were to be reversed, or that
+	// the only changes which it lacks are to ignored files of the user's own.
 	ErrNotApplied = errors.New("the patch is not applied")
 )
 
@@ -73,6 +75,8 @@ type Applied struct {
 	Skipped []string
 	// Yours are files that the user had before any apply: ignored ones, and those that came with their change by another way.
 	Yours []string
+	// Undone holds, in reverse, the paths before and after the patch of each file that lacks its change already.
+	Undone []string
 }
 
 // Apply changes the files of the folder byte for byte as a patch says, or changes nothing. It writes
@@ -100,7 +104,11 @@ func Apply(ctx context.Context, cfg ApplyConfig) (Applied, error) {
 	if err := a.prepare(ctx, g); err != nil {
 		return Applied{}, err
 	}
-	if err := a.judge(ctx); err != nil {
+	err = a.judge(ctx)
+	if !cfg.Check && (errors.Is(err, ErrAlreadyApplied) || errors.Is(err, ErrNotApplied)) {
+		err = cmp.Or(a.writeNotes(), err) // a reverse must not take out what was there already
+	}
+	if err != nil {
 		return a.result, err
 	}
 	if err := a.patchIndex(ctx); err != nil || cfg.Check {

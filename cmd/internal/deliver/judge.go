@@ -34,6 +34,7 @@ type pending struct {
 // judge finds the parts that are due. It returns nil if there is one, and nothing is in the way of any.
 func (a *applier) judge(ctx context.Context) error {
 	names := map[standing][]string{}
+	withheld := false
 	for _, p := range a.parts {
 		name := cmp.Or(p.to.path, p.from.path)
 		if a.notes.Found[key(name)] && (a.Reverse || p.to.path == "") {
@@ -41,11 +42,14 @@ func (a *applier) judge(ctx context.Context) error {
 			continue
 		}
 		stands, known, err := a.standing(ctx, p)
+		if a.Reverse && stands == done {
+			a.result.Undone = append(a.result.Undone, p.from.path, p.to.path)
+		}
 		switch {
 		case err != nil:
 			return err
 		case p.beside == checkpoint.Ignored && !a.mayTouch(p, stands):
-			a.result.Yours = append(a.result.Yours, name)
+			a.result.Yours, withheld = append(a.result.Yours, name), withheld || stands != done
 		case stands == due:
 			a.pending = append(a.pending, pending{p, known})
 		case stands == done:
@@ -65,7 +69,7 @@ func (a *applier) judge(ctx context.Context) error {
 		return conflict
 	case len(a.pending) > 0:
 		return nil
-	case a.Reverse:
+	case a.Reverse || withheld:
 		return ErrNotApplied
 	}
 	return ErrAlreadyApplied

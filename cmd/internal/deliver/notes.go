@@ -19,6 +19,8 @@ type notes struct {
 	Found map[string]bool `json:"found"`
 	// Modes holds the permissions of files that may have to come back.
 	Modes map[string]fs.FileMode `json:"modes"`
+	// Reversed is set if a reverse has written them last.
+	Reversed bool `json:"reversed,omitempty"`
 }
 
 // key makes a name fit for JSON, which holds only UTF-8.
@@ -28,11 +30,13 @@ func key(name string) string {
 }
 
 func readNotes(path string, fresh bool) notes {
-	n := notes{map[string]bool{}, map[string]bool{}, map[string]fs.FileMode{}}
+	n := notes{Written: map[string]bool{}, Found: map[string]bool{}, Modes: map[string]fs.FileMode{}}
 	_ = files.ReadJSON(path, &n) // there are none before the first apply
 	if fresh {
-		clear(n.Written)
 		clear(n.Found)
+	}
+	if fresh && n.Reversed { // otherwise an apply was killed after its swap, and the files are its work
+		clear(n.Written)
 	}
 	return n
 }

@@ -185,6 +185,7 @@ func (a *applier) writeNotes() error {
 	if a.Notes == "" {
 		return nil
 	}
+	a.notes.Reversed = a.Reverse
 	for _, name := range a.result.Skipped {
 		if !a.Reverse && !a.notes.Written[key(name)] {
 			a.notes.Found[key(name)] = true

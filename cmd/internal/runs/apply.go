@@ -37,7 +37,7 @@ const (
 	Reversed       Outcome = "reversed"
 	Branched       Outcome = "branched"
 	AlreadyApplied Outcome = "already_applied"
-	NotApplied     Outcome = "not_applied" // there was nothing to reverse
+	NotApplied     Outcome = "not_applied" // there was nothing to reverse, or the user's own files were in the way
 	NoChanges      Outcome = "no_changes"
 )
 
@@ -137,37 +137,57 @@ func (a *applier) prepare(ctx context.Context) (err error) {
 }
 
 func (a *applier) forward(ctx context.Context) (journal.Record, error) {
-	from := a.at
-	if from != a.base {
-		// The folder, not the journal, decides whether it has the work: git restore may have undone it.
-		switch left, err := a.try(ctx, a.at, true); {
-		case err == nil && len(left.Skipped) == 0 && from == a.to.tree:
+	from, err := a.folderState(ctx)
+	switch {
+	case err != nil:
+		return nil, err
+	case from == a.to.tree && from == a.base:
+	case from == a.to.tree:
+		a.result.Outcome = AlreadyApplied
+	default:
+		switch err := a.patchFolder(ctx, from, a.to.tree); {
+		case err == nil:
+			a.result.Outcome = Applied
+		case errors.Is(err, deliver.ErrAlreadyApplied):
 			a.result.Outcome = AlreadyApplied
+		case errors.Is(err, deliver.ErrNotApplied):
+			a.result.Outcome = NotApplied
 			return nil, nil
-		case from == a.to.tree, len(left.Skipped) > 0:
-			from = a.base
+		case a.at == a.to.tree:
+			return nil, fmt.Errorf("run %s was already applied, and %w", a.ID, err)
+		default:
+			return nil, err
 		}
 	}
-	if from == a.to.tree {
+	if a.at == a.to.tree && a.result.Outcome != Applied {
 		return nil, nil
 	}
-	if from != a.base && a.run.WorkspaceRemoved {
-		return nil, option.Errorf("without the workspace the new part cannot be told from the old; use apply %s first", option.Name("reverse"))
-	}
-	err := a.patchFolder(ctx, from, a.to.tree)
-	switch {
-	case err == nil:
-		a.result.Outcome = Applied
-	case errors.Is(err, deliver.ErrAlreadyApplied):
-		if a.result.Outcome = AlreadyApplied; a.at == a.to.tree {
-			return nil, nil
-		}
-	case a.at == a.to.tree:
-		return nil, fmt.Errorf("run %s was already applied, and %w", a.ID, err)
-	default:
-		return nil, err
-	}
 	return journal.Applied{Cycle: a.to.cycle, FromTree: from, ToTree: a.to.tree}, nil
+}
+
+// folderState returns the tree of the work that the folder has. The folder, not the journal, decides
+// that for each file: git restore may have undone some of an earlier apply.
+func (a *applier) folderState(ctx context.Context) (string, error) {
+	if a.at == a.base {
+		return a.base, nil
+	}
+	left, err := a.try(ctx, a.at, true)
+	switch again := a.at == a.to.tree; {
+	case again && err == nil && len(left.Undone) == 0:
+		return a.at, nil
+	case again || a.run.WorkspaceRemoved && errors.Is(err, deliver.ErrNotApplied):
+		return a.base, nil
+	case a.run.WorkspaceRemoved:
+		return "", option.Errorf("without the workspace the new part cannot be told from the old; use apply %s first", option.Name("reverse"))
+	case len(left.Undone) == 0:
+		return a.at, nil
+	}
+	store, err := a.checkpoints(a.run)
+	if err != nil {
+		return "", err
+	}
+	tree, err := deliver.Without(ctx, store, a.base, a.at, left.Undone, a.Dir)
+	return tree, cannotWrite(err)
 }
 
 // try finds out whether all work up to tree would go into the folder, or in reverse come out of it.
@@ -200,7 +220,7 @@ func (a *applier) back(ctx context.Context) (journal.Record, error) {
 		return nil, nil
 	}
 	if a.at == a.base { // the user may have applied it by hand, but then all of it
-		if _, err := a.try(ctx, a.to.tree, false); err == nil {
+		if _, err := a.try(ctx, a.to.tree, false); err == nil || errors.Is(err, deliver.ErrNotApplied) {
 			a.result.Outcome = NotApplied
 			return nil, nil
 		}
@@ -212,8 +232,8 @@ func (a *applier) back(ctx context.Context) (journal.Record, error) {
 			a.result.Files[i] = file.Inverse()
 		}
 	case errors.Is(err, deliver.ErrNotApplied):
-		if a.result.Outcome = NotApplied; a.at == a.base {
-			return nil, nil
+		if a.result.Outcome = NotApplied; a.at == a.base || len(a.result.Yours) > 0 {
+			return nil, nil // the next reverse would take the user's own changes for a patch that was applied by hand
 		}
 	default:
 		return nil, err

@@ -155,3 +155,61 @@ func TestAReversalListsWhatItDidToTheFolder(t *testing.T) {
 		t.Errorf("got %+v, %v", result.Files, err)
 	}
 }
+
+func TestAnApplyGoesByWhatEachFileStillHasOfAnEarlierOne(t *testing.T) {
+	t.Parallel()
+	const first = "echo 1 >README.md; echo 1 >tmp; echo 1 >data.csv; mv old new"
+	for name, c := range map[string]struct{ second, user, want string }{
+		"a file that is to go":    {"rm tmp", "git restore README.md", "README.md:1 data.csv:1 new:old"},
+		"a file that is to grow":  {"echo 2 >README.md", "rm tmp", "README.md:2 data.csv:1 new:old tmp:1"},
+		"work that is taken back": {"rm tmp data.csv new; git restore .", "rm tmp", "README.md:# Sample old:old"},
+		"a rename":                {"echo 2 >tmp", "mv new old", "README.md:1 data.csv:1 new:old tmp:2"},
+		"an ignored file":         {"echo 2 | tee tmp data.csv", "rm data.csv", "README.md:1 data.csv:2 new:old tmp:2"},
+		"all that was left to do": {"rm tmp", "rm tmp", "README.md:1 data.csv:1 new:old"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			p := newProject(t)
+			p.m.Sh(p.Dir, "echo '*.csv' >.gitignore; echo old >old; git add .; git commit -qm Old")
+			run, _ := p.finish("if [ -e old ]; then "+first+"; else "+c.second+"; fi", 2)
+			for _, step := range []struct {
+				opts       ApplyOptions
+				then, want string
+			}{
+				{ApplyOptions{Selection: Selection{Cycle: option.Some(1)}}, c.user, "README.md:1 data.csv:1 new:old tmp:1"},
+				{ApplyOptions{}, "", c.want},
+				{ApplyOptions{Reverse: true}, "", "README.md:# Sample old:old"},
+			} {
+				result, err := run.Apply(t.Context(), step.opts)
+				if got := p.m.Sh(p.Dir, "echo $(LC_ALL=C grep '' *); "+step.then); err != nil || got != step.want {
+					t.Fatalf("%+v gives %s, %v and %q; want %q", step.opts, result.Outcome, err, got, step.want)
+				}
+			}
+		})
+	}
+}
+
+func TestNoReverseTakesOutWhatTheUserHadBeforeTheApply(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		file, content string
+		want          Outcome
+	}{
+		"the same change": {"b.txt", "work", AlreadyApplied},
+		"an ignored file": {"b.csv", "mine", NotApplied},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			p := newProject(t)
+			p.m.Sh(p.Dir, "echo '*.csv' >.gitignore; git add .; git commit -qm Ignore")
+			run, _ := p.finish("echo work >"+c.file, 1)
+			p.m.Sh(p.Dir, "echo "+c.content+" >"+c.file)
+			for step, want := range []Outcome{c.want, NotApplied, NotApplied} {
+				result, err := run.Apply(t.Context(), ApplyOptions{Reverse: step > 0})
+				if got := p.m.Sh(p.Dir, "cat b.* || true"); err != nil || result.Outcome != want || got != c.content {
+					t.Fatalf("step %d gives %s, %v and %q; want %s", step, result.Outcome, err, got, want)
+				}
+			}
+		})
+	}
+}
