@@ -64,7 +64,7 @@ func TestWhereverHEADGoesThePatchIsTheAgentsWorkAlone(t *testing.T) {
 				state := d.work([]string{"--verify", "test -e newer.txt && test ! -e theirs.txt && grep -q user text"}, script, "true")
 				d.wantPatch("added new.txt, modified text")
 				d.want("the check has met that tree", state.Patch.Green, true)
-				d.want("the agent was told", strings.Contains(d.prompt(2), "HEAD no longer builds on"), !strings.Contains(name, "squash") && !strings.Contains(name, "amend"))
+				d.want("the agent was told", strings.Contains(d.prompt(2), "HEAD has left your line of work"), !strings.Contains(name, "squash") && !strings.Contains(name, "amend"))
 				d.do("apply", "--branch", "work")
 				d.want("the branch", d.user("git diff --name-only main work"), "new.txt\ntext")
 				d.do("apply")

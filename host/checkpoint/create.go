@@ -217,6 +217,6 @@ func (c *creation) takeOver(ctx context.Context) error {
 	if err != nil || c.Check() != nil {
 		return err
 	}
-	sc := &scan{Store: c.Store, foreign: c.foreign, disowns: true, first: true}
+	sc := &scan{Store: c.Store, foreign: c.foreign, disowns: true, first: true, derived: map[string]bool{}}
 	return sc.survey(ctx)
 }

@@ -25,10 +25,12 @@ type Omission struct {
 }
 
 const (
-	reasonUnreadable = "not readable"
-	reasonBulky      = "ignored, with over 10,000 files"
-	reasonSubmodule  = "changed, in a submodule that was not checked out"
-	reasonWorktree   = "a worktree that git cannot read"
+	reasonUnreadable       = "not readable"
+	reasonBulky            = "ignored, with over 10,000 files"
+	reasonSubmodule        = "changed, in a submodule that was not checked out"
+	reasonSubmoduleCommits = "commits in a submodule, which no other repository has"
+	reasonIgnoredAside     = "ignored, in another worktree"
+	reasonWorktree         = "a worktree that git cannot read"
 )
 
 // explore finds the new files from the given names downwards; a folder's ends in a slash. It goes
@@ -40,7 +42,7 @@ func (sc *scan) explore(ctx context.Context, level []string) error {
 		for i, name := range level {
 			bare[i] = strings.TrimSuffix(name, "/")
 		}
-		ignored, err := sc.nativeThere().Ignored(ctx, bare)
+		ignored, err := sc.ignoredAmong(ctx, bare)
 		if err != nil {
 			return err
 		}
@@ -133,7 +135,7 @@ func (sc *scan) exploreIgnored(top string) {
 		case path.Base(dir) == ".git" || inStateDir(name) || sc.foreign.excludes(dir):
 		case !isDir:
 			found = append(found, name)
-		case sc.Kind == Lent || sc.foreign.has(dir) || sc.isDerivedDir(dir) || git.LinkedGitDir(sc.onDisk(dir)) != "":
+		case sc.Kind == Lent || sc.foreign.has(dir) || sc.isDerivedDir(dir) || sc.inDerivedDir(dir) || git.LinkedGitDir(sc.onDisk(dir)) != "":
 			whole = append(whole, dir)
 		default:
 			pending = append(pending, sc.children(dir)...)

@@ -72,6 +72,11 @@ func (sc *scan) unsound() string {
 	if operation := underWay(sc.Repo.GitDir); operation != "" && operation != sc.Busy {
 		return "git is in the middle of " + operation
 	}
+	for _, name := range sc.privateSubmodules() {
+		if operation := underWay(sc.nested(name).GitDir); operation != "" {
+			return fmt.Sprintf("git is in the middle of %s in %q", operation, name)
+		}
+	}
 	for _, e := range sc.tracked {
 		if e.Tag == 'M' && hasConflictMarker(sc.onDisk(e.Path)) {
 			return fmt.Sprintf("a conflict in %q is not resolved", e.Path)

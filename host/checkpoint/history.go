@@ -25,6 +25,7 @@ type position struct {
 	current string   // the full name of HEAD's branch, if it is on one
 	line    string   // the tip of the branch that the run began on, if that is still there
 	refs    git.Refs // those that differ from the start, in a private folder
+	moves   moves
 }
 
 // locate reads the folder's HEAD and refs, and copies the new commits into the store.
@@ -61,6 +62,9 @@ func (s *Store) locate(ctx context.Context, p Progress) (at position, err error)
 		return at, damage(ctx, err)
 	}
 	at.current, at.line, at.refs = now.Current, now.Refs[s.Branch], git.Refs{}
+	if s.Kind != Lent {
+		at.moves = movesIn(s.Repo.GitDir)
+	}
 	for name, id := range now.Refs {
 		if s.Kind == Private && id != start.Refs[name] {
 			at.refs[name] = id
@@ -94,16 +98,16 @@ func (s *Store) fetch(ctx context.Context, tips, known []string) error {
 	return s.unpack(ctx, func(w io.Writer) error { return s.reading().Pack(ctx, w, revisions, "--window=0") })
 }
 
-// fetchBlobs copies those of the blobs that the store lacks and the folder's repository has.
-func (s *Store) fetchBlobs(ctx context.Context, ids []string) error {
+// fetchBlobs copies those of the blobs that the store lacks and that from can read.
+func (s *Store) fetchBlobs(ctx context.Context, from git.Git, ids []string) error {
 	own, err := s.raw.Held(ctx, ids)
 	if err != nil {
 		return err
 	}
-	if ids, err = s.reading().Held(ctx, files.Without(ids, own)); err != nil || len(ids) == 0 {
+	if ids, err = from.Held(ctx, files.Without(ids, own)); err != nil || len(ids) == 0 {
 		return err
 	}
-	return s.unpack(ctx, func(w io.Writer) error { return s.reading().Pack(ctx, w, ids, "--window=0") })
+	return s.unpack(ctx, func(w io.Writer) error { return from.Pack(ctx, w, ids, "--window=0") })
 }
 
 // reading returns a git of the store's that also reads the objects of the folder's repository.

@@ -26,7 +26,8 @@ type scan struct {
 	changed []string    // files to store
 	deleted git.Edits   // entries whose file is gone
 	omitted []Omission
-	ignored []string // the work that git ignores, once tree has run
+	derived map[string]bool // by folder, whether all in it is ignored and made by a tool
+	ignored []string        // the work that git ignores, once tree has run
 }
 
 func (s *Store) newScan() (*scan, error) {
@@ -36,7 +37,7 @@ func (s *Store) newScan() (*scan, error) {
 	}
 	f, err := loadForeign(filepath.Join(s.work, foreignFile))
 	first := p.Base.Tree == ""
-	return &scan{Store: s, progress: p, foreign: f, first: first, disowns: first}, err
+	return &scan{Store: s, progress: p, foreign: f, first: first, disowns: first, derived: map[string]bool{}}, err
 }
 
 // read is the part of a scan that looks at the folder.
@@ -176,11 +177,11 @@ func (sc *scan) review(ctx context.Context) (git.Entries, error) {
 		return nil, err
 	}
 	added := slices.DeleteFunc(slices.Clone(edits), func(e git.Edit) bool { return e.Old.Present() || sc.tracked.Has(e.Path) }).Written()
-	ignored, err := sc.nativeThere().Ignored(ctx, added)
+	ignored, err := sc.ignoredAmong(ctx, added)
 	if err != nil {
 		return nil, err
 	}
-	corrections, err := sc.unconverted(ctx, edits)
+	corrections, err := sc.rewritten(ctx, edits)
 	sc.ignored = nil
 	for _, e := range edits {
 		if ignored[e.Path] && sc.isIgnoredWork(e.Path) {

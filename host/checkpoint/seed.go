@@ -65,6 +65,7 @@ func (c *creation) converted(ctx context.Context, theirs git.Git) (git.Entries, 
 		return nil, err
 	}
 	candidates = slices.DeleteFunc(candidates, func(e git.Entry) bool { return e.Tag != 'H' || !e.IsBlob() })
+	c.Converts = len(candidates) > 0
 	names, ids := make([]string, len(candidates)), make([]string, len(candidates))
 	for i, e := range candidates {
 		names[i], ids[i] = e.Path, e.ID
@@ -127,14 +128,4 @@ func (c *creation) submodule(ctx context.Context, name string) (git.Entries, err
 		return nil, ctx.Err() // with a broken .git, it is an ordinary folder
 	}
 	return c.corrections(ctx, entries, name)
-}
-
-// nested returns the repository in a folder below the top, sealed.
-func (s *Store) nested(name string) *git.Repo {
-	place := git.Place{Root: s.onDisk(name), GitDir: git.LinkedGitDir(s.onDisk(name))}
-	if place.GitDir == "" {
-		place.GitDir = filepath.Join(place.Root, ".git")
-	}
-	place.CommonDir = place.GitDir
-	return place.Sealed(s.git, s.path(sealDir))
 }

@@ -3,8 +3,6 @@ package checkpoint
 import (
 	"context"
 	"slices"
-	"strconv"
-	"strings"
 
 	"example.com/runhost/host/files"
 	"example.com/runhost/host/git"
@@ -25,9 +23,13 @@ func (sc *scan) absentEntries(ctx context.Context) (git.Entries, error) {
 			outside = append(outside, e)
 		}
 	}
+	swept, err := sc.sweptOut(ctx, deleted)
+	if err != nil {
+		return nil, err
+	}
 	entries := slices.DeleteFunc(sc.deleted.Entries(), func(e git.Entry) bool {
 		_, gone := deleted[e.Path]
-		return !gone
+		return !gone || swept[e.Path]
 	})
 	if len(outside) == 0 {
 		return entries, nil
@@ -41,7 +43,25 @@ func (sc *scan) absentEntries(ctx context.Context) (git.Entries, error) {
 		outside[i].Object, _ = asAtBase(e.Path, e.Object)
 		ids = append(ids, e.ID)
 	}
-	return append(entries, outside...), sc.fetchBlobs(ctx, ids)
+	return append(entries, outside...), sc.fetchBlobs(ctx, sc.reading(), ids)
+}
+
+// sweptOut returns the ignored ones among the missing files that git has removed with a folder, as that left the cone.
+func (sc *scan) sweptOut(ctx context.Context, missing map[string]git.Edit) (map[string]bool, error) {
+	outside := map[string]bool{}
+	var names []string
+	for name := range missing {
+		for dir := range files.Parents(name) {
+			if _, known := outside[dir]; !known {
+				outside[dir] = slices.ContainsFunc(sc.tracked.Below(dir), git.Entry.Skipped) && !files.Exists(sc.onDisk(dir))
+			}
+			if outside[dir] {
+				names = append(names, name)
+				break
+			}
+		}
+	}
+	return sc.nativeThere().Ignored(ctx, names)
 }
 
 // baseForms returns a function that gives, for an object of a commit, the form that the file had on
@@ -59,40 +79,4 @@ func (s *Store) baseForms(ctx context.Context, base Checkpoint) (func(name strin
 		}
 		return o, false
 	}, err
-}
-
-// unconverted returns the base's entry for each file that has only come into the sparse cone. The base
-// has such a file as the repository stores it, and git may have written it with other line endings.
-func (sc *scan) unconverted(ctx context.Context, sinceBase git.Edits) (git.Entries, error) {
-	if !sc.Sparse {
-		return nil, nil
-	}
-	edited := slices.DeleteFunc(slices.Clone(sinceBase), func(e git.Edit) bool {
-		return e.Old.Mode != e.New.Mode || e.New.Mode == git.SymlinkMode || !files.Exists(sc.onDisk(e.Path))
-	})
-	var quoted []string
-	for _, e := range edited {
-		quoted = append(quoted, quote(e.Path))
-	}
-	ids, err := sc.nativeThere().FeedLines(ctx, quoted, "hash-object", "--stdin-paths")
-	var same git.Entries
-	for i, id := range ids {
-		if id == edited[i].Old.ID {
-			same = append(same, git.Entry{Object: edited[i].Old, Path: edited[i].Path})
-		}
-	}
-	return same, err
-}
-
-// quote writes a path as git reads it from a line.
-func quote(name string) string {
-	if !strings.ContainsAny(name, "\"\n\r") {
-		return name
-	}
-	var quoted strings.Builder
-	for _, c := range []byte(name) {
-		octal := strconv.FormatInt(0o1000+int64(c), 8)
-		quoted.WriteString(`\` + octal[1:])
-	}
-	return `"` + quoted.String() + `"`
 }

@@ -72,6 +72,7 @@ type about struct {
 	Filters    []string   `json:"filters,omitempty"`    // the drivers whose files are stored in their filtered form
 	Submodules []string   `json:"submodules,omitempty"` // those that were not checked out
 	Sparse     bool       `json:"sparse,omitempty"`
+	Converts   bool       `json:"converts,omitempty"` // git may write a file otherwise than it stores it
 }
 
 // Progress is how far a store has got.

@@ -41,9 +41,10 @@ type Taken struct {
 	Ignored []string
 	// Omitted lists what the checkpoint lacks.
 	Omitted []Omission
-	// Refs is that of [Progress]. Worktrees names those of its branches that hold the work in another worktree.
-	Refs      git.Refs
-	Worktrees []string
+	// Refs is that of [Progress]. Strays names those of its branches that the store has made, for work in
+	// another worktree or left behind on a detached HEAD.
+	Refs   git.Refs
+	Strays []string
 }
 
 // Take records the work in the folder. The label becomes the commit's message. The error wraps
@@ -106,7 +107,8 @@ func (s *Store) record(ctx context.Context, label string, filesRead func()) (t T
 	if t.Files, err = sc.tree(ctx); err != nil {
 		return t, err
 	}
-	if t.Worktrees, err = sc.keepWorktrees(ctx, at); err != nil {
+	sc.noteSubmoduleCommits(ctx)
+	if t.Strays, err = sc.keepStrays(ctx, at); err != nil {
 		return t, err
 	}
 	if t.Tree, t.Line, err = sc.workIn(ctx, t.Files, at); err != nil {

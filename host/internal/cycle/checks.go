@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"example.com/runhost/harness"
+	"example.com/runhost/host/checkpoint"
 	"example.com/runhost/host/history"
 	"example.com/runhost/protocol"
 )
@@ -21,6 +22,9 @@ func (l *loop) prepare(ctx context.Context, earlier history.History) error {
 		l.Store.ClearLocks()
 		if earlier.Verifying != nil {
 			l.rewind(ctx, *earlier.Verifying)
+		}
+		if l.Store.Kind == checkpoint.Shared { // the user has been at work there since
+			_ = l.Store.Disown(ctx) // the checkpoint meets the same fault, and reports it
 		}
 	}
 	start := l.firstCheckpoint(ctx)

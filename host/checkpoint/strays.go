@@ -3,7 +3,9 @@ package checkpoint
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -12,11 +14,14 @@ import (
 	"example.com/runhost/host/git"
 )
 
-// keepWorktrees makes a branch hold the work in each worktree that the agent has added, as one
-// of its sub-agents may. That work is in no patch. It notes the branches in at, and returns their names.
-func (sc *scan) keepWorktrees(ctx context.Context, at position) (branches []string, err error) {
+// keepStrays makes branches hold the work that is in no patch, and on no branch of the agent's: in a worktree that
+// it has added, as one of its sub-agents may, or on a detached HEAD that it has left. It notes them in at, and returns their names.
+func (sc *scan) keepStrays(ctx context.Context, at position) (branches []string, err error) {
 	if sc.Kind != Private || sc.Repo == nil {
 		return nil, nil
+	}
+	if branches, err = sc.keepAbandoned(ctx, at); err != nil {
+		return nil, err
 	}
 	for _, place := range sc.Repo.Worktrees() {
 		if !files.IsDir(place.Root) {
@@ -30,6 +35,22 @@ func (sc *scan) keepWorktrees(ctx context.Context, at position) (branches []stri
 			sc.omit(place.Root, reasonWorktree)
 		case tip != "":
 			at.refs[git.Heads+branch], branches = tip, append(branches, branch)
+		}
+	}
+	return branches, nil
+}
+
+func (sc *scan) keepAbandoned(ctx context.Context, at position) (branches []string, _ error) {
+	for _, tip := range slices.Backward(at.moves.abandoned()) {
+		known := append(at.refs.IDs(), at.head, sc.progress.Base.Head)
+		stray, err := sc.reading().FeedLines(ctx, git.Range([]string{tip}, known), "rev-list", "--max-count=1", "--ignore-missing", "--stdin")
+		if err == nil && len(stray) > 0 {
+			branch := fmt.Sprintf("detached-%.7s", tip)
+			at.refs[git.Heads+branch], branches = tip, append(branches, branch)
+			err = sc.fetch(ctx, stray, known)
+		}
+		if err != nil {
+			return nil, err
 		}
 	}
 	return branches, nil
@@ -51,13 +72,27 @@ func (sc *scan) keepWorktree(ctx context.Context, place git.Place, at position) 
 	if err := cmp.Or(err, sc.fetch(ctx, []string{head}, known)); err != nil {
 		return "", "", err
 	}
-	if tip, err = sc.commitAll(ctx, repo, head); err != nil {
+	tip, err = sc.commitAll(ctx, repo, head)
+	if err := cmp.Or(err, sc.noteIgnoredIn(ctx, repo)); err != nil {
 		return "", "", err
 	}
 	if merged, err := sc.raw.IsAncestor(ctx, tip, cmp.Or(at.head, tip)); err != nil || merged || slices.Contains(start.Refs.IDs(), tip) {
 		return "", "", err
 	}
 	return cmp.Or(branch, "worktree-"+filepath.Base(place.GitDir)), tip, nil
+}
+
+// noteIgnoredIn names the work in another worktree that git ignores, and so is on no branch.
+func (sc *scan) noteIgnoredIn(ctx context.Context, repo *git.Repo) error {
+	ignored, listErr := repo.Git.List(ctx, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory", "--no-empty-directory")
+	top, err := filepath.Rel(sc.Root, repo.Root)
+	for _, name := range ignored {
+		there := path.Join(filepath.ToSlash(top), name)
+		if !inStateDir(name) && !sc.foreign.has(path.Clean(name)) && !sc.isDerivedDir(there) && !sc.isDerivedFile(there) {
+			sc.omit(there, reasonIgnoredAside)
+		}
+	}
+	return cmp.Or(listErr, err)
 }
 
 // commitAll returns head, or a commit on top of it with what is uncommitted. The same files always give the same commit.
