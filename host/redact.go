@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"reflect"
 	"slices"
+	"sync"
 
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/secret"
@@ -21,54 +22,103 @@ func newMasker(cfg Config) *secret.Masker {
 }
 
 // spared lists the fields that redact leaves alone, as Type.Field. Every other string is masked, so a
-// new field is safe until somebody decides otherwise. A string of a named type is one of that type's constants.
-var spared = map[string]bool{
+// new field is safe until somebody decides otherwise.
+var spared = []string{
 	// These are masked at their source: deltas across chunks, tool payloads before they are shortened, and a session's model once.
-	"TextDelta.Text": true, "ToolStarted.Input": true, "ToolFinished.Output": true, "SessionEvent.Session": true,
+	"TextDelta.Text", "ToolStarted.Input", "ToolFinished.Output", "Brain.Model",
 	// These identify something, and would be useless with a part masked. No agent words them.
-	"Checkpoint.Tree": true, "Checkpoint.Commit": true, "Checkpoint.Head": true,
-	"CycleFinished.Tree": true, "CycleFinished.Commit": true, "CycleFinished.Head": true, "Commit.SHA": true,
-	"HarnessSession.ID": true, "HarnessSession.Cwd": true, "Target.Child": true, "LedgerLine.Session": true,
-	"CycleStarted.Agent": true, "CycleFinished.Agent": true, "RouteAttempted.Agent": true, "LedgerLine.Agent": true,
-	"RouteAttempted.Outcome": true, "PullRequest.URL": true,
+	"Checkpoint.Tree", "Checkpoint.Commit", "Checkpoint.Head", "CycleFinished.Tree", "CycleFinished.Commit", "CycleFinished.Head",
+	"Commit.SHA", "PullRequest.URL", "HarnessSession.ID", "HarnessSession.Cwd",
+	"Session.ID", "Session.ParentID", "Target.Child", "LedgerLine.Session",
+	"Session.Agent", "Brain.Harness", "CycleStarted.Agent", "CycleFinished.Agent", "RouteAttempted.Agent", "LedgerLine.Agent",
+	// These hold one of a few constants.
+	"Session.Kind", "Brain.Effort", "Action.Kind", "InterventionApplied.Delivery", "PoolRateLimitsUpdated.Pool",
+	"RouteAttempted.Outcome", "CycleFinished.Outcome", "LedgerLine.Source", "Summary.Status",
 }
 
-// redact returns a copy of a payload with the secrets masked.
+// redact returns a payload with the secrets masked. It does not change the one that it is given.
 func redact(mask *secret.Masker, payload protocol.Payload) protocol.Payload {
 	if wrapped, ok := payload.(protocol.SessionEvent); ok {
 		if _, isDelta := wrapped.Event.(protocol.TextDelta); isDelta { // they come in floods, and have nothing that is not spared
 			return payload
 		}
 	}
-	redactValue(mask, reflect.ValueOf(&payload).Elem())
+	if masked := redactValue(mask, reflect.ValueOf(payload)); masked.IsValid() {
+		return masked.Interface().(protocol.Payload)
+	}
 	return payload
 }
 
-// redactValue changes v, and copies whatever v shares with other values before it changes that.
-func redactValue(mask *secret.Masker, v reflect.Value) {
-	switch kind := v.Kind(); {
-	case v.IsZero():
-	case v.Type() == reflect.TypeFor[string]():
-		v.SetString(mask.Text(v.String()))
-	case v.Type() == reflect.TypeFor[json.RawMessage]():
-		v.SetBytes(mask.JSON(v.Bytes()))
-	case kind == reflect.Struct:
-		for field, value := range v.Fields() {
-			if field.IsExported() && !spared[v.Type().Name()+"."+field.Name] {
-				redactValue(mask, value)
+// redactValue returns a masked copy of v. If v holds no secret, as is usual, it copies nothing and returns the zero Value.
+func redactValue(mask *secret.Masker, v reflect.Value) (masked reflect.Value) {
+	switch v.Kind() {
+	case reflect.String:
+		if text := mask.Text(v.String()); text != v.String() {
+			return reflect.ValueOf(text).Convert(v.Type())
+		}
+	case reflect.Interface:
+		return redactValue(mask, v.Elem())
+	case reflect.Pointer:
+		if target := redactValue(mask, v.Elem()); target.IsValid() {
+			return copyOf(target).Addr()
+		}
+	case reflect.Struct:
+		for _, i := range fieldsToMask(v.Type()) {
+			if field := redactValue(mask, v.Field(i)); field.IsValid() {
+				if !masked.IsValid() {
+					masked = copyOf(v)
+				}
+				masked.Field(i).Set(field)
 			}
 		}
-	case kind == reflect.Slice:
-		v.Set(reflect.AppendSlice(reflect.MakeSlice(v.Type(), 0, v.Len()), v))
-		for i := range v.Len() {
-			redactValue(mask, v.Index(i))
-		}
-	case kind == reflect.Pointer, kind == reflect.Interface:
-		own := reflect.New(v.Elem().Type())
-		own.Elem().Set(v.Elem())
-		if redactValue(mask, own.Elem()); kind == reflect.Interface {
-			own = own.Elem()
-		}
-		v.Set(own)
+	case reflect.Slice:
+		return redactSlice(mask, v)
 	}
+	return masked
+}
+
+func redactSlice(mask *secret.Masker, v reflect.Value) (masked reflect.Value) {
+	if v.Type() == reflect.TypeFor[json.RawMessage]() && v.Len() > 0 {
+		return reflect.ValueOf(json.RawMessage(mask.JSON(v.Bytes())))
+	}
+	for i := range v.Len() {
+		if item := redactValue(mask, v.Index(i)); item.IsValid() {
+			if !masked.IsValid() {
+				masked = reflect.AppendSlice(reflect.Zero(v.Type()), v)
+			}
+			masked.Index(i).Set(item)
+		}
+	}
+	return masked
+}
+
+func copyOf(v reflect.Value) reflect.Value {
+	own := reflect.New(v.Type()).Elem()
+	own.Set(v)
+	return own
+}
+
+// maskedFields remembers fieldsToMask by type, since finding them would cost more than writing the frame.
+var maskedFields sync.Map
+
+func fieldsToMask(t reflect.Type) []int {
+	if known, ok := maskedFields.Load(t); ok {
+		return known.([]int)
+	}
+	var indexes []int
+	for field := range t.Fields() {
+		if field.IsExported() && !slices.Contains(spared, t.Name()+"."+field.Name) && !isSparedWhole(field.Type) {
+			indexes = append(indexes, field.Index[0])
+		}
+	}
+	maskedFields.Store(t, indexes)
+	return indexes
+}
+
+// isSparedWhole reports whether t is a struct, or a pointer to one, that has nothing to mask.
+func isSparedWhole(t reflect.Type) bool {
+	if t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	return t.Kind() == reflect.Struct && len(fieldsToMask(t)) == 0
 }
