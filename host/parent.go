@@ -14,8 +14,9 @@ import (
 // parent is a session as the loop sees it: a [cycle.Parent].
 type parent struct {
 	*session
-	spending *spending
-	access   harness.Access
+	spending  *spending
+	access    harness.Access
+	maxPrompt int // zero if no limit is known
 }
 
 func (p *parent) Identity() (identity harness.Identity) {
@@ -31,11 +32,7 @@ func (p *parent) Work(ctx context.Context, b prompt.Briefing) (result cycle.Resu
 	if result.Err = a.await(ctx, p.seat, func() bool { return p.begin(&b, cutOff) }); result.Err != nil {
 		return result
 	}
-	text := prompt.Cycle(b)
-	if err := a.rawLogs.beginCycle(b.History.Cycles+1, a.mask.Text(text)); err != nil {
-		a.do(func() { a.notice("the cycle's raw logs are not kept: %v", err) })
-	}
-	result.Answer, result.Err = p.lead(working, text)
+	result.Answer, result.Err = p.brief(working, b)
 	result.CutOff = result.Err != nil && (working.Err() != nil || errors.Is(result.Err, cycle.ErrPaidCap))
 	a.do(func() {
 		p.spending.cutOff = nil
@@ -44,6 +41,25 @@ func (p *parent) Work(ctx context.Context, b prompt.Briefing) (result cycle.Resu
 		}
 	})
 	return result
+}
+
+// brief gives the parent the cycle's prompt, if that can be made to fit, and returns its answer.
+func (p *parent) brief(ctx context.Context, b prompt.Briefing) (string, error) {
+	a := p.a
+	text, leftOut := prompt.Fit(b, p.maxPrompt)
+	if p.maxPrompt > 0 && len(text) > p.maxPrompt {
+		return "", harness.Errorf(harness.Agent, "%w: it needs %d bytes, and the agent takes %d; "+
+			"put the detail of the task or the guidance in a file that the agent can read", cycle.ErrPromptTooLarge, len(text), p.maxPrompt)
+	}
+	if leftOut != "" {
+		a.do(func() {
+			a.notice("%s takes a prompt of at most %d bytes, so it does not get %s", p.label.Brain.Harness, p.maxPrompt, leftOut)
+		})
+	}
+	if err := a.rawLogs.beginCycle(b.History.Cycles+1, a.mask.Text(text)); err != nil {
+		a.do(func() { a.notice("the cycle's raw logs are not kept: %v", err) })
+	}
+	return p.lead(ctx, text)
 }
 
 // begin opens the cycle, and completes its briefing with the guidance that has come up to that

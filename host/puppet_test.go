@@ -18,6 +18,7 @@ type troupe struct {
 	name        string
 	billed      bool
 	sessionless bool // it keeps no conversation that could be resumed
+	maxPrompt   int
 
 	open  func(context.Context, harness.Request) error            // if set, it can refuse or delay a launch
 	play  func(context.Context, *puppet) (harness.Outcome, error) // if set, it plays each turn; else the test does
@@ -29,7 +30,7 @@ func (tr *troupe) Describe(c protocol.Candidate) harness.Description {
 	if tr.billed {
 		return harness.Description{Payment: harness.ByKey}
 	}
-	return harness.Description{Payment: harness.PaymentFor(c.Auth, harness.ByPlan)}
+	return harness.Description{Payment: harness.PaymentFor(c.Auth, harness.ByPlan), MaxPrompt: tr.maxPrompt}
 }
 
 func (tr *troupe) Check(context.Context, harness.Request) (harness.Readiness, error) {

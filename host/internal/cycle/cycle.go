@@ -78,7 +78,7 @@ func (l *loop) excuse(p *parent, err error) bool {
 	switch class := harness.Classify(err).Class; {
 	case class == harness.Binary: // a script may find that out late
 		return false
-	case !route.IsStrike(class):
+	case !route.IsStrike(class) || errors.Is(err, ErrPromptTooLarge):
 		l.giveWay(p.step, err)
 	case p.resumed != "" && !p.proven:
 		l.forget(p.step, p.resumed, err)

@@ -70,6 +70,9 @@ var (
 	ErrPaidCap   = harness.Errorf(harness.Limit, "the cap on billed spend is reached; raise maxPaidUsd to go on paying")
 )
 
+// ErrPromptTooLarge says that a parent was not prompted, since even the least that a cycle has to tell is more than it takes.
+var ErrPromptTooLarge = errors.New("the cycle's prompt is too large")
+
 // Config is the rest of what a loop needs.
 type Config struct {
 	Options protocol.Options

@@ -73,8 +73,8 @@ func (l *loop) forget(step route.Step, conversation string, err error) {
 // giveWay records why a candidate cannot work now.
 func (l *loop) giveWay(step route.Step, err error) {
 	cause := harness.Classify(err)
-	if errors.Is(err, ErrPaidCap) {
-		l.paidOut = true
+	if paidOut := errors.Is(err, ErrPaidCap); paidOut || errors.Is(err, ErrPromptTooLarge) {
+		l.paidOut = l.paidOut || paidOut
 		l.Route.Retire(step.Index, err.Error())
 	} else {
 		l.Route.Failed(step.Index, cause, wallClock())
