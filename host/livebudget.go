@@ -3,7 +3,6 @@ package host
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"time"
@@ -79,10 +78,5 @@ func replaceLiveBudget(dir string, content []byte) error {
 			return err
 		}
 	}
-	draft := fmt.Sprintf("%s.%d", liveBudgetFile, os.Getpid())
-	_ = root.Remove(draft)
-	if err := root.WriteFile(draft, content, 0o644); err != nil {
-		return err
-	}
-	return root.Rename(draft, liveBudgetFile)
+	return files.ReplaceIn(root, liveBudgetFile, 0o644, files.Content(content))
 }

@@ -14,6 +14,7 @@ import (
 	"example.com/runhost/cmd/internal/runs"
 	"example.com/runhost/cmd/internal/view"
 	"example.com/runhost/cmd/internal/workspace"
+	"example.com/runhost/harness/clip"
 	"example.com/runhost/protocol"
 )
 
@@ -80,14 +81,14 @@ func standingOf(run *runs.Run, s journal.State) standing {
 	now := time.Now()
 	out := standing{
 		RunID: run.ID, Folder: s.Folder, Status: s.Status, Live: s.Live(), Summary: view.Outcome(s, now), Next: next(s),
-		Message: journal.Clip(view.Sanitize(s.Message), longestAnswer), Warnings: view.Warnings(s, now),
+		Message: clip.Text(view.Sanitize(s.Message), longestAnswer), Warnings: view.Warnings(s, now),
 		Spend: s.Spend, Budget: s.Budget, Cycles: s.Cycles, Agent: s.Agent, Payer: s.Payer, RouteAttempts: []journal.RouteAttempt{},
 		Write: s.Write, Isolation: s.Isolation, RunDir: run.Dir, Workspace: s.Workspace,
 		ReportPath: run.Path(runs.ReportFile), WatchPath: run.Path(runs.WatchFile), ActivityPath: run.Path(runs.ActivityFile),
 		LiveBudgetPath: filepath.Join(s.WorkDir, ".contractor", "live-budget.json"),
 	}
 	for _, attempt := range s.RouteAttempts[max(len(s.RouteAttempts)-routeAttemptsShown, 0):] {
-		attempt.Message = journal.Clip(view.SanitizeLine(attempt.Message), longestLine)
+		attempt.Message = clip.Text(view.SanitizeLine(attempt.Message), longestLine)
 		out.RouteAttempts = append(out.RouteAttempts, attempt)
 	}
 	if s.Verdict != nil {
@@ -220,7 +221,7 @@ func (s *server) list(_ context.Context, _ *mcp.CallToolRequest, in listInput) (
 	out := listOutput{Folder: store.Dir, Runs: []listedRun{}, More: more}
 	for _, state := range states {
 		task := view.Flatten(cmp.Or(state.Task, state.Message))
-		out.Runs = append(out.Runs, listedRun{state.ID, state.Status, journal.Clip(task, longestTask), state.Agent, state.Cycles, state.Spend})
+		out.Runs = append(out.Runs, listedRun{state.ID, state.Status, clip.Text(task, longestTask), state.Agent, state.Cycles, state.Spend})
 	}
 	return out, err
 }

@@ -4,9 +4,9 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"unicode/utf8"
 
 	"example.com/runhost/cmd/internal/view"
+	"example.com/runhost/harness/clip"
 )
 
 // pageSize keeps a reply from crowding a model's context.
@@ -93,8 +93,5 @@ func cut(text []byte, limit int) []byte {
 	if end := bytes.LastIndexByte(text[:limit], '\n'); end >= limit/2 {
 		return text[:end+1]
 	}
-	for back := 1; back < utf8.UTFMax && !utf8.RuneStart(text[limit]); back++ {
-		limit--
-	}
-	return text[:limit]
+	return clip.Head(text, limit)
 }

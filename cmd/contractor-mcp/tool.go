@@ -13,9 +13,9 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"example.com/runhost/cmd/internal/journal"
 	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/cmd/internal/view"
+	"example.com/runhost/harness/clip"
 	"example.com/runhost/protocol"
 )
 
@@ -71,7 +71,7 @@ func result(out any) (*mcp.CallToolResult, error) {
 
 // refusal is a tool error, which the model gets to read and act on.
 func (s *server) refusal(err error) *mcp.CallToolResult {
-	text := journal.Clip(view.Sanitize(s.spelling().Message(err)), longestError)
+	text := clip.Text(view.Sanitize(s.spelling().Message(err)), longestError)
 	return &mcp.CallToolResult{IsError: true, Content: []mcp.Content{&mcp.TextContent{Text: text}}}
 }
 

@@ -10,6 +10,7 @@ import (
 	"example.com/runhost/cmd/internal/journal"
 	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/cmd/internal/view"
+	"example.com/runhost/harness/clip"
 )
 
 const (
@@ -60,7 +61,7 @@ func (a *app) list(limit int) error {
 func writeRunTable(w io.Writer, states []journal.State) error {
 	var rows [][]string
 	for _, s := range states {
-		task := journal.Clip(view.Flatten(cmp.Or(s.Task, s.Message)), listedTaskWidth)
+		task := clip.Text(view.Flatten(cmp.Or(s.Task, s.Message)), listedTaskWidth)
 		rows = append(rows, []string{s.ID, string(s.Status), view.Spent(s), strconv.Itoa(s.Cycles), s.Agent, task})
 	}
 	return writeTable(w, []string{"ID", "STATUS", "SPENT", "CYCLES", "AGENT", "TASK"}, rows)

@@ -20,7 +20,7 @@ func Head[T ~string | ~[]byte](text T, limit int) T {
 }
 
 // Tail returns the longest end of text that has at most limit bytes.
-func Tail(text string, limit int) string {
+func Tail[T ~string | ~[]byte](text T, limit int) T {
 	start := max(len(text)-limit, 0)
 	for on := 1; on < utf8.UTFMax && 0 < start && start < len(text) && !utf8.RuneStart(text[start]); on++ {
 		start++
@@ -34,6 +34,14 @@ func Text(text string, limit int) string {
 		return strings.Clone(text)
 	}
 	return Head(text, limit) + "…"
+}
+
+// End is [Tail] with an ellipsis where something was cut.
+func End(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	return "…" + Tail(text, limit)
 }
 
 // Marked is [Head] with the wire's mark, which tells the size that text had.

@@ -6,7 +6,8 @@ import (
 	"os"
 	"strings"
 	"sync"
-	"unicode/utf8"
+
+	"example.com/runhost/harness/clip"
 )
 
 // maxPipeSize is the most that a pipe can hold, and so the most that an ended tree can have left in one.
@@ -114,16 +115,15 @@ type tail struct {
 	size int
 
 	mu  sync.Mutex
-	buf []byte
-	cut bool
+	buf []byte // one byte more than size, once some were dropped
 }
 
 func (t *tail) Write(p []byte) (int, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.buf = append(t.buf, p...)
-	if extra := len(t.buf) - t.size; extra > 0 {
-		t.buf, t.cut = append(t.buf[:0], t.buf[extra:]...), true
+	if extra := len(t.buf) - t.size - 1; extra > 0 {
+		t.buf = append(t.buf[:0], t.buf[extra:]...)
 	}
 	return len(p), nil
 }
@@ -132,12 +132,5 @@ func (t *tail) Write(p []byte) (int, error) {
 func (t *tail) String() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	text := string(t.buf)
-	if t.cut {
-		for i := 1; i < utf8.UTFMax && !utf8.RuneStart(text[0]); i++ {
-			text = text[1:]
-		}
-		text = "…" + text
-	}
-	return strings.TrimSpace(strings.ToValidUTF8(text, "\uFFFD"))
+	return strings.TrimSpace(strings.ToValidUTF8(clip.End(string(t.buf), t.size), "\uFFFD"))
 }

@@ -183,7 +183,7 @@ func (s *Store) save(p Progress) error {
 		if id == "" || s.work != s.dir {
 			continue
 		}
-		if err := errors.Join(files.Write(s.path("ref.new"), id+"\n"), os.Rename(s.path("ref.new"), s.path(ref))); err != nil {
+		if err := files.ReplaceIn(files.Anywhere, s.path(ref), 0o666, files.Content([]byte(id+"\n"))); err != nil {
 			return err
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -77,28 +76,6 @@ func Write(path, content string) error {
 		return err
 	}
 	return os.WriteFile(path, []byte(content), 0o666)
-}
-
-// Replace writes a file for this user alone. A reader sees the old content or the new, and a
-// failure keeps the old. It does not sync.
-func Replace(path string, write func(io.Writer) error) error {
-	temp, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
-	if err != nil {
-		return fmt.Errorf("write %s: %w", path, err)
-	}
-	if err = errors.Join(write(temp), temp.Close()); err == nil {
-		err = os.Rename(temp.Name(), path)
-	}
-	if err != nil {
-		_ = os.Remove(temp.Name())
-		return fmt.Errorf("write %s: %w", path, err)
-	}
-	return nil
-}
-
-// WriteJSON is [Replace] with a value.
-func WriteJSON(path string, value any) error {
-	return Replace(path, func(w io.Writer) error { return json.NewEncoder(w).Encode(value) })
 }
 
 // ReadJSON decodes a file that this program wrote.

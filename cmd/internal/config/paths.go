@@ -1,7 +1,6 @@
 package config
 
 import (
-	"crypto/rand"
 	"errors"
 	"io/fs"
 	"os"
@@ -11,6 +10,7 @@ import (
 	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/cmd/internal/textfile"
 	"example.com/runhost/harness/proc"
+	"example.com/runhost/host/files"
 )
 
 func getenv(env []string, name string) string {
@@ -65,15 +65,10 @@ func readText(path string, limit int64) ([]byte, error) {
 	return text, nil
 }
 
-// replaceFile writes a file so that a reader sees all of it or none.
+// replaceFile writes a file that is the user's to share, and the folders that lead to it.
 func replaceFile(path string, data []byte) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return err
 	}
-	draft := path + "." + rand.Text()
-	defer os.Remove(draft)
-	if err := os.WriteFile(draft, data, 0o666); err != nil {
-		return err
-	}
-	return os.Rename(draft, path)
+	return files.ReplaceIn(files.Anywhere, path, 0o666, files.Content(data))
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	"example.com/runhost/harness/clip"
 	"example.com/runhost/protocol"
 )
 
@@ -85,7 +86,7 @@ func (e *Entry) isActivity() bool {
 
 // Activity returns the entry as a step of the run, if it is one that a person would follow.
 // text has its words in full: what an agent or the operator said, a command, a tool's output,
-// a cycle's answer or a check's output. It shares memory with the file's block, so [Clip] what you keep.
+// a cycle's answer or a check's output. It shares memory with the file's block, so keep it through [clip.Text].
 func (e *Entry) Activity() (a Activity, text string, ok bool) {
 	text = e.words()
 	switch value := e.Value.(type) {
@@ -107,7 +108,7 @@ func (e *Entry) Activity() (a Activity, text string, ok bool) {
 	}
 	a.At, a.Cycle = protocol.Time{Time: e.At}, cmp.Or(a.Cycle, e.Cycle)
 	a.Agent, a.Child = cmp.Or(a.Agent, e.Agent), cmp.Or(a.Child, e.Child)
-	a.Name, a.Subject = Clip(a.Name, maxSubject), firstLine(a.Subject)
+	a.Name, a.Subject = clip.Text(a.Name, maxSubject), firstLine(a.Subject)
 	return a, text, true
 }
 
@@ -116,7 +117,7 @@ func firstLine(text string) string {
 	if line = strings.TrimSpace(line); more && len(line) <= maxSubject {
 		return line + " …"
 	}
-	return Clip(line, maxSubject)
+	return clip.Text(line, maxSubject)
 }
 
 func eventActivity(event protocol.Event) Activity {

@@ -3,10 +3,10 @@ package journal
 import (
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 
+	"example.com/runhost/harness/clip"
 	"example.com/runhost/protocol"
 )
 
@@ -111,7 +111,7 @@ func (e *Entry) Receipt() (Receipt, bool) {
 		r.InputSequence, r.Intervention = p.InputSequence, p.Intervention
 		r.Applied, r.State, r.Delivery = true, p.State, p.Delivery
 	case protocol.InterventionRejected:
-		r.InputSequence, r.Intervention, r.Message = p.InputSequence, p.Intervention, Clip(p.Message, maxLabel)
+		r.InputSequence, r.Intervention, r.Message = p.InputSequence, p.Intervention, clip.Text(p.Message, maxLabel)
 	default:
 		return Receipt{}, false
 	}
@@ -125,18 +125,3 @@ func parseTime(line, key string) time.Time {
 	at, _ := time.Parse(time.RFC3339, gjson.Get(line, key).Str)
 	return at
 }
-
-// Clip shortens text to at most limit bytes and an ellipsis, between characters.
-// The result shares no memory with text.
-func Clip(text string, limit int) string {
-	if len(text) <= limit {
-		return strings.Clone(text)
-	}
-	for limit > 0 && !utf8.RuneStart(text[limit]) {
-		limit--
-	}
-	return text[:limit] + "…"
-}
-
-// latest returns the last n items.
-func latest[T any](items []T, n int) []T { return items[max(len(items)-n, 0):] }

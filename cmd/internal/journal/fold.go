@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+
+	"example.com/runhost/harness/clip"
 )
 
 // A fold that read this much saves the next reader the trouble.
@@ -100,5 +102,5 @@ func (f *Fold) flushFeed() {
 		recent = append(recent, activity)
 		f.feed[i%maxRecent] = Entry{}
 	}
-	f.tally.State.Recent, f.feedCount = latest(recent, maxRecent), 0
+	f.tally.State.Recent, f.feedCount = clip.Latest(recent, maxRecent), 0
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"example.com/runhost/harness/clip"
 	"example.com/runhost/host/history"
 	"example.com/runhost/protocol"
 )
@@ -148,7 +149,7 @@ func (h *History) recordCycle(e *Entry, event protocol.Event) {
 		c.Agent, c.StartedAt, c.EndedAt, c.Outcome, c.FromTree = v.Agent, e.At, time.Time{}, "", h.tree
 	case protocol.CycleFinished:
 		c := r.cycle(v.Cycle)
-		c.Agent, c.EndedAt, c.Outcome, c.Answer = v.Agent, e.At, v.Outcome, Clip(v.Answer, maxAnswer)
+		c.Agent, c.EndedAt, c.Outcome, c.Answer = v.Agent, e.At, v.Outcome, clip.Text(v.Answer, maxAnswer)
 		c.Checkpoint, c.Idle, h.tree = v.Checkpoint(), v.IdleCycles > 0, cmp.Or(v.Tree, h.tree)
 		h.plot(e.At)
 	case protocol.VerifyFinished:

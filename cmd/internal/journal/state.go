@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"example.com/runhost/cmd/internal/workspace"
+	"example.com/runhost/harness/clip"
 	"example.com/runhost/host/budget"
 	"example.com/runhost/host/checkpoint"
 	"example.com/runhost/host/history"
@@ -188,19 +189,19 @@ type PatchState struct {
 func newPatchState(written PatchWritten) *PatchState {
 	p := &PatchState{
 		Patch: written.Patch, FileCount: len(written.Patch.Files),
-		Green: written.Green, Secrets: written.Secrets, Unproven: Clip(written.Unproven, maxLabel), Unsearched: written.Unsearched,
+		Green: written.Green, Secrets: written.Secrets, Unproven: clip.Text(written.Unproven, maxLabel), Unsearched: written.Unsearched,
 	}
 	for _, file := range p.Files {
 		p.Added += file.Added
 		p.Deleted += file.Deleted
 		if file.Beside != "" {
 			if p.BesideCount++; len(p.Beside) < maxNames {
-				p.Beside = append(p.Beside, Clip(file.Path, maxLabel))
+				p.Beside = append(p.Beside, clip.Text(file.Path, maxLabel))
 			}
 		}
 	}
 	p.Findings = written.Findings
-	p.Refs = latest(p.Refs, maxFiles)
+	p.Refs = clip.Latest(p.Refs, maxFiles)
 	p.Files = append([]checkpoint.Change{}, p.Files[:min(len(p.Files), maxFiles)]...)
 	if written.All != nil {
 		p.AllPath, p.AllTree = written.All.Path, written.All.ToTree

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"example.com/runhost/harness/clip"
 	"example.com/runhost/protocol"
 )
 
@@ -57,7 +58,7 @@ func (t *tally) applyRecord(e *Entry, record Record) {
 	s := &t.State
 	switch r := record.(type) {
 	case Created:
-		s.FormatVersion, s.ID, s.Task = r.FormatVersion, r.ID, Clip(r.Task, maxStateText)
+		s.FormatVersion, s.ID, s.Task = r.FormatVersion, r.ID, clip.Text(r.Task, maxStateText)
 		s.Folder, s.RunDir, s.CreatedAt, s.LastEventAt = r.Folder, r.RunDir, t.LastAt, t.LastAt
 		s.Workspace, s.WorkDir, s.Isolation = r.Workspace.Root, r.Workspace.Dir, r.Workspace.Isolation
 		s.Checkpoints = r.Workspace.Store
@@ -68,9 +69,9 @@ func (t *tally) applyRecord(e *Entry, record Record) {
 		s.Patch, s.PatchDue = newPatchState(r), s.PatchDue && s.Live()
 	case Applied:
 		if r.Branch != "" {
-			s.Branches = latest(append(s.Branches, r), maxApplied)
+			s.Branches = clip.Latest(append(s.Branches, r), maxApplied)
 		} else {
-			s.Applied = latest(append(s.Applied, r), maxApplied)
+			s.Applied = clip.Latest(append(s.Applied, r), maxApplied)
 		}
 	case Reversed:
 		kept := slices.IndexFunc(s.Applied, func(a Applied) bool { return a.ToTree == r.ToTree })
@@ -82,7 +83,7 @@ func (t *tally) applyRecord(e *Entry, record Record) {
 			t.lose(e)
 		}
 	case SupervisorError:
-		s.Errors = latest(append(s.Errors, Clip(r.Message, maxStateText)), maxNotices)
+		s.Errors = clip.Latest(append(s.Errors, clip.Text(r.Message, maxStateText)), maxNotices)
 		if r.Fatal {
 			t.end(e, protocol.StatusFailed, r.Message)
 		}
@@ -90,7 +91,7 @@ func (t *tally) applyRecord(e *Entry, record Record) {
 }
 
 func (t *tally) configure(options protocol.Options) {
-	t.State.Write, t.State.Verify, t.Budget = options.Write, Clip(options.Verify, maxStateText), options.Budget
+	t.State.Write, t.State.Verify, t.Budget = options.Write, clip.Text(options.Verify, maxStateText), options.Budget
 }
 
 func (t *tally) start(e *Entry, start protocol.Start) {
@@ -117,8 +118,8 @@ func (t *tally) applyPayload(e *Entry, payload protocol.Payload) {
 		t.finish(e, p)
 	}
 	if receipt, ok := e.Receipt(); ok {
-		receipt.Action.Message = Clip(receipt.Action.Message, maxLabel)
-		s.Receipts = latest(append(s.Receipts, receipt), maxReceipts)
+		receipt.Action.Message = clip.Text(receipt.Action.Message, maxLabel)
+		s.Receipts = clip.Latest(append(s.Receipts, receipt), maxReceipts)
 	}
 }
 
@@ -134,8 +135,8 @@ func (t *tally) applyEvent(e *Entry, event protocol.Event) {
 	s.Record(event)
 	switch v := event.(type) {
 	case protocol.RouteAttempted:
-		v.Message = Clip(v.Message, maxLabel)
-		s.RouteAttempts = latest(append(s.RouteAttempts, RouteAttempt{t.LastAt, v}), maxRoutes)
+		v.Message = clip.Text(v.Message, maxLabel)
+		s.RouteAttempts = clip.Latest(append(s.RouteAttempts, RouteAttempt{t.LastAt, v}), maxRoutes)
 		if v.Outcome == protocol.Launched {
 			s.Agent, s.Model, s.Payer, s.Billed = v.Agent, v.Model, v.Payer, v.Billed
 		}
@@ -149,13 +150,13 @@ func (t *tally) applyEvent(e *Entry, event protocol.Event) {
 	case protocol.VerifyFinished:
 		s.Verdict = &Verdict{v.Checkpoint.Cycle, v.Passed, v.Output, v.Duration}
 	case protocol.WaitStarted:
-		s.WaitingUntil, s.WaitReason = v.Until, Clip(v.Reason, maxLabel)
+		s.WaitingUntil, s.WaitReason = v.Until, clip.Text(v.Reason, maxLabel)
 	case protocol.WaitFinished:
 		s.WaitingUntil, s.WaitReason = protocol.Time{}, ""
 		t.restartSamples()
 	case protocol.Notice:
-		if message := Clip(v.Message, maxLabel); !slices.Contains(s.Notices, message) {
-			s.Notices = latest(append(s.Notices, message), maxNotices)
+		if message := clip.Text(v.Message, maxLabel); !slices.Contains(s.Notices, message) {
+			s.Notices = clip.Latest(append(s.Notices, message), maxNotices)
 		}
 	}
 }
@@ -180,7 +181,7 @@ func (t *tally) settle(e *Entry, lines []protocol.LedgerLine) {
 func (t *tally) sample() {
 	s := &t.State
 	if n := len(s.Samples); n == 0 || t.LastAt.Sub(s.Samples[n-1].At.Time) >= sampleGap {
-		s.Samples = latest(append(s.Samples, Sample{t.LastAt, t.spend()}), maxSamples)
+		s.Samples = clip.Latest(append(s.Samples, Sample{t.LastAt, t.spend()}), maxSamples)
 	}
 }
 
@@ -224,7 +225,7 @@ func (t *tally) lose(e *Entry) {
 func (t *tally) end(e *Entry, status protocol.Status, message string) {
 	t.settle(e, t.Provisional.lines())
 	s := &t.State
-	s.Status, s.Message, s.EndedAt = status, Clip(message, maxStateText), t.LastAt
+	s.Status, s.Message, s.EndedAt = status, clip.Text(message, maxStateText), t.LastAt
 	s.Cycle, s.Paused, s.WaitingUntil, s.WaitReason = 0, false, protocol.Time{}, ""
 	for i := range t.Sessions {
 		t.Sessions[i].finish()

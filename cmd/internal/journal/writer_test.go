@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"example.com/runhost/cmd/internal/journal"
+	"example.com/runhost/harness/clip"
 	"example.com/runhost/host/files"
 )
 
@@ -89,7 +90,7 @@ func TestATornLineIsSurvivedAndRepaired(t *testing.T) {
 	s.Record(journal.WorkspaceRemoved{})
 	added, kept := strings.CutPrefix(string(must(os.ReadFile(path))), before)
 	if !kept || !strings.HasPrefix(added, `{"_tag":"WorkspaceRemoved","at":"`) || strings.Contains(added, "x") {
-		t.Errorf("the journal ends in %q", journal.Clip(added, 200))
+		t.Errorf("the journal ends in %q", clip.Text(added, 200))
 	}
 	must(follower.Advance(nil))
 	if state := follower.State(true); !state.WorkspaceRemoved || len(state.Errors) > 0 {

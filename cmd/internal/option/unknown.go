@@ -7,15 +7,14 @@ import (
 	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
+
+	"example.com/runhost/harness/clip"
 )
 
 // Quote shows what the user gave, shortened, and with no control character.
 func Quote(text string) string {
 	const longest = 60
-	if len(text) > longest {
-		text = strings.ToValidUTF8(text[:longest], "") + "…"
-	}
-	return fmt.Sprintf("%q", text)
+	return fmt.Sprintf("%q", clip.Text(text, longest))
 }
 
 // Unknown refuses a name, with the known one that was most likely meant, or else with all of them.

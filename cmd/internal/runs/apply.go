@@ -12,6 +12,7 @@ import (
 	"example.com/runhost/cmd/internal/journal"
 	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/cmd/internal/workspace"
+	"example.com/runhost/harness/clip"
 	"example.com/runhost/host/checkpoint"
 	"example.com/runhost/host/files"
 	"example.com/runhost/protocol"
@@ -300,5 +301,5 @@ func (r *Run) checkpointAt(run journal.Run, to target, final bool) (string, erro
 func commitMessage(run journal.Run) string {
 	const longestSubject = 69
 	subject, _, _ := strings.Cut(strings.TrimSpace(run.Task), "\n")
-	return fmt.Sprintf("%s\n\nWhat the agent of contractor run %s left uncommitted.\n", journal.Clip(subject, longestSubject), run.ID)
+	return fmt.Sprintf("%s\n\nWhat the agent of contractor run %s left uncommitted.\n", clip.Text(subject, longestSubject), run.ID)
 }

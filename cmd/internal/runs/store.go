@@ -15,6 +15,7 @@ import (
 	"example.com/runhost/cmd/internal/journal"
 	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/cmd/internal/view"
+	"example.com/runhost/harness/clip"
 	"example.com/runhost/protocol"
 )
 
@@ -65,7 +66,7 @@ func (s Store) Find(id string) (*Run, error) {
 	case len(ids) == 0 && id == "":
 		return nil, fmt.Errorf("%w: %s has none yet; start one, or %w", ErrNotFound, s.Dir, s.elsewhere())
 	case len(ids) == 0:
-		return nil, fmt.Errorf("%w: %q in %s; list the runs, or %w", ErrNotFound, journal.Clip(id, 60), s.Dir, s.elsewhere())
+		return nil, fmt.Errorf("%w: %q in %s; list the runs, or %w", ErrNotFound, clip.Text(id, 60), s.Dir, s.elsewhere())
 	case len(ids) == 1 || id == "":
 		return s.run(ids[0]), nil
 	case more:

@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"example.com/runhost/cmd/internal/config"
-	"example.com/runhost/cmd/internal/journal"
 	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/harness"
+	"example.com/runhost/harness/clip"
 	"example.com/runhost/protocol"
 )
 
@@ -64,7 +64,7 @@ func (a Agent) Detail() string {
 }
 
 func (a *Agent) fail(status Status, message string) {
-	a.Status, a.Message = status, journal.Clip(strings.TrimSpace(message), longestMessage)
+	a.Status, a.Message = status, clip.Text(strings.TrimSpace(message), longestMessage)
 }
 
 // Listing is a project's agents.

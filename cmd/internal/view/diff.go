@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"example.com/runhost/cmd/internal/journal"
+	"example.com/runhost/harness/clip"
 )
 
 // What bounds the diff of a report, however large the patch.
@@ -113,7 +113,7 @@ func (p *diffParser) add(line diffLine) {
 		file.More++
 		return
 	}
-	line.Text = Reveal(journal.Clip(line.Text, maxDiffLineBytes))
+	line.Text = Reveal(clip.Text(line.Text, maxDiffLineBytes))
 	file.Lines, p.size = append(file.Lines, line), p.size+diffLineWeight+len(line.Text)
 }
 

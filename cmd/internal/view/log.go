@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"example.com/runhost/cmd/internal/journal"
+	"example.com/runhost/harness/clip"
 )
 
 const (
@@ -41,7 +42,7 @@ func (l *Log) Add(e *journal.Entry) error {
 		return cmp.Or(
 			write(l.Activity, "# Activity of run "+id+"\n\nTimes are in UTC.\n\n"),
 			write(l.Transcript, "# Transcript of run "+id+"\n\nTimes are in UTC. Long texts are cut; "+
-				journal.File+" has more.\n\n## Task\n\n"+markdownBlock(journal.Clip(created.Task, maxSpeech))+"\n"),
+				journal.File+" has more.\n\n## Task\n\n"+markdownBlock(clip.Text(created.Task, maxSpeech))+"\n"),
 		)
 	}
 	activity, text, ok := e.Activity()
@@ -72,14 +73,14 @@ func detail(a journal.Activity, text string) string {
 	limit := maxSpeech
 	switch a.Kind {
 	case journal.KindSay, journal.KindCycleFinished:
-		return journal.Clip(text, limit)
+		return clip.Text(text, limit)
 	case journal.KindResult:
 		limit = maxToolOutput
 	case journal.KindCommand, journal.KindDelegate:
 		limit = maxCommand
 	}
 	if text != a.Subject {
-		return journal.Clip(text, limit)
+		return clip.Text(text, limit)
 	}
 	return ""
 }
@@ -130,7 +131,7 @@ type Excerpt struct {
 
 func (x *Excerpt) add(s step) {
 	if len(s.Text) > excerptText {
-		s.Text = journal.Clip(s.Text, excerptText)
+		s.Text = clip.Text(s.Text, excerptText)
 	}
 	if x.headSize < excerptHead {
 		x.head, x.headSize = append(x.head, s), x.headSize+s.weight()

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"example.com/runhost/cmd/internal/journal"
+	"example.com/runhost/harness/clip"
 	"example.com/runhost/host/checkpoint"
 	"example.com/runhost/protocol"
 )
@@ -119,11 +120,7 @@ func (c cycleRow) CheckOutput() string {
 	if c.Verdict == nil || c.Verdict.Passed {
 		return ""
 	}
-	output := c.Verdict.Output
-	if len(output) > maxCheckOutput {
-		return "…" + strings.ToValidUTF8(output[len(output)-maxCheckOutput:], "")
-	}
-	return output
+	return clip.End(c.Verdict.Output, maxCheckOutput)
 }
 
 // Took gives the length of a cycle that has ended.
@@ -194,7 +191,7 @@ func (r Report) settings() []Fact {
 		{"Started", run.CreatedAt.UTC().Format(dateLayout)},
 		{"Route", strings.Join(route, " → ")},
 		{"Access", cmp.Or(when(run.Write, "may edit and run commands"), "read-only")},
-		{"Setup", journal.Clip(run.Options.Setup, maxCommand)},
+		{"Setup", clip.Text(run.Options.Setup, maxCommand)},
 		{"Check", run.Verify + baseline},
 	}, places(run.State))
 	if p := run.Patch; p != nil {
@@ -210,9 +207,9 @@ func (r Report) commits() []string {
 	for _, fact := range last(r.Run.Facts, maxCommits) {
 		switch f := fact.(type) {
 		case protocol.Commit:
-			lines = append(lines, f.SHA[:min(len(f.SHA), shortSHA)]+" "+journal.Clip(f.Summary, maxLine))
+			lines = append(lines, f.SHA[:min(len(f.SHA), shortSHA)]+" "+clip.Text(f.Summary, maxLine))
 		case protocol.PullRequest:
-			lines = append(lines, fmt.Sprintf("Pull request %d: %s", f.Number, journal.Clip(f.URL, maxLine)))
+			lines = append(lines, fmt.Sprintf("Pull request %d: %s", f.Number, clip.Text(f.URL, maxLine)))
 		}
 	}
 	return lines

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"example.com/runhost/cmd/internal/journal"
+	"example.com/runhost/harness/clip"
 	"example.com/runhost/host/checkpoint"
 	"example.com/runhost/protocol"
 )
@@ -36,7 +37,7 @@ var pageTemplate = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("report").Funcs(template.FuncMap{
 		"text": Sanitize, "line": SanitizeLine, "count": Count, "tokens": tokens,
 		"clock":  func(at protocol.Time) string { return at.UTC().Format(clockLayout) },
-		"answer": func(text string) string { return Sanitize(journal.Clip(text, maxHTMLAnswer)) },
+		"answer": func(text string) string { return Sanitize(clip.Text(text, maxHTMLAnswer)) },
 		"path":   func(name string) string { return SanitizeLine(Path(name)) },
 		"who":    speaker,
 	}).Parse(pageText))
@@ -93,7 +94,7 @@ func (r Report) HTML(w io.Writer) error {
 		Policy: "default-src 'none'; base-uri 'none'; form-action 'none'; style-src 'sha256-" +
 			base64.StdEncoding.EncodeToString(hash[:]) + "'",
 		Title: shortTask(s), Tone: tone(s), StatusText: words(s.Status), OutcomeText: Outcome(s, now), Problem: problem(s),
-		FullTask: journal.Clip(r.Run.Created.Task, maxTask), AsOf: now.Format(dateLayout),
+		FullTask: clip.Text(r.Run.Created.Task, maxTask), AsOf: now.Format(dateLayout),
 		Alerts: Warnings(s, now), Tiles: tiles(s, now), Gauge: newGauge(s), Steps: r.steps(), Settings: r.settings(),
 		SpendChart: newSpendChart(r.Run), CostChart: newCostChart(s.Plan, r.cycles(maxHTMLCycles)), Accounts: r.accounts(),
 		Files: files, MoreFiles: len(r.files()) - len(files), Commits: r.commits(), Chapters: r.Excerpt.chapters(),

@@ -8,6 +8,7 @@ import (
 
 	"example.com/runhost/cmd/internal/journal"
 	"example.com/runhost/cmd/internal/workspace"
+	"example.com/runhost/harness/clip"
 	"example.com/runhost/host/checkpoint"
 )
 
@@ -30,7 +31,7 @@ func (r Report) Markdown(w io.Writer) error {
 		m.paragraph(step.Label + ":")
 		m.block(step.Value)
 	}
-	m.section("Task", journal.Clip(r.Run.Created.Task, maxTask))
+	m.section("Task", clip.Text(r.Run.Created.Task, maxTask))
 	m.cycles(r.cycles(maxMarkdownCycles), len(r.Run.Log))
 	m.accounts(r.accounts())
 	m.timeline(r.Run.Timeline)

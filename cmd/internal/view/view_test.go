@@ -20,6 +20,7 @@ import (
 
 	"example.com/runhost/cmd/internal/journal"
 	"example.com/runhost/cmd/internal/journal/journaltest"
+	"example.com/runhost/harness/clip"
 	"example.com/runhost/host/checkpoint"
 	"example.com/runhost/protocol"
 )
@@ -30,7 +31,7 @@ func wantAll(t *testing.T, text string, parts ...string) {
 	t.Helper()
 	for _, part := range parts {
 		if !strings.Contains(text, part) {
-			t.Errorf("%q is missing from:\n%s", part, journal.Clip(text, 3000))
+			t.Errorf("%q is missing from:\n%s", part, clip.Text(text, 3000))
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"example.com/runhost/cmd/internal/journal"
+	"example.com/runhost/harness/clip"
 )
 
 const (
@@ -57,7 +58,7 @@ func writeStatus(b *strings.Builder, s journal.State, now time.Time) {
 }
 
 func shortTask(s journal.State) string {
-	return journal.Clip(Flatten(s.Task), taskWidth)
+	return clip.Text(Flatten(s.Task), taskWidth)
 }
 
 func writeFacts(b *strings.Builder, facts []Fact) {

@@ -5,10 +5,10 @@ import (
 	"encoding/json"
 	"iter"
 	"slices"
-	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 
+	"example.com/runhost/harness/clip"
 	"example.com/runhost/harness/internal/link"
 )
 
@@ -91,10 +91,7 @@ func pieceLength(text []byte, size int) (end int) {
 		end += plain
 		end += escapeLength(text[end:])
 	}
-	for end < len(text) && !utf8.RuneStart(text[end]) {
-		end++
-	}
-	return end
+	return len(text) - len(clip.Tail(text, len(text)-end))
 }
 
 func escapeLength(text []byte) int {

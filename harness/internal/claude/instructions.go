@@ -5,12 +5,12 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"example.com/runhost/harness"
+	"example.com/runhost/harness/clip"
 )
 
 // maxAgentsFile bounds the part of AGENTS.md that every request carries.
@@ -34,7 +34,7 @@ func agentsFile(dir string, sink harness.Sink) string {
 	}
 	if len(text) > maxAgentsFile {
 		sink.Notice(fmt.Sprintf("claude gets only the first %d KiB of AGENTS.md", maxAgentsFile>>10))
-		text = strings.ToValidUTF8(text[:maxAgentsFile], "")
+		text = clip.Head(text, maxAgentsFile)
 	}
 	return "Instructions from this repository's AGENTS.md:\n\n" + text
 }

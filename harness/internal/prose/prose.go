@@ -4,9 +4,9 @@ package prose
 import (
 	"bytes"
 	"fmt"
-	"unicode/utf8"
 
 	"example.com/runhost/harness"
+	"example.com/runhost/harness/clip"
 	"example.com/runhost/harness/secret"
 	"example.com/runhost/protocol"
 )
@@ -46,12 +46,8 @@ func (r *Relay) Write(chunk string) { r.add(r.mask.Next(chunk)) }
 
 func (r *Relay) add(text string) {
 	for text != "" {
-		end := min(len(text), MaxPiece)
-		for end < len(text) && end > MaxPiece-utf8.UTFMax && !utf8.RuneStart(text[end]) {
-			end--
-		}
-		piece := text[:end]
-		text = text[end:]
+		piece := clip.Head(text, MaxPiece)
+		text = text[len(piece):]
 		if len(r.pending)+len(piece) > MaxPiece {
 			r.Flush()
 		}

@@ -13,6 +13,7 @@ import (
 
 	"example.com/runhost/cmd/contractor-fleet/internal/job"
 	"example.com/runhost/cmd/internal/view"
+	"example.com/runhost/harness/clip"
 	"example.com/runhost/host/budget"
 )
 
@@ -60,7 +61,7 @@ func (s Status) Table(w io.Writer, limit int) error {
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "JOB\tREPO\tSTATUS\tSPENT\tCYCLES\tFILES\tATTEMPT\tNOTE")
 	for _, row := range rows {
-		cells := []string{row.Name, tail(row.Repo, maxRepoWidth), string(row.Status), row.spent(), strconv.Itoa(row.Cycles),
+		cells := []string{row.Name, clip.End(row.Repo, maxRepoWidth-1), string(row.Status), row.spent(), strconv.Itoa(row.Cycles),
 			row.files(), strconv.Itoa(row.Attempt), row.note()}
 		for i, cell := range cells {
 			cells[i] = strings.ReplaceAll(view.SanitizeLine(cell), "\t", " ")
@@ -138,12 +139,4 @@ func (r Row) note() string {
 		notes = append(notes, strings.Join(strings.Fields(r.Message), " "))
 	}
 	return strings.Join(notes, "; ")
-}
-
-// tail keeps the end of a URL, which is what tells two apart.
-func tail(text string, width int) string {
-	if runes := []rune(text); len(runes) > width {
-		return "…" + string(runes[len(runes)-width+1:])
-	}
-	return text
 }

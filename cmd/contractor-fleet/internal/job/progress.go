@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"example.com/runhost/cmd/internal/journal"
+	"example.com/runhost/harness/clip"
 	"example.com/runhost/host/budget"
 	"example.com/runhost/protocol"
 )
@@ -83,6 +84,6 @@ func (p Progress) Failed() bool {
 // With returns p with another status, and a message that is short enough for a history.
 func (p Progress) With(status protocol.Status, message string) Progress {
 	const maxMessage = 600
-	p.Status, p.Message = status, journal.Clip(message, maxMessage)
+	p.Status, p.Message = status, clip.Text(message, maxMessage)
 	return p
 }

@@ -11,6 +11,7 @@ import (
 
 	"example.com/runhost/cmd/internal/journal"
 	"example.com/runhost/cmd/internal/view"
+	"example.com/runhost/harness/clip"
 )
 
 const (
@@ -84,7 +85,7 @@ func (m *model) facts(now time.Time) (rows []row) {
 		}
 		rows = append(rows, row{rank, value})
 	}
-	add(rankDetail, "Task", view.Flatten(journal.Clip(s.Task, longestTask)))
+	add(rankDetail, "Task", view.Flatten(clip.Text(s.Task, longestTask)))
 	bar, ruler := budgetBar(s, m.width-m.labelWidth())
 	add(rankFact, "Budget", bar)
 	add(rankList, "", ruler)
