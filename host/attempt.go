@@ -31,7 +31,7 @@ type attempt struct {
 	workers      sync.WaitGroup
 	checkpointed chan struct{} // has a value once a frame has named a checkpoint
 
-	// The owner's.
+	// Only the owner goroutine uses these.
 	stream     *stream
 	parent     *seat
 	operator   operator

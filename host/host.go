@@ -18,7 +18,6 @@ import (
 
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/proc"
-	"example.com/runhost/host/budget"
 	"example.com/runhost/host/files"
 	"example.com/runhost/host/git"
 	"example.com/runhost/protocol"
@@ -32,7 +31,7 @@ type Config struct {
 	PassEnv  []string // further names that agents see
 	Secrets  []string // further names whose values are masked
 	Registry harness.Registry
-	Prices   budget.Prices
+	Prices   []harness.Price // added to the built-in table
 
 	// Checkpoints is the store of a caller that has made Dir itself. Empty is one of the host's own in
 	// StateDir, whose checkpoints are copied to the checkout's repository.

@@ -11,7 +11,7 @@ import (
 )
 
 // operator is the queue of actions, which take effect one at a time and in order.
-// Each leaves it with exactly one receipt. All methods in this file are the owner's.
+// Each leaves it with exactly one receipt. Call the methods in this file on the owner goroutine.
 type operator struct {
 	waiting      []protocol.Inbound
 	waitingBytes int

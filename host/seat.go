@@ -7,7 +7,7 @@ import (
 )
 
 // A seat is what an operator addresses: the parent or one child. The parent's seat outlasts
-// the sessions that take it in turn. All fields but wake are the owner's.
+// the sessions that take it in turn. But for wake, only the owner goroutine uses its fields.
 type seat struct {
 	protocol.SessionState
 	phase    phase

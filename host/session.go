@@ -17,7 +17,7 @@ type session struct {
 	seat  *seat
 	agent harness.Session // set before the first turn
 
-	// The owner's.
+	// Only the owner goroutine uses these.
 	label     protocol.Session
 	identity  harness.Identity
 	announced bool // SessionStarted was emitted

@@ -54,12 +54,13 @@ type spending struct {
 }
 
 func newSpending(a *attempt) (*spending, error) {
-	plan, err := budget.NewPlan(a.options.Budget, a.cfg.Prices)
+	prices := budget.Prices{}.With(a.cfg.Prices)
+	plan, err := budget.NewPlan(a.options.Budget, prices)
 	var earlier protocol.Spend
 	if a.options.Resume != nil {
 		earlier = a.options.Resume.Spend
 	}
-	return &spending{a: a, plan: plan, meter: budget.NewMeter(plan, a.cfg.Prices, earlier)}, err
+	return &spending{a: a, plan: plan, meter: budget.NewMeter(plan, prices, earlier)}, err
 }
 
 // cycle returns the number of the one that is open, or else of the next.

@@ -6,12 +6,10 @@ import "encoding/json"
 // those of the Attempt as a whole start at [BaseRecorded].
 type Event interface{ isEvent() }
 
-var events = newUnion[Event](
+var events = newUnion(append([]Event{
 	SessionStarted{}, TextOutput{}, TextDelta{}, ToolStarted{}, ToolFinished{},
 	SessionTokensUpdated{}, PoolRateLimitsUpdated{}, SessionIdle{}, SessionResumed{}, SessionFinished{},
-	BaseRecorded{}, SetupFinished{}, RouteAttempted{}, CycleStarted{}, SpendUpdated{}, CycleFinished{},
-	VerifyStarted{}, VerifyFinished{}, WaitStarted{}, WaitFinished{}, Notice{}, Heartbeat{},
-)
+}, progressEvents...)...)
 
 // Session identifies the parent or one of its children.
 type Session struct {

@@ -1,6 +1,10 @@
 package protocol
 
 // The events in this file belong to the extended stream and have no session.
+var progressEvents = []Event{
+	BaseRecorded{}, SetupFinished{}, RouteAttempted{}, CycleStarted{}, SpendUpdated{}, CycleFinished{},
+	VerifyStarted{}, VerifyFinished{}, WaitStarted{}, WaitFinished{}, Notice{}, Heartbeat{},
+}
 
 // BaseRecorded gives the tree from which the run's changes count: as it was before the setup
 // command or any agent started. The event itself may follow the launch, but precedes the first cycle.

@@ -27,7 +27,7 @@ var errNoRoom = errors.New("there is no room for another run")
 // admit calls start, which makes or resumes a run, if the bounds have room for one more. Under
 // bounds, starts take turns. The live runs are noted in files under the user's home, because they
 // outlive a server, and each of the user's clients starts a server of its own.
-func (s *server) admit(ctx context.Context, start func() (*runs.Attempt, error)) (*runs.Attempt, error) {
+func (s *server) admit(ctx context.Context, start func() (*runs.Lease, error)) (*runs.Lease, error) {
 	if !s.maxRuns.IsSet && !s.limitSpend() {
 		return start()
 	}
@@ -44,19 +44,19 @@ func (s *server) admit(ctx context.Context, start func() (*runs.Attempt, error))
 		return nil, err
 	}
 
-	attempt, err := start()
+	lease, err := start()
 	if err != nil {
 		return nil, err
 	}
-	run := attempt.Run
+	run := lease.Run
 	if err := os.WriteFile(filepath.Join(dir, run.ID+slotSuffix), []byte(folderOf(run)), 0o600); err != nil {
 		// A run that cannot be counted must not work.
 		stopped, stop := context.WithCancel(ctx)
 		stop()
-		_, _ = attempt.Supervise(stopped, runs.Observer{})
+		_, _ = lease.Supervise(stopped, runs.Observer{})
 		return nil, fmt.Errorf("run %s was stopped at once, since it could not be counted: %w", run.ID, err)
 	}
-	return attempt, nil
+	return lease, nil
 }
 
 // folderOf returns the folder whose .contractor/runs holds run.

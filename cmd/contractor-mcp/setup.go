@@ -88,7 +88,7 @@ func (s *server) validate(ctx context.Context, call *mcp.CallToolRequest, in val
 	return validate.Run(ctx, validate.Options{
 		Request: request, Agents: in.Agents.Value, Real: in.Real.Value,
 		Starting: func(agent validate.Agent, _ config.Resolved) { tell("Running " + agent.Name) },
-		Create: func(ctx context.Context, store runs.Store, resolved config.Resolved) (*runs.Attempt, error) {
+		Create: func(ctx context.Context, store runs.Store, resolved config.Resolved) (*runs.Lease, error) {
 			launch := resolved.Launch
 			_, err := s.fit(request, resolved)
 			if err == nil && launch.Dir == caller.Dir { // any other is an empty folder, made for the test
@@ -97,7 +97,7 @@ func (s *server) validate(ctx context.Context, call *mcp.CallToolRequest, in val
 			if err != nil {
 				return nil, err
 			}
-			return s.admit(ctx, func() (*runs.Attempt, error) { return store.Create(ctx, launch, "") })
+			return s.admit(ctx, func() (*runs.Lease, error) { return store.Create(ctx, launch, "") })
 		},
 	}, caller)
 }

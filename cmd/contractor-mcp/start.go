@@ -94,16 +94,16 @@ func (s *server) run(ctx context.Context, call *mcp.CallToolRequest, in runInput
 		return s.dryRun(ctx, resolved, out)
 	}
 
-	run, attempt, err := s.create(ctx, launch, in.Key.Value)
+	run, lease, err := s.create(ctx, launch, in.Key.Value)
 	if err != nil {
 		return runOutput{}, err
 	}
-	if attempt == nil {
+	if lease == nil {
 		out = runOutput{Reused: true} // the first call's arguments stand, and not these
-	} else if paths := view.LeftOut(attempt.Workspace); paths != "" {
+	} else if paths := view.LeftOut(lease.Workspace); paths != "" {
 		out.Notices = append(out.Notices, "the workspace lacks "+paths+"; include copies a path in")
 	}
-	out.standing, err = s.setGoing(ctx, call, run, attempt, in.inBackground)
+	out.standing, err = s.setGoing(ctx, call, run, lease, in.inBackground)
 	return out, err
 }
 
@@ -144,10 +144,10 @@ func (s *server) dryRun(ctx context.Context, resolved config.Resolved, out runOu
 	return out, ctx.Err()
 }
 
-// create makes a run. If key has made it already there is no Attempt, and no room is needed.
-func (s *server) create(ctx context.Context, launch config.Launch, key string) (*runs.Run, *runs.Attempt, error) {
+// create makes a run. If key has made it already there is no Lease, and no room is needed.
+func (s *server) create(ctx context.Context, launch config.Launch, key string) (*runs.Run, *runs.Lease, error) {
 	store := runs.Store{Dir: launch.Dir, Env: s.env}
-	attempt, err := s.admit(ctx, func() (*runs.Attempt, error) { return store.Create(ctx, launch, key) })
+	lease, err := s.admit(ctx, func() (*runs.Lease, error) { return store.Create(ctx, launch, key) })
 	if errors.Is(err, errNoRoom) && key != "" {
 		err = cmp.Or(store.CheckKey(key, launch.Task), err)
 	}
@@ -157,14 +157,14 @@ func (s *server) create(ctx context.Context, launch config.Launch, key string) (
 	if err != nil {
 		return nil, nil, err
 	}
-	return attempt.Run, attempt, nil
+	return lease.Run, lease, nil
 }
 
 // setGoing hands the Attempt, if there is one, to a process of its own: even a caller who waits may go away.
-func (s *server) setGoing(ctx context.Context, call *mcp.CallToolRequest, run *runs.Run, attempt *runs.Attempt, in inBackground) (standing, error) {
+func (s *server) setGoing(ctx context.Context, call *mcp.CallToolRequest, run *runs.Run, lease *runs.Lease, in inBackground) (standing, error) {
 	look := run.State
-	if attempt != nil {
-		look = attempt.Detach
+	if lease != nil {
+		look = lease.Detach
 	}
 	state, err := look()
 	if err == nil {
@@ -194,7 +194,7 @@ func (s *server) resume(ctx context.Context, call *mcp.CallToolRequest, in resum
 	if _, err := s.caller(inFolder{option.Some(folderOf(run))}, changes.Options()); err != nil {
 		return standing{}, err
 	}
-	attempt, err := s.admit(ctx, func() (*runs.Attempt, error) {
+	lease, err := s.admit(ctx, func() (*runs.Lease, error) {
 		// The budget is read in this call's turn, so that two additions cannot both fit the same room.
 		history, err := journal.Replay(run.Dir, nil)
 		if err != nil {
@@ -209,5 +209,5 @@ func (s *server) resume(ctx context.Context, call *mcp.CallToolRequest, in resum
 	if err != nil {
 		return standing{}, err
 	}
-	return s.setGoing(ctx, call, run, attempt, in.inBackground)
+	return s.setGoing(ctx, call, run, lease, in.inBackground)
 }

@@ -64,13 +64,13 @@ func (a *app) dryRun(ctx context.Context, resolved config.Resolved) error {
 }
 
 // brief introduces an Attempt that is about to begin.
-func (a *app) brief(ctx context.Context, title string, attempt *runs.Attempt, resolved config.Resolved) {
-	a.notef("%s %s", title, attempt.Run.ID)
+func (a *app) brief(ctx context.Context, title string, lease *runs.Lease, resolved config.Resolved) {
+	a.notef("%s %s", title, lease.Run.ID)
 	// The user must hear at launch of each key that may pay. Checking the rest would only delay the run.
 	route := checkRoute(ctx, resolved, func(c protocol.Candidate) bool {
 		return resolved.Tools.Registry.Describe(c).Payment == harness.ByKey
 	})
-	_ = newBriefing(resolved, route, attempt.Workspace).write(a.stderr) // the run does not depend on being heard
+	_ = newBriefing(resolved, route, lease.Workspace).write(a.stderr) // the run does not depend on being heard
 }
 
 // checkRoute asks the wanted candidates, all at once, who would pay. It sends no prompt.

@@ -68,7 +68,7 @@ func (a *app) demo(ctx context.Context) error {
 		return fmt.Errorf("the demo needs a temporary folder: %w; set TMPDIR to one that you can write", err)
 	}
 	s := stage{dir: dir, sample: filepath.Join(dir, "till")}
-	attempt, err := s.set(ctx, a.env)
+	lease, err := s.set(ctx, a.env)
 	if err != nil {
 		_ = os.RemoveAll(dir) // it holds nothing yet
 		return cmp.Or(ctx.Err(), err)
@@ -83,16 +83,16 @@ The rest is real. It works on a sample repository, as your own agent would after
 `, demo.Task, demo.Budget.Decimal(), demo.Check)
 
 	// Plain lines stay on the screen, where a live view of so short a run would be gone before it was read.
-	state, err := progress{run: attempt.Run, feed: attempt.Supervise, foreground: true}.printLines(ctx, a.stderr)
+	state, err := progress{run: lease.Run, feed: lease.Supervise, foreground: true}.printLines(ctx, a.stderr)
 	if err != nil {
 		return err
 	}
-	err = a.print(state, func(w io.Writer) error { return s.conclude(context.WithoutCancel(ctx), w, attempt.Run, state) })
+	err = a.print(state, func(w io.Writer) error { return s.conclude(context.WithoutCancel(ctx), w, lease.Run, state) })
 	return cmp.Or(exitFor(state.Status), err)
 }
 
 // set makes the sample and its run.
-func (s *stage) set(ctx context.Context, env []string) (_ *runs.Attempt, err error) {
+func (s *stage) set(ctx context.Context, env []string) (_ *runs.Lease, err error) {
 	if s.program, err = lastingExecutable(s.dir); err != nil {
 		return nil, fmt.Errorf("find this program, which plays the agent: %w", err)
 	}

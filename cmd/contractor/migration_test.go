@@ -142,9 +142,9 @@ func TestAJobThatTheFirstReleaseSavedIsTakenOver(t *testing.T) {
 	ctx := harnesstest.Context(t)
 	run, err := runs.Store{Dir: d.Dir(), Env: d.Env(), Clones: true}.Restore(ctx, launch, runs.Remains{Journal: saved, Bundle: filepath.Join(root, "saved.bundle")})
 	check(t, err)
-	attempt, err := run.TakeOver(ctx)
+	lease, err := run.TakeOver(ctx)
 	check(t, err)
-	state, err := attempt.Supervise(ctx, runs.Observer{})
+	state, err := lease.Supervise(ctx, runs.Observer{})
 	check(t, err)
 	d.want("the job", []any{state.Status, state.Cycles, state.Patch.FileCount, d.user("git log --format=%s; git status --porcelain")},
 		[]any{protocol.StatusCompleted, 2, 4, "Add file 2\nAdd file 1\nStart\n M notes.txt\n?? count"})

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/runhost/cmd/internal/config"
-	"example.com/runhost/host/budget"
+	"example.com/runhost/harness"
 	"example.com/runhost/protocol"
 )
 
@@ -70,7 +70,7 @@ func catalogAge(list config.PriceList) string {
 	return "OpenRouter's prices are from " + list.FetchedAt.Local().Format(time.DateOnly) + "; --refresh-openrouter fetches them anew."
 }
 
-func writePrices(w io.Writer, prices []budget.Price) error {
+func writePrices(w io.Writer, prices []harness.Price) error {
 	var rows [][]string
 	for _, p := range prices {
 		rows = append(rows, []string{p.Model, exactPrice(p.Input), exactPrice(p.Output), listedPrice(p.CacheRead), listedPrice(p.CacheWrite), p.Source})

@@ -29,12 +29,12 @@ from the run's env files.`,
 				return err
 			}
 			a.stayAwake()
-			attempt, err := run.Resume(cmd.Context(), changes)
+			lease, err := run.Resume(cmd.Context(), changes)
 			if err != nil {
 				return err
 			}
-			a.brief(cmd.Context(), "Resuming run", attempt, attempt.Resolved())
-			return a.supervise(cmd.Context(), attempt, changes.Background.Value)
+			a.brief(cmd.Context(), "Resuming run", lease, lease.Resolved())
+			return a.supervise(cmd.Context(), lease, changes.Background.Value)
 		},
 	}
 	cli.AddFlags(cmd, changes.Options(), func(option.Option) bool { return true })

@@ -69,24 +69,24 @@ func (a *app) run(ctx context.Context, request option.Request) error {
 	}
 	a.stayAwake()
 	store := runs.Store{Dir: resolved.Launch.Dir, Env: a.env}
-	attempt, err := store.Create(ctx, resolved.Launch, "")
+	lease, err := store.Create(ctx, resolved.Launch, "")
 	if err != nil {
 		return cmp.Or(ctx.Err(), err)
 	}
-	a.brief(ctx, "Run", attempt, resolved)
-	return a.supervise(ctx, attempt, request.Background.Value)
+	a.brief(ctx, "Run", lease, resolved)
+	return a.supervise(ctx, lease, request.Background.Value)
 }
 
 // supervise runs an Attempt, here or in the background, and prints how it stands.
-func (a *app) supervise(ctx context.Context, attempt *runs.Attempt, background bool) error {
+func (a *app) supervise(ctx context.Context, lease *runs.Lease, background bool) error {
 	if background && ctx.Err() == nil { // after a Ctrl-C during the launch, supervising here stops the run at once
-		state, err := attempt.Detach()
+		state, err := lease.Detach()
 		if err != nil {
 			return err
 		}
 		return cmp.Or(a.printState(state), exitFor(state.Status))
 	}
-	state, err := a.showProgress(ctx, progress{run: attempt.Run, feed: attempt.Supervise, foreground: true})
+	state, err := a.showProgress(ctx, progress{run: lease.Run, feed: lease.Supervise, foreground: true})
 	if state.ID == "" {
 		return err
 	}

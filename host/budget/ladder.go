@@ -32,7 +32,7 @@ func (l ladder) price(account Account, usage harness.Usage) protocol.LedgerLine 
 	if !priced {
 		price, line.Source = l.effortPrice(), protocol.RungNormalized
 	}
-	line.USD = price.of(line.Buckets)
+	line.USD = costOf(line.Buckets, price)
 	if usage.Estimated {
 		line.Source = protocol.RungEstimate
 		if !priced && l.prefersFallback() {
@@ -42,7 +42,7 @@ func (l ladder) price(account Account, usage harness.Usage) protocol.LedgerLine 
 	return line
 }
 
-func (l ladder) effortPrice() Price {
+func (l ladder) effortPrice() harness.Price {
 	if price, ok := l.prices.Lookup(l.plan.options.EffortModel); ok {
 		return price
 	}

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"example.com/runhost/harness"
 	"example.com/runhost/host/budget"
 	"example.com/runhost/protocol"
 )
@@ -27,7 +28,7 @@ func TestTheTablePricesEveryModelThatItLists(t *testing.T) {
 			t.Errorf("%s: got %+v, %v", listed.Model, got, ok)
 		}
 	}
-	want := budget.Price{Model: "gpt-5.4", Input: 250 * cent, Output: 15 * dollar, CacheRead: 25 * cent, Source: "built-in"}
+	want := harness.Price{Model: "gpt-5.4", Input: 250 * cent, Output: 15 * dollar, CacheRead: 25 * cent, Source: "built-in"}
 	if got, _ := prices.Lookup(budget.DefaultEffortModel); got != want {
 		t.Errorf("the default effort model is %+v", got)
 	}
@@ -57,7 +58,7 @@ func TestAModelIsNeverMatchedToAnother(t *testing.T) {
 func TestACatalogAddsPricesAndNeverMakesAModelFree(t *testing.T) {
 	t.Parallel()
 	var table budget.Prices
-	prices := table.With([]budget.Price{
+	prices := table.With([]harness.Price{
 		{Model: "qwen/qwen3.7-max", Input: dollar, Output: dollar},
 		{Model: "acme/Free"},
 		{Model: "gpt-5.4"},
@@ -79,7 +80,7 @@ func TestACatalogAddsPricesAndNeverMakesAModelFree(t *testing.T) {
 func TestSearchIsSortedAndUnderstandsAFullName(t *testing.T) {
 	t.Parallel()
 	found := budget.Prices{}.Search("qwen max")
-	byName := func(a, b budget.Price) int { return strings.Compare(a.Model, b.Model) }
+	byName := func(a, b harness.Price) int { return strings.Compare(a.Model, b.Model) }
 	if len(found) < 2 || !slices.IsSortedFunc(found, byName) {
 		t.Errorf("got %+v", found)
 	}

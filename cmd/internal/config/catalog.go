@@ -16,6 +16,7 @@ import (
 	"unicode"
 
 	"example.com/runhost/cmd/internal/option"
+	"example.com/runhost/harness"
 	"example.com/runhost/host/budget"
 	"example.com/runhost/host/files"
 	"example.com/runhost/protocol"
@@ -32,8 +33,8 @@ const (
 
 // catalog is the cache of OpenRouter's prices.
 type catalog struct {
-	FetchedAt time.Time      `json:"fetchedAt"`
-	Models    []budget.Price `json:"models"`
+	FetchedAt time.Time       `json:"fetchedAt"`
+	Models    []harness.Price `json:"models"`
 }
 
 func catalogPath(dir string) string {
@@ -50,10 +51,10 @@ type PriceQuery struct {
 
 // PriceList answers a [PriceQuery].
 type PriceList struct {
-	Models    []budget.Price `json:"models"`
-	FetchedAt time.Time      `json:"fetchedAt,omitzero"` // of OpenRouter's catalog, if there is one
-	Refreshed bool           `json:"refreshed"`
-	Notices   []string       `json:"notices,omitempty"` // such as why a refresh failed
+	Models    []harness.Price `json:"models"`
+	FetchedAt time.Time       `json:"fetchedAt,omitzero"` // of OpenRouter's catalog, if there is one
+	Refreshed bool            `json:"refreshed"`
+	Notices   []string        `json:"notices,omitempty"` // such as why a refresh failed
 }
 
 // FindPrices searches the embedded table and the cached catalog. It refreshes the catalog if asked
@@ -156,12 +157,12 @@ func fetchCatalog(ctx context.Context, baseURL string) (catalog, error) {
 
 // parseModels reads the reply to GET /models. It skips a model with no fixed price, such as a
 // router, whose prices are -1.
-func parseModels(body []byte) ([]budget.Price, error) {
+func parseModels(body []byte) ([]harness.Price, error) {
 	var reply struct{ Data []json.RawMessage }
 	if json.Unmarshal(body, &reply) != nil {
 		return nil, errors.New("the reply is not a list of models")
 	}
-	var models []budget.Price
+	var models []harness.Price
 	for _, raw := range reply.Data {
 		var model struct {
 			ID      string
@@ -178,7 +179,7 @@ func parseModels(body []byte) ([]budget.Price, error) {
 		input, hasInput := perMillion(model.Pricing.Prompt)
 		output, hasOutput := perMillion(model.Pricing.Completion)
 		if hasInput && hasOutput {
-			price := budget.Price{Model: model.ID, Input: input, Output: output, Source: "openrouter"}
+			price := harness.Price{Model: model.ID, Input: input, Output: output, Source: "openrouter"}
 			price.CacheRead, _ = perMillion(model.Pricing.CacheRead)
 			price.CacheWrite, _ = perMillion(model.Pricing.CacheWrite)
 			models = append(models, price)

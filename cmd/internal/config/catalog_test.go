@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"example.com/runhost/cmd/internal/config"
-	"example.com/runhost/host/budget"
+	"example.com/runhost/harness"
 	"example.com/runhost/protocol"
 )
 
@@ -55,7 +55,7 @@ func TestAMissRefreshesOnceAndRunsUseTheCache(t *testing.T) {
 	if list := p.prices("gpt-5.4", false); len(list.Models) == 0 || requests.Load() != 0 {
 		t.Errorf("got %+v after %d requests", list, requests.Load())
 	}
-	want := []budget.Price{
+	want := []harness.Price{
 		{Model: "acme/big", Input: 3 * protocol.Dollar, Output: 15 * protocol.Dollar, CacheRead: 2_925_000, CacheWrite: 375 * protocol.Cent, Source: "openrouter"},
 		{Model: "acme/free", Source: "openrouter"},
 	}

@@ -20,7 +20,8 @@ import (
 type Tools struct {
 	Env      []string `json:"-"` // holds secrets: never print or store it
 	Registry harness.Registry
-	Prices   budget.Prices
+	Catalog  []harness.Price
+	Prices   budget.Prices     // the built-in table, with the catalog
 	Origins  map[string]string // for each variable that came from an env file, that file's path
 	Secrets  []string          // those of them whose values look like keys, whatever their names
 	Notices  []error           // on lines of the env files that may not mean what their author thinks
@@ -38,7 +39,7 @@ func (l Launch) Tools(env []string) (Tools, error) {
 	}
 	if l.Catalog != "" {
 		cached, _ := readCatalog(l.Catalog) // without it, the effort model prices what the table lacks
-		tools.Prices = tools.Prices.With(cached.Models)
+		tools.Catalog, tools.Prices = cached.Models, tools.Prices.With(cached.Models)
 	}
 	return tools, nil
 }

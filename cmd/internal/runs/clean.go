@@ -52,7 +52,7 @@ func (r *Run) Clean(ctx context.Context, opts CleanOptions) (Cleaned, error) {
 		}
 		defer lock.Close()
 	}
-	doubt := r.mend(ctx)
+	doubt := r.rebuildLocked(ctx)
 	history, err := journal.Replay(r.Dir, nil)
 	if err != nil {
 		return result, err
@@ -207,5 +207,5 @@ func (r *Run) removeWorkspace(ctx context.Context, run journal.Run) error {
 	if err := r.record(journal.WorkspaceRemoved{}); err != nil {
 		return err
 	}
-	return r.mend(ctx)
+	return r.rebuildLocked(ctx)
 }

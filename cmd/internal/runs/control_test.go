@@ -93,10 +93,10 @@ func TestDeletingTheRunDirectoryEndsTheAgent(t *testing.T) {
 func TestAJournalThatCannotBeWrittenEndsTheAgent(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)
-	attempt := p.create("echo work >file; sleep 600", 1)
+	lease := p.create("echo work >file; sleep 600", 1)
 	// Every append takes this lock, and cannot open it.
-	p.m.Sh(attempt.Run.Dir, "ln -sf missing/lock events.lock")
-	state, err := attempt.Supervise(harnesstest.Context(t), Observer{})
+	p.m.Sh(lease.Run.Dir, "ln -sf missing/lock events.lock")
+	state, err := lease.Supervise(harnesstest.Context(t), Observer{})
 	if err == nil || !strings.Contains(err.Error(), "journal") || state.Live() {
 		t.Errorf("got %s, %v", state.Status, err)
 	}

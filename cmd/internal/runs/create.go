@@ -24,11 +24,11 @@ import (
 // keyWait is how long a retried call waits for the first one to make its workspace.
 const keyWait = 10 * time.Minute
 
-// Create makes a run and its workspace, and returns the first Attempt. If it fails, it leaves nothing.
+// Create makes a run and its workspace, and returns a Lease on its first Attempt. If it fails, it leaves nothing.
 //
 // key may be empty. Of all calls with one key, only the first makes a run; the others get a
 // [*DuplicateError] that holds it, or a usage error if their task is another.
-func (s Store) Create(ctx context.Context, launch config.Launch, key string) (*Attempt, error) {
+func (s Store) Create(ctx context.Context, launch config.Launch, key string) (*Lease, error) {
 	tools, err := launch.Tools(s.Env)
 	if err != nil {
 		return nil, err
@@ -55,13 +55,13 @@ func (s Store) Create(ctx context.Context, launch config.Launch, key string) (*A
 	if err != nil {
 		return nil, err
 	}
-	a := &Attempt{Run: run, lock: lock, launch: launch, tools: tools}
-	if err := a.create(ctx); err != nil {
+	l := &Lease{Run: run, lock: lock, launch: launch, tools: tools}
+	if err := l.create(ctx); err != nil {
 		lock.Close()
 		_ = os.RemoveAll(run.Dir) // without a journal, what stays is no run
 		return nil, cannotWrite(err)
 	}
-	return a, nil
+	return l, nil
 }
 
 // newID sorts by time, to the millisecond, and is safe in a path and in a ref.
@@ -125,8 +125,8 @@ func (r *Run) makeDir(ctx context.Context) (*os.File, error) {
 	return acquire(ctx, r.Path(runLockFile), probeWait)
 }
 
-func (a *Attempt) create(ctx context.Context) error {
-	run, launch := a.Run, a.launch
+func (l *Lease) create(ctx context.Context) error {
+	run, launch := l.Run, l.launch
 	settings, err := json.Marshal(launch)
 	if err != nil {
 		return err
@@ -135,21 +135,21 @@ func (a *Attempt) create(ctx context.Context) error {
 		return err
 	}
 	defer os.Remove(run.Path(creatingFile))
-	if a.Workspace, err = run.isolate(ctx, launch); err != nil {
+	if l.Workspace, err = run.isolate(ctx, launch); err != nil {
 		return err
 	}
-	if err = a.admit(ctx); err == nil {
+	if err = l.admit(ctx); err == nil {
 		err = run.record(journal.Created{
 			ID: run.ID, Task: launch.Task, Folder: launch.Dir, RunDir: run.Dir,
-			Workspace: a.Workspace, Options: launch.Options, Settings: settings,
-			Secrets: holdingSecrets(a.tools, launch.Options.PassEnv),
+			Workspace: l.Workspace, Options: launch.Options, Settings: settings,
+			Secrets: holdingSecrets(l.tools, launch.Options.PassEnv),
 		})
 	}
 	if err == nil {
-		err = a.announce(1, launch.Task, launch.Options)
+		err = l.announce(1, launch.Task, launch.Options)
 	}
 	if err != nil {
-		return errors.Join(err, a.Workspace.Remove())
+		return errors.Join(err, l.Workspace.Remove())
 	}
 	return nil
 }
@@ -185,17 +185,17 @@ func (r *Run) placeFor(folder string, isolation workspace.Isolation) workspace.C
 }
 
 // admit does what a new workspace needs before an agent starts there.
-func (a *Attempt) admit(ctx context.Context) error {
-	ws := a.Workspace
-	if _, err := ws.Redirect(a.tools.Env, a.launch.Options.PassEnv); err != nil && a.launch.Options.Verify != "" {
+func (l *Lease) admit(ctx context.Context) error {
+	ws := l.Workspace
+	if _, err := ws.Redirect(l.tools.Env, l.launch.Options.PassEnv); err != nil && l.launch.Options.Verify != "" {
 		return err
 	}
-	if ws.Isolation != workspace.None || a.Run.clone {
+	if ws.Isolation != workspace.None || l.Run.clone {
 		return nil
 	}
-	store, err := ws.Checkpoints(a.Run.env)
+	store, err := ws.Checkpoints(l.Run.env)
 	if err != nil {
 		return err
 	}
-	return deliver.NoteModes(ctx, store.Git(), ws.Base.Tree, ws.Source, a.Run.Path(applyNotesFile))
+	return deliver.NoteModes(ctx, store.Git(), ws.Base.Tree, ws.Source, l.Run.Path(applyNotesFile))
 }

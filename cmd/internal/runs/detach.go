@@ -29,33 +29,33 @@ type handover struct {
 // Detach runs the Attempt in a process of its own, which outlives this one and its terminal.
 // That is this executable again, so its main must call [Main]. Detach returns once the run is
 // going and its files exist. The lock is never free in between.
-func (a *Attempt) Detach() (journal.State, error) {
-	err := a.spawn()
+func (l *Lease) Detach() (journal.State, error) {
+	err := l.spawn()
 	if err != nil {
-		defer a.lock.Close()
-		return a.abandon(fmt.Errorf("start the run in the background: %w", err))
+		defer l.lock.Close()
+		return l.abandon(fmt.Errorf("start the run in the background: %w", err))
 	}
-	a.lock.Close()
-	return a.Run.State()
+	l.lock.Close()
+	return l.Run.State()
 }
 
-func (a *Attempt) spawn() error {
+func (l *Lease) spawn() error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
 	}
-	log, err := a.Run.openLog()
+	log, err := l.Run.openLog()
 	if err != nil {
 		return err
 	}
 	defer log.Close()
-	cmd := exec.Command(self, superviseArg, a.Run.ID)
-	cmd.Dir, cmd.Env, cmd.Stderr = a.Run.Dir, append([]string{}, a.Run.env...), log
-	lock, err := bequeath(cmd, a.lock)
+	cmd := exec.Command(self, superviseArg, l.Run.ID)
+	cmd.Dir, cmd.Env, cmd.Stderr = l.Run.Dir, append([]string{}, l.Run.env...), log
+	lock, err := bequeath(cmd, l.lock)
 	if err != nil {
 		return err
 	}
-	input, err := json.Marshal(handover{a.Run.Dir, lock, a.start})
+	input, err := json.Marshal(handover{l.Run.Dir, lock, l.start})
 	if err != nil {
 		return err
 	}
@@ -80,7 +80,7 @@ func (a *Attempt) spawn() error {
 }
 
 // Main must be called first in main and TestMain by every program that calls
-// [Attempt.Detach]. If this process was started as a supervisor, Main does that work and never returns.
+// [Lease.Detach]. If this process was started as a supervisor, Main does that work and never returns.
 func Main() {
 	if len(os.Args) != 3 || os.Args[1] != superviseArg {
 		return
@@ -105,15 +105,15 @@ func Main() {
 	os.Exit(0)
 }
 
-func takeOver(id string) (*Attempt, error) {
+func takeOver(id string) (*Lease, error) {
 	var h handover
 	if err := json.NewDecoder(os.Stdin).Decode(&h); err != nil {
 		return nil, fmt.Errorf("read the hand-over: %w", err)
 	}
-	a := &Attempt{Run: &Run{ID: id, Dir: h.Dir, env: os.Environ()}, lock: inherit(h.Lock), start: h.Start}
-	run, err := a.Run.replay()
+	l := &Lease{Run: &Run{ID: id, Dir: h.Dir, env: os.Environ()}, lock: inherit(h.Lock), start: h.Start}
+	run, err := l.Run.replay()
 	if err != nil {
 		return nil, err
 	}
-	return a, a.equip(run)
+	return l, l.equip(run)
 }

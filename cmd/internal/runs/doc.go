@@ -1,9 +1,9 @@
 // Package runs keeps run directories: it starts, supervises, controls, applies and resumes runs.
 // The command line, the MCP server and the fleet share it, so it prints nothing.
 //
-// A [Store] holds the runs of one folder. [Store.Create] and [Run.Resume] give an [Attempt],
-// which holds the run's lock until [Attempt.Supervise] has run it in this process, or
-// [Attempt.Detach] has handed it to one of its own. The methods of a [Run] work from any
+// A [Store] holds the runs of one folder. [Store.Create] and [Run.Resume] give a [Lease],
+// which holds the run's lock until [Lease.Supervise] has run the Attempt in this process, or
+// [Lease.Detach] has handed it to one of its own. The methods of a [Run] work from any
 // process, whether the run is live or not.
 //
 // The journal is the only truth. Every other file but the patches and the raw logs is derived

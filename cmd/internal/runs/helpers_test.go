@@ -40,31 +40,31 @@ func (p project) launch(command string, cycles int) config.Launch {
 	}
 }
 
-func (p project) create(command string, cycles int) *Attempt {
+func (p project) create(command string, cycles int) *Lease {
 	p.t.Helper()
-	attempt, err := p.Create(p.t.Context(), p.launch(command, cycles), "")
+	lease, err := p.Create(p.t.Context(), p.launch(command, cycles), "")
 	must(p.t, err)
-	return attempt
+	return lease
 }
 
 // finish makes a run and supervises it to its end.
 func (p project) finish(command string, cycles int) (*Run, journal.State) {
 	p.t.Helper()
-	attempt := p.create(command, cycles)
-	state, err := attempt.Supervise(harnesstest.Context(p.t), Observer{})
+	lease := p.create(command, cycles)
+	state, err := lease.Supervise(harnesstest.Context(p.t), Observer{})
 	must(p.t, err)
-	return attempt.Run, state
+	return lease.Run, state
 }
 
 // held starts a run in the background, and returns once its agent waits at the gate.
 func (p project) held() (*Run, *harnesstest.Gate) {
 	p.t.Helper()
 	gate := p.m.Gate()
-	attempt := p.create("echo work >file; "+gate.Command, 1)
-	_, err := attempt.Detach()
+	lease := p.create("echo work >file; "+gate.Command, 1)
+	_, err := lease.Detach()
 	must(p.t, err)
 	gate.AwaitStart()
-	return attempt.Run, gate
+	return lease.Run, gate
 }
 
 func must(t testing.TB, err error) {

@@ -173,13 +173,13 @@ func (r *Run) chargeUnsaved(state journal.State, remains Remains) error {
 	return errors.Join(err, writer.Close())
 }
 
-// TakeOver returns the next Attempt of a run that [Store.Restore] has rebuilt. Unlike Resume it
+// TakeOver returns a Lease on the next Attempt of a run that [Store.Restore] has rebuilt. Unlike Resume it
 // runs the setup command again, since no checkpoint holds ignored files, and it lets a run with
 // nothing left to spend come to its proper ending.
-func (r *Run) TakeOver(ctx context.Context) (*Attempt, error) {
-	return r.nextAttempt(ctx, func(a *Attempt, _ journal.Run, options protocol.Options) (protocol.Options, error) {
+func (r *Run) TakeOver(ctx context.Context) (*Lease, error) {
+	return r.nextLease(ctx, func(l *Lease, _ journal.Run, options protocol.Options) (protocol.Options, error) {
 		options.Resume.SetupDone, options.Resume.Session = false, nil
-		options.Route, options.PassEnv = a.launch.Options.Route, a.launch.Options.PassEnv // who pays is this machine's choice
+		options.Route, options.PassEnv = l.launch.Options.Route, l.launch.Options.PassEnv // who pays is this machine's choice
 		return options, nil
 	})
 }

@@ -53,7 +53,7 @@ func (r *Run) refresh(ctx context.Context, wait time.Duration) error {
 		return err
 	}
 	defer lock.Close()
-	return r.mend(ctx)
+	return r.rebuildLocked(ctx)
 }
 
 // filesAreCurrent spares a long run the rebuilding of files that are younger than its journal.
@@ -65,8 +65,8 @@ func (r *Run) filesAreCurrent() bool {
 	})
 }
 
-// mend is refresh for the holder of the lock.
-func (r *Run) mend(ctx context.Context) error {
+// rebuildLocked does what the run's supervisor left undone, and writes its files anew. The caller holds the run's lock.
+func (r *Run) rebuildLocked(ctx context.Context) error {
 	fold, err := journal.Open(r.Dir)
 	if err != nil {
 		return err
@@ -98,8 +98,8 @@ func (r *Run) mend(ctx context.Context) error {
 
 // toolsOf returns the environment with the run's env files, if they can still be read.
 func (r *Run) toolsOf(run journal.Run) config.Tools {
-	if a := (Attempt{Run: r}); a.equip(run) == nil {
-		return a.tools
+	if l := (Lease{Run: r}); l.equip(run) == nil {
+		return l.tools
 	}
 	return config.Tools{Env: r.env}
 }

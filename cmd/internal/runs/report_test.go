@@ -18,9 +18,9 @@ func TestASecretInAFileNameIsOnlyInThePatchAndTheCheckpoints(t *testing.T) {
 	p.Env = append(p.m.Env(), "SHOP_TOKEN="+value)
 	launch := p.launch(`if [ -e "a-$SHOP_TOKEN" ]; then mv "a-$SHOP_TOKEN" "b-$SHOP_TOKEN"; else echo work >"a-$SHOP_TOKEN"; fi`, 2)
 	launch.Options.PassEnv = []string{"SHOP_TOKEN"}
-	attempt, err := p.Create(t.Context(), launch, "")
+	lease, err := p.Create(t.Context(), launch, "")
 	must(t, err)
-	_, err = attempt.Supervise(t.Context(), Observer{})
+	_, err = lease.Supervise(t.Context(), Observer{})
 	must(t, err)
 
 	run, err := stranger.Find("")

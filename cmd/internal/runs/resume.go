@@ -16,26 +16,26 @@ import (
 	"example.com/runhost/protocol"
 )
 
-// Resume returns the next Attempt of a run that is not live, in the same workspace.
-func (r *Run) Resume(ctx context.Context, changes option.Resume) (*Attempt, error) {
+// Resume returns a Lease on the next Attempt of a run that is not live, in the same workspace.
+func (r *Run) Resume(ctx context.Context, changes option.Resume) (*Lease, error) {
 	if err := config.RefuseNested(r.env); err != nil && !changes.AllowNested.Value {
 		return nil, err
 	}
 	if err := r.checkOrigin(ctx); err != nil {
 		return nil, err
 	}
-	return r.nextAttempt(ctx, func(a *Attempt, run journal.Run, options protocol.Options) (protocol.Options, error) {
+	return r.nextLease(ctx, func(l *Lease, run journal.Run, options protocol.Options) (protocol.Options, error) {
 		options, err := changes.Apply(options)
 		if err != nil {
 			return options, err
 		}
-		return options, a.prepareResume(ctx, run, options)
+		return options, l.prepareResume(ctx, run, options)
 	})
 }
 
 // prepareResume checks that the run can go on with options, readies its folders, and corrects options.Resume.
-func (a *Attempt) prepareResume(ctx context.Context, run journal.Run, options protocol.Options) error {
-	store, err := a.Run.checkpoints(run)
+func (l *Lease) prepareResume(ctx context.Context, run journal.Run, options protocol.Options) error {
+	store, err := l.Run.checkpoints(run)
 	if err != nil {
 		return err
 	}
@@ -43,13 +43,13 @@ func (a *Attempt) prepareResume(ctx context.Context, run journal.Run, options pr
 	if ranOutOfDisk(run) && run.Isolation != workspace.None { // its last files may be cut short
 		options.Resume.Unverified = cmp.Or(run.Last, run.Base)
 	}
-	plan, err := budget.NewPlan(options.Budget, a.tools.Prices)
+	plan, err := budget.NewPlan(options.Budget, l.tools.Prices)
 	if err != nil {
 		return &option.UsageError{Err: err}
 	}
 	if run.Status == journal.StatusLost {
 		// Even with nothing left to spend, it is owed its last check and a proper ending.
-		err = a.Run.record(journal.AttemptLost{AttemptID: run.AttemptID})
+		err = l.Run.record(journal.AttemptLost{AttemptID: run.AttemptID})
 	} else {
 		err = checkRoom(plan, run)
 	}
@@ -57,13 +57,13 @@ func (a *Attempt) prepareResume(ctx context.Context, run journal.Run, options pr
 		return err
 	}
 	if errors.Is(store.Check(), checkpoint.ErrGone) {
-		if err := a.Workspace.Repair(ctx, a.Run.env); err != nil {
+		if err := l.Workspace.Repair(ctx, l.Run.env); err != nil {
 			return cannotWrite(err)
 		}
 		options.Resume.SetupDone = false
 	}
 	// What was asked of an earlier Attempt must not reach this one.
-	control := a.Run.Path(controlDir)
+	control := l.Run.Path(controlDir)
 	return cannotWrite(errors.Join(os.RemoveAll(control), os.Mkdir(control, 0o700)))
 }
 

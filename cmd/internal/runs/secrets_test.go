@@ -12,14 +12,14 @@ import (
 )
 
 // createWithSecret makes a run of one cycle whose agent has value as $SHOP_KEY. p itself lacks the variable.
-func (p project) createWithSecret(command, value string) *Attempt {
+func (p project) createWithSecret(command, value string) *Lease {
 	p.t.Helper()
 	p.Env = append(p.m.Env(), "SHOP_KEY="+value, "SHOP_MODE=production")
 	launch := p.launch(command, 1)
 	launch.Options.PassEnv = []string{"SHOP_KEY", "SHOP_MODE"}
-	attempt, err := p.Create(p.t.Context(), launch, "")
+	lease, err := p.Create(p.t.Context(), launch, "")
 	must(p.t, err)
-	return attempt
+	return lease
 }
 
 // wantWithheld checks that the run warns of $SHOP_KEY alone, and that its page lacks text.
@@ -50,10 +50,10 @@ func TestASecretOfSeveralLinesIsFoundInAPatch(t *testing.T) {
 			t.Parallel()
 			p := newProject(t)
 			p.m.Sh(p.Dir, `printf '%s\n' -BEGIN- retired -END- >old.pem`)
-			attempt := p.createWithSecret(command, "-BEGIN-\nmadeupsecret\n-END-")
-			_, err := attempt.Supervise(harnesstest.Context(t), Observer{})
+			lease := p.createWithSecret(command, "-BEGIN-\nmadeupsecret\n-END-")
+			_, err := lease.Supervise(harnesstest.Context(t), Observer{})
 			must(t, err)
-			wantWithheld(t, attempt.Run, "madeupsecret")
+			wantWithheld(t, lease.Run, "madeupsecret")
 		})
 	}
 }
@@ -61,9 +61,9 @@ func TestASecretOfSeveralLinesIsFoundInAPatch(t *testing.T) {
 func TestALostRunsPatchIsWithheldByAReaderWhoCannotSearchIt(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)
-	attempt := p.createWithSecret("true", "madeupsecret")
-	p.m.Sh(attempt.Workspace.Dir, "echo madeupsecret >file")
-	must(t, attempt.lock.Close())
+	lease := p.createWithSecret("true", "madeupsecret")
+	p.m.Sh(lease.Workspace.Dir, "echo madeupsecret >file")
+	must(t, lease.lock.Close())
 
 	run, err := p.Find("")
 	must(t, err)
@@ -75,9 +75,9 @@ func TestALostRunsPatchIsWithheldByAReaderWhoCannotSearchIt(t *testing.T) {
 func TestALiveRunsReportNamesOnlyTheFilesThatItsSupervisorHasMasked(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)
-	attempt := p.createWithSecret(`echo work >"a-$SHOP_KEY"`, "madeupsecret")
-	defer attempt.lock.Close()
-	must(t, attempt.host(harnesstest.Context(t))) // the cycle is in the journal, but in no report yet
+	lease := p.createWithSecret(`echo work >"a-$SHOP_KEY"`, "madeupsecret")
+	defer lease.lock.Close()
+	must(t, lease.host(harnesstest.Context(t))) // the cycle is in the journal, but in no report yet
 
 	run, err := p.Find("")
 	must(t, err)

@@ -65,12 +65,12 @@ func TestCallsWithOneKeyMakeOneRun(t *testing.T) {
 	var calls sync.WaitGroup
 	for i := range ids {
 		calls.Go(func() {
-			attempt, err := p.Create(t.Context(), launch, "../any key")
+			lease, err := p.Create(t.Context(), launch, "../any key")
 			if duplicate, ok := errors.AsType[*DuplicateError](err); ok {
 				ids[i], err = duplicate.Run.ID, nil
 			} else if err == nil {
-				ids[i] = attempt.Run.ID
-				_, err = attempt.Supervise(harnesstest.Context(t), Observer{})
+				ids[i] = lease.Run.ID
+				_, err = lease.Supervise(harnesstest.Context(t), Observer{})
 			}
 			if err != nil {
 				t.Error(err)
@@ -99,12 +99,12 @@ func TestACreationThatFailsLeavesNothingAndFreesItsKey(t *testing.T) {
 	if left, _ := filepath.Glob(filepath.Join(p.runsDir(), "[^.]*")); len(left) > 0 {
 		t.Errorf("left %v", left)
 	}
-	attempt, err := p.Create(t.Context(), p.launch("true", 1), "key")
+	lease, err := p.Create(t.Context(), p.launch("true", 1), "key")
 	must(t, err)
-	defer attempt.lock.Close()
+	defer lease.lock.Close()
 	// Closing is not enough: a process that another test is just starting holds a copy until its exec.
-	must(t, syscall.Flock(int(attempt.lock.Fd()), syscall.LOCK_UN))
-	if state, _ := attempt.Run.State(); state.Status != journal.StatusLost {
+	must(t, syscall.Flock(int(lease.lock.Fd()), syscall.LOCK_UN))
+	if state, _ := lease.Run.State(); state.Status != journal.StatusLost {
 		t.Errorf("a run that nobody supervises is %s", state.Status)
 	}
 }

@@ -87,7 +87,7 @@ func (o Options) smoke(ctx context.Context, store runs.Store, resolved config.Re
 		defer os.RemoveAll(empty)
 		launch.Dir, launch.Include, launch.Options.Setup = empty, nil, ""
 	}
-	attempt, err := o.create(ctx, store, resolved)
+	lease, err := o.create(ctx, store, resolved)
 	if err != nil {
 		return err
 	}
@@ -96,12 +96,12 @@ func (o Options) smoke(ctx context.Context, store runs.Store, resolved config.Re
 	}
 	limited, cancel := context.WithTimeout(ctx, smokeLimit)
 	defer cancel()
-	state, err := attempt.Supervise(limited, runs.Observer{})
-	result.judge(state, attempt.Run)
+	state, err := lease.Supervise(limited, runs.Observer{})
+	result.judge(state, lease.Run)
 	if isSample(*launch) {
 		result.Run.PaidUSD = 0 // its usage is made up
 	}
-	_, cleanErr := attempt.Run.Clean(context.WithoutCancel(ctx), runs.CleanOptions{Force: true})
+	_, cleanErr := lease.Run.Clean(context.WithoutCancel(ctx), runs.CleanOptions{Force: true})
 	return cmp.Or(err, cleanErr)
 }
 
@@ -113,7 +113,7 @@ func needsProject(launch config.Launch) bool {
 
 func isSample(launch config.Launch) bool { return launch.ShellAgents[generic].Command == sampleCommand }
 
-func (o Options) create(ctx context.Context, store runs.Store, resolved config.Resolved) (*runs.Attempt, error) {
+func (o Options) create(ctx context.Context, store runs.Store, resolved config.Resolved) (*runs.Lease, error) {
 	if o.Create != nil {
 		return o.Create(ctx, store, resolved)
 	}

@@ -30,7 +30,7 @@ type Options struct {
 	Real    bool     // also give each agent that passes its check a run of one cycle
 
 	// Create, if set, makes each run in place of [runs.Store.Create]. Its error ends the validation.
-	Create func(context.Context, runs.Store, config.Resolved) (*runs.Attempt, error)
+	Create func(context.Context, runs.Store, config.Resolved) (*runs.Lease, error)
 	// Starting, if set, is told of each run before it spends anything.
 	Starting func(Agent, config.Resolved)
 }

@@ -205,7 +205,7 @@ func ending(s journal.State) (protocol.Status, string) {
 }
 
 // supervise runs the agent, and saves each cycle. It returns nil if the job has come to its end.
-func (a *jobAttempt) supervise(ctx context.Context, next *runs.Attempt) error {
+func (a *jobAttempt) supervise(ctx context.Context, next *runs.Lease) error {
 	stopSaving := a.saver.follow(ctx)
 	var broken error
 	state, err := next.Supervise(ctx, runs.Observer{

@@ -112,7 +112,7 @@ func download(ctx context.Context, path string, from store.AttemptFolder, names 
 
 // begin starts a run, or takes over a restored one. It is saved before anything is spent, which
 // proves that the store can be written, and gives later heartbeats a journal to be charged to.
-func (a *jobAttempt) begin(ctx context.Context, launch config.Launch, restored *runs.Run) (next *runs.Attempt, err error) {
+func (a *jobAttempt) begin(ctx context.Context, launch config.Launch, restored *runs.Run) (next *runs.Lease, err error) {
 	if restored == nil {
 		next, err = a.runs().Create(ctx, launch, "")
 	} else {
@@ -121,7 +121,7 @@ func (a *jobAttempt) begin(ctx context.Context, launch config.Launch, restored *
 	if err != nil {
 		return nil, err
 	}
-	a.saver.attempt = next
+	a.saver.runLease = next
 	if err := a.saver.save(ctx); err != nil {
 		next.Abandon(err)
 		return nil, err

@@ -24,11 +24,11 @@ const (
 
 // A saver copies a run to its attempt's folder in the store. One goroutine at a time may save.
 type saver struct {
-	folder  store.AttemptFolder
-	attempt *runs.Attempt // nil in a salvage, which adds no work
-	env     []string
-	asked   chan struct{}
-	report  func(error) // hears how each try has gone
+	folder   store.AttemptFolder
+	runLease *runs.Lease // nil in a salvage, which adds no work
+	env      []string
+	asked    chan struct{}
+	report   func(error) // hears how each try has gone
 
 	saved  store.Checkpoint // what the folder holds
 	upTo   runs.Savepoint   // and how far that goes
@@ -101,7 +101,7 @@ func (s *saver) insist(work context.Context, save func(context.Context) error) e
 		}
 		return err
 	})
-	s.failed = err != nil && s.attempt != nil
+	s.failed = err != nil && s.runLease != nil
 	return err
 }
 
@@ -115,7 +115,7 @@ func (s *saver) save(ctx context.Context) error {
 
 // upload never writes a name twice with other content once a checkpoint may have named it.
 func (s *saver) upload(ctx context.Context) error {
-	point, err := s.attempt.Run.Savepoint()
+	point, err := s.runLease.Run.Savepoint()
 	if err != nil {
 		return err
 	}
@@ -127,7 +127,7 @@ func (s *saver) upload(ctx context.Context) error {
 		s.saved.Bundle, s.upTo.Checkpoint = name, point.Checkpoint
 	}
 	if point.Journal > s.upTo.Journal {
-		file, err := os.Open(s.attempt.Run.Path(journal.File))
+		file, err := os.Open(s.runLease.Run.Path(journal.File))
 		if err != nil {
 			return err
 		}
@@ -142,7 +142,7 @@ func (s *saver) upload(ctx context.Context) error {
 }
 
 func (s *saver) bundle(ctx context.Context, w io.Writer, commit string) error {
-	checkpoints, err := s.attempt.Workspace.Checkpoints(s.env)
+	checkpoints, err := s.runLease.Workspace.Checkpoints(s.env)
 	if err != nil {
 		return err
 	}
@@ -168,7 +168,7 @@ func (s *saver) finish(ctx context.Context, run *runs.Run, result job.Progress) 
 		defer file.Close()
 		return s.put(ctx, path.Base(store.Outputs[i]), file)
 	})
-	if err == nil && s.attempt != nil {
+	if err == nil && s.runLease != nil {
 		err = s.upload(ctx)
 	}
 	if err != nil {

@@ -36,7 +36,7 @@ func brokenFolder(t *testing.T) (folder store.AttemptFolder, obstacle string) {
 // quietAttempt returns an attempt that has begun to work, on a worker without a server.
 func quietAttempt() *jobAttempt {
 	a := &jobAttempt{w: &worker{Config: Config{Name: "w"}, mask: secret.New(nil)}, log: slog.New(slog.DiscardHandler)}
-	a.saver = saver{attempt: new(runs.Attempt), report: a.reportSave}
+	a.saver = saver{runLease: new(runs.Lease), report: a.reportSave}
 	return a
 }
 

@@ -19,9 +19,9 @@ import (
 	"example.com/runhost/protocol"
 )
 
-// Attempt is the right to run a run's next Attempt. The run counts as running from the moment
-// that it exists, so its holder must call either Supervise or Detach, once.
-type Attempt struct {
+// A Lease holds the run's lock until Supervise takes it. The run counts as running from the moment
+// that the Lease exists, so its holder must call Supervise, Detach or Abandon, once.
+type Lease struct {
 	Run       *Run
 	Workspace workspace.Workspace
 
@@ -32,75 +32,75 @@ type Attempt struct {
 }
 
 // Resolved describes the Attempt, with what a resume has changed.
-func (a *Attempt) Resolved() config.Resolved {
-	resolved := config.Resolved{Launch: a.launch, Tools: a.tools}
-	resolved.Launch.Options = *a.start.Options
-	resolved.Plan, _ = budget.NewPlan(a.start.Options.Budget, a.tools.Prices) // the host reports a bad budget
+func (l *Lease) Resolved() config.Resolved {
+	resolved := config.Resolved{Launch: l.launch, Tools: l.tools}
+	resolved.Launch.Options = *l.start.Options
+	resolved.Plan, _ = budget.NewPlan(l.start.Options.Budget, l.tools.Prices) // the host reports a bad budget
 	return resolved
 }
 
 // announce journals the Start of the nth Attempt.
-func (a *Attempt) announce(n int, task string, options protocol.Options) error {
-	a.start = protocol.Start{
-		Spec:    protocol.Spec{AttemptID: fmt.Sprintf("%s/%d", a.Run.ID, n), Task: task},
+func (l *Lease) announce(n int, task string, options protocol.Options) error {
+	l.start = protocol.Start{
+		Spec:    protocol.Spec{AttemptID: fmt.Sprintf("%s/%d", l.Run.ID, n), Task: task},
 		Options: &options,
 	}
-	writer, err := journal.OpenWriter(a.Run.Dir)
+	writer, err := journal.OpenWriter(l.Run.Dir)
 	if err != nil {
 		return err
 	}
-	return errors.Join(protocol.NewWriter(writer.Stream()).Write(a.start), writer.Close())
+	return errors.Join(protocol.NewWriter(writer.Stream()).Write(l.start), writer.Close())
 }
 
 // Supervise runs the Attempt in this process, and returns the run's last state. Cancelling ctx
 // stops the run. However it ends, the patch and the reports are written before the lock is let go.
 //
 // A run that fails is no error: its status says so. The error is about the run's own files.
-func (a *Attempt) Supervise(ctx context.Context, observer Observer) (journal.State, error) {
-	defer a.lock.Close()
+func (l *Lease) Supervise(ctx context.Context, observer Observer) (journal.State, error) {
+	defer l.lock.Close()
 	finishing := context.WithoutCancel(ctx)
-	files, err := a.Run.openPublisher(observer)
+	files, err := l.Run.openPublisher(observer)
 	if err != nil {
-		return a.abandon(err)
+		return l.abandon(err)
 	}
 	defer files.close()
 	files.update(finishing)
 
 	hosted := make(chan error, 1)
-	go func() { hosted <- a.host(ctx) }()
+	go func() { hosted <- l.host(ctx) }()
 	for tick := time.Tick(pollInterval); ; {
 		select {
 		case <-tick:
 			files.update(finishing)
 		case err := <-hosted:
-			return a.conclude(ctx, files, err)
+			return l.conclude(ctx, files, err)
 		}
 	}
 }
 
 // Abandon gives up an Attempt instead of supervising it. The run ends as failed, with cause as the reason.
-func (a *Attempt) Abandon(cause error) {
-	defer a.lock.Close()
-	_, _ = a.abandon(cause) // the error is cause
+func (l *Lease) Abandon(cause error) {
+	defer l.lock.Close()
+	_, _ = l.abandon(cause) // the error is cause
 }
 
 // abandon ends an Attempt that could not begin.
-func (a *Attempt) abandon(cause error) (journal.State, error) {
+func (l *Lease) abandon(cause error) (journal.State, error) {
 	// If this fails too, the run is lost, and can be resumed just the same.
-	_ = a.Run.record(journal.SupervisorError{Message: cause.Error(), Fatal: true})
-	state, _, _ := a.Run.look()
+	_ = l.Run.record(journal.SupervisorError{Message: cause.Error(), Fatal: true})
+	state, _, _ := l.Run.look()
 	return state, cause
 }
 
 // host runs the Attempt between the journal and the control folder. If the journal cannot be
 // written, the host sees its output fail, and ends the agents.
-func (a *Attempt) host(ctx context.Context) error {
-	writer, err := journal.OpenWriter(a.Run.Dir)
+func (l *Lease) host(ctx context.Context) error {
+	writer, err := journal.OpenWriter(l.Run.Dir)
 	if err != nil {
 		return err
 	}
 	defer writer.Close()
-	log, err := a.Run.openLog()
+	log, err := l.Run.openLog()
 	if err != nil {
 		return err
 	}
@@ -110,7 +110,7 @@ func (a *Attempt) host(ctx context.Context) error {
 	over := make(chan struct{})
 	var relaying sync.WaitGroup
 	relaying.Go(func() {
-		r := relay{dir: a.Run.Path(controlDir), start: a.start, journal: writer.Stream(), host: send}
+		r := relay{dir: l.Run.Path(controlDir), start: l.start, journal: writer.Stream(), host: send}
 		if err := r.run(ctx, over); err != nil {
 			send.CloseWithError(err)
 		}
@@ -119,23 +119,23 @@ func (a *Attempt) host(ctx context.Context) error {
 	defer input.Close()
 	defer close(over)
 
-	return host.Run(context.WithoutCancel(ctx), a.hostConfig(log), input, writer.Stream())
+	return host.Run(context.WithoutCancel(ctx), l.hostConfig(log), input, writer.Stream())
 }
 
-func (a *Attempt) hostConfig(log io.Writer) host.Config {
-	ws := a.Workspace
+func (l *Lease) hostConfig(log io.Writer) host.Config {
+	ws := l.Workspace
 	cfg := host.Config{
-		Dir: ws.Dir, StateDir: a.Run.Dir, Checkpoints: ws.Store, KeepLogs: true, Lock: a.lock, Log: log,
-		Secrets: a.tools.Secrets, Registry: a.tools.Registry, Prices: a.tools.Prices,
+		Dir: ws.Dir, StateDir: l.Run.Dir, Checkpoints: ws.Store, KeepLogs: true, Lock: l.lock, Log: log,
+		Secrets: l.tools.Secrets, Registry: l.tools.Registry, Prices: l.tools.Catalog,
 	}
-	redirected, _ := ws.Redirect(a.tools.Env, a.start.Options.PassEnv) // a launch has refused what it had to
-	cfg.Env = slices.Concat(a.tools.Env, redirected)
+	redirected, _ := ws.Redirect(l.tools.Env, l.start.Options.PassEnv) // a launch has refused what it had to
+	cfg.Env = slices.Concat(l.tools.Env, redirected)
 	for _, pair := range redirected {
 		name, _, _ := strings.Cut(pair, "=")
 		cfg.PassEnv = append(cfg.PassEnv, name)
 	}
 	if ws.Isolation != workspace.None {
-		cfg.Repair = func(ctx context.Context) error { return ws.Repair(ctx, a.Run.env) }
+		cfg.Repair = func(ctx context.Context) error { return ws.Repair(ctx, l.Run.env) }
 	}
 	return cfg
 }
@@ -146,18 +146,18 @@ func (r *Run) openLog() (*os.File, error) {
 }
 
 // conclude tries each step even if the one before has failed, so that as much as possible is saved.
-func (a *Attempt) conclude(ctx context.Context, files *publisher, hostErr error) (journal.State, error) {
+func (l *Lease) conclude(ctx context.Context, files *publisher, hostErr error) (journal.State, error) {
 	run, err := files.catchUp()
 	if run.Status != journal.StatusLost {
 		hostErr = nil // the terminal frame has told it
 	} else if hostErr != nil {
-		_ = a.Run.record(journal.SupervisorError{Message: hostErr.Error(), Fatal: true}) // hostErr says why this fails
+		_ = l.Run.record(journal.SupervisorError{Message: hostErr.Error(), Fatal: true}) // hostErr says why this fails
 	}
-	saving, saved := a.untilStopped(ctx, files.stopAsked)
-	patchErr := a.Run.savePatches(saving, run, a.tools, nil)
+	saving, saved := l.untilStopped(ctx, files.stopAsked)
+	patchErr := l.Run.savePatches(saving, run, l.tools, nil)
 	if saved(); patchErr != nil {
 		patchErr = fmt.Errorf("the patch was not saved, and the work is still in %s: %w", run.Workspace, cannotWrite(patchErr))
-		_ = a.Run.record(journal.SupervisorError{Message: patchErr.Error()})
+		_ = l.Run.record(journal.SupervisorError{Message: patchErr.Error()})
 		if !errors.Is(patchErr, errImpatient) { // a stop is no failure, and the next command writes the patch
 			err = errors.Join(err, patchErr)
 		}
@@ -174,17 +174,17 @@ var errImpatient = fmt.Errorf("git had not ended %s after the run was stopped", 
 // untilStopped returns a context for the last steps of a run, which may wait on a filter that hangs. It ends
 // stopGrace after a stop: ctx's end, one that was asked already, or one that arrives in the control folder.
 // A clone's run is given all the time that it needs, since no later command could finish for it.
-func (a *Attempt) untilStopped(ctx context.Context, asked bool) (_ context.Context, done func()) {
+func (l *Lease) untilStopped(ctx context.Context, asked bool) (_ context.Context, done func()) {
 	steps, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
 	var watching sync.WaitGroup
 	watching.Go(func() {
-		r := relay{dir: a.Run.Path(controlDir), start: a.start}
+		r := relay{dir: l.Run.Path(controlDir), start: l.start}
 		for !asked && ctx.Err() == nil && !r.holdsCancel() {
 			if sleep(steps, pollInterval) != nil {
 				return
 			}
 		}
-		if !a.Run.clone && sleep(steps, stopGrace) == nil {
+		if !l.Run.clone && sleep(steps, stopGrace) == nil {
 			cancel(errImpatient)
 		}
 	})
