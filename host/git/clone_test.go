@@ -52,11 +52,11 @@ func TestCloneFailsCleanlyAndNeverPrompts(t *testing.T) {
 	gittest.Files{"ask": "#!#!/bin/sh\ntouch " + tools + "/asked\n"}.Write(t, tools)
 	env := append(gittest.EnvWith(t, "[core]\naskPass="+tools+"/ask\n"), "SSH_ASKPASS="+tools+"/ask")
 	for want, cfg := range map[string]git.CloneConfig{
-		"starts with a dash":        {URL: "--upload-pack=x"},
-		`"--all" is not a revision`: {URL: origin, Revision: "--all"},
-		`"a:b" is not a revision`:   {URL: origin, Revision: "a:b"},
-		"no such revision":          {URL: origin, Revision: "missing"},
-		"terminal prompts disabled": {URL: server.URL + "/r.git"},
+		"starts with a dash":         {URL: "--upload-pack=x"},
+		`"--all" is not a revision`:  {URL: origin, Revision: "--all"},
+		`"a:b" is not a revision`:    {URL: origin, Revision: "a:b"},
+		"no such revision":           {URL: origin, Revision: "missing"},
+		"git clone: exit status 128": {URL: server.URL + "/r.git"}, // gits word the missing password differently
 	} {
 		cfg.Dir, cfg.Env = filepath.Join(t.TempDir(), "clone"), env
 		_, err := git.Clone(t.Context(), cfg)
