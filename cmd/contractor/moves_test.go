@@ -186,3 +186,11 @@ func TestWhatTheUserIgnoresBetweenAttemptsIsNotTheAgentsWork(t *testing.T) {
 	d.state("resume", "--add-budget", "1")
 	d.wantPatch("modified .gitignore")
 }
+
+func TestASwitchInTheUsersOwnFolderIsNoWork(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t)
+	d.user("git switch -qc other; echo theirs >theirs.txt; git add .; git commit -qm Theirs; git switch -q main; git commit -q --allow-empty -m Ours")
+	d.work([]string{"--isolation", "none"}, "git switch -q other; echo work >work.txt")
+	d.wantPatch("added work.txt")
+}

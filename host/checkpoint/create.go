@@ -72,6 +72,9 @@ func create(ctx context.Context, cfg Config) (*Store, error) {
 	a := about{Kind: cfg.Kind}
 	if cfg.Repo != nil {
 		a.Root, a.Repo, a.Busy = cfg.Repo.Root, &cfg.Repo.Place, underWay(cfg.Repo.GitDir)
+		if info, err := os.Stat(reflogOf(cfg.Repo.GitDir)); err == nil && cfg.Kind == Shared {
+			a.Reflog = info.Size()
+		}
 	} else if a.Root, err = files.RealDir(cfg.Folder); err != nil {
 		return nil, err
 	}

@@ -63,7 +63,7 @@ func (s *Store) locate(ctx context.Context, p Progress) (at position, err error)
 	}
 	at.current, at.line, at.refs = now.Current, now.Refs[s.Branch], git.Refs{}
 	if s.Kind != Lent {
-		at.moves = movesIn(s.Repo.GitDir)
+		at.moves = movesIn(s.Repo.GitDir, s.Reflog)
 	}
 	for name, id := range now.Refs {
 		if s.Kind == Private && id != start.Refs[name] {

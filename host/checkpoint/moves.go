@@ -1,6 +1,7 @@
 package checkpoint
 
 import (
+	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -8,7 +9,7 @@ import (
 	"strings"
 )
 
-// maxReflog is the size past which a reflog is not read.
+// maxReflog bounds what is read of a reflog, at some 80,000 entries.
 const maxReflog = 16 << 20
 
 // A move is an entry of HEAD's reflog. Trees alone cannot tell what git has done from what the agent meant.
@@ -21,14 +22,20 @@ type moves []move
 
 var reflogEntry = regexp.MustCompile(`(?m)^([0-9a-f]{40,64}) ([0-9a-f]{40,64}) [^\t\n]*\t(.*)$`)
 
-// movesIn returns the moves of HEAD in a git directory, oldest first. Without a reflog there are
-// none, and then no change of the user's counts as taken out on purpose.
-func movesIn(gitDir string) (all moves) {
-	path := filepath.Join(gitDir, "logs", "HEAD")
-	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() || info.Size() > maxReflog {
+func reflogOf(gitDir string) string { return filepath.Join(gitDir, "logs", "HEAD") }
+
+// movesIn returns the moves of HEAD in a git directory from an offset in its reflog, oldest first.
+// Without a reflog there are none, and then no change of the user's counts as taken out on purpose.
+func movesIn(gitDir string, offset int64) (all moves) {
+	if info, err := os.Lstat(reflogOf(gitDir)); err != nil || !info.Mode().IsRegular() {
 		return nil
 	}
-	content, _ := os.ReadFile(path) // as without one
+	file, err := os.Open(reflogOf(gitDir))
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	content, _ := io.ReadAll(io.NewSectionReader(file, offset, maxReflog)) // what was read still holds
 	for _, entry := range reflogEntry.FindAllStringSubmatch(string(content), -1) {
 		all = append(all, move{entry[1], entry[2], entry[3]})
 	}

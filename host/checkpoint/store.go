@@ -71,6 +71,7 @@ type about struct {
 	Busy       string     `json:"busy,omitempty"`       // what git was in the middle of at the start
 	Filters    []string   `json:"filters,omitempty"`    // the drivers whose files are stored in their filtered form
 	Submodules []string   `json:"submodules,omitempty"` // those that were not checked out
+	Reflog     int64      `json:"reflog,omitempty"`     // how much of HEAD's is the user's own past
 	Sparse     bool       `json:"sparse,omitempty"`
 	Converts   bool       `json:"converts,omitempty"` // git may write a file otherwise than it stores it
 }

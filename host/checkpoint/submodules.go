@@ -35,7 +35,7 @@ func (sc *scan) privateSubmodules() (names []string) {
 func (sc *scan) noteSubmoduleCommits(ctx context.Context) {
 	for _, name := range sc.privateSubmodules() {
 		repo := sc.nested(name)
-		own, err := repo.Git.FeedLines(ctx, movesIn(repo.GitDir).made(), "rev-list", "--max-count=1", "--ignore-missing", "--stdin", "--not", "--remotes")
+		own, err := repo.Git.FeedLines(ctx, movesIn(repo.GitDir, 0).made(), "rev-list", "--max-count=1", "--ignore-missing", "--stdin", "--not", "--remotes")
 		if len(own) > 0 || err != nil {
 			sc.omit(name, reasonSubmoduleCommits)
 		}

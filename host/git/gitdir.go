@@ -89,7 +89,7 @@ func (p Place) CopyExtra(source, target string) error {
 				return nil
 			}
 		}
-		if !files.Readable(source) {
+		if !files.Readable(source) || filepath.Ext(source) == ".sample" { // git init leaves a dozen hooks that never run
 			return nil
 		}
 		return errors.Join(files.Remove(target), files.Copy(source, target))
