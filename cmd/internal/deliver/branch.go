@@ -28,7 +28,7 @@ type BranchConfig struct {
 // Branched describes a new branch.
 type Branched struct {
 	Commit string `json:"commit"`
-	// Carried lists files that bring along changes which the user had not committed, because the agent changed them too.
+	// Carried lists files that bring along changes which the user had not committed, because no merge can part them from the agent's.
 	Carried []string `json:"carried,omitempty"`
 	// Skipped lists changed files in submodules, which only a patch can carry.
 	Skipped []string `json:"skipped,omitempty"`
@@ -83,18 +83,21 @@ func (d *delivery) branch(ctx context.Context, cfg BranchConfig) (made Branched,
 	if err != nil {
 		return made, err
 	}
-	head := cmp.Or(r.Line, r.Head)
+	head, err := d.ontoLine(ctx, r)
+	if err != nil {
+		return made, err
+	}
 	if err := cmp.Or(d.findSubmodules(ctx, d.w.SourceHead), d.findSubmodules(ctx, head)); err != nil {
 		return made, err
 	}
-	if made.Commit, err = d.replay(ctx, head); err != nil {
+	if made.Commit, made.Carried, err = d.replay(ctx, head); err != nil {
 		return made, err
 	}
 	work, err := d.git.Edits(ctx, d.w.Base.Tree, r.Tree)
 	if err != nil {
 		return made, err
 	}
-	if made.Commit, err = d.commitRest(ctx, made.Commit, head, r.Tree, work, cfg.Message); err != nil {
+	if err := d.commitRest(ctx, &made, head, r.Tree, work, cfg.Message); err != nil {
 		return made, err
 	}
 	for _, e := range work {
@@ -102,43 +105,76 @@ func (d *delivery) branch(ctx context.Context, cfg BranchConfig) (made Branched,
 			made.Skipped = append(made.Skipped, e.Path)
 		}
 	}
-	onBranch, err := d.edits(ctx, d.w.SourceHead, made.Commit)
-	for _, e := range onBranch {
-		if d.drafts[e.Path].New.IsBlob() && d.drafts[e.Path].Path != "" {
-			made.Carried = append(made.Carried, e.Path)
-		}
-	}
-	return made, err
+	return made, nil
 }
 
-// commitRest returns parent, which stands for the agent's head, or a commit on top of it with the rest of tree.
-func (d *delivery) commitRest(ctx context.Context, parent, head, tree string, work git.Edits, message string) (string, error) {
-	before, err := d.startFrom(ctx, parent)
+// ontoLine returns the agent's head. If that has left the run's line of work, the commits made since are
+// picked onto the end of the line. From the first that does not fit, their changes count as uncommitted.
+func (d *delivery) ontoLine(ctx context.Context, r checkpoint.Record) (string, error) {
+	if r.Line == "" {
+		return r.Head, nil
+	}
+	tip := r.Line
+	commits, err := d.listCommits(ctx, r.Head, r.Line, d.w.Base.Head)
 	if err != nil {
 		return "", err
+	}
+	for _, c := range commits {
+		if len(c.parents) != 1 {
+			break
+		}
+		// Before git 2.40 a merge cannot be told its base, so the line's files get the same parent.
+		sibling, err := d.git.Commit(ctx, tip+"^{tree}", "The line of work", false, c.parents[0])
+		if err != nil {
+			return "", err
+		}
+		tree, err := d.git.Text(ctx, "merge-tree", "--write-tree", sibling, c.id)
+		if git.ExitCode(err) == 1 {
+			break
+		} else if err != nil {
+			return "", err
+		}
+		if tip, err = d.git.WithEnv(c.people...).Commit(ctx, tree, c.message, false, tip); err != nil {
+			return "", err
+		}
+	}
+	return tip, nil
+}
+
+// commitRest adds a commit with the rest of tree, if there is any, to a branch whose end stands for the agent's head.
+func (d *delivery) commitRest(ctx context.Context, made *Branched, head, tree string, work git.Edits, message string) error {
+	before, err := d.startFrom(ctx, made.Commit)
+	if err != nil {
+		return err
 	}
 	edits, err := d.uncommitted(ctx, head, tree, work)
 	if err != nil {
-		return "", err
+		return err
 	}
 	if err := d.add(ctx, tree, edits); err != nil {
-		return "", err
+		return err
 	}
 	// Only in the repository's form can a file be compared with the user's draft.
 	after, err := d.git.WriteTree(ctx)
 	if err != nil {
-		return "", err
+		return err
 	}
 	if edits, err = d.git.Edits(ctx, before, after); err != nil {
-		return "", err
+		return err
 	}
-	if err := d.git.SetEntries(ctx, d.withoutPrivate(edits).Entries()); err != nil {
-		return "", err
+	edits, carried, err := d.withoutPrivate(ctx, after, edits, made.Commit)
+	if err != nil {
+		return err
 	}
-	if after, err = d.git.WriteTree(ctx); err != nil || after == before && parent != "" {
-		return parent, err
+	made.Carried = git.Distinct(append(made.Carried, carried...))
+	if err := d.git.SetEntries(ctx, edits.Entries()); err != nil {
+		return err
 	}
-	return d.git.Commit(ctx, after, cmp.Or(message, "Add the agent's uncommitted work"), d.sign, parent)
+	if after, err = d.git.WriteTree(ctx); err != nil || after == before && made.Commit != "" {
+		return err
+	}
+	made.Commit, err = d.git.Commit(ctx, after, cmp.Or(message, "Add the agent's uncommitted work"), d.sign, made.Commit)
+	return err
 }
 
 // uncommitted returns the edits that git add --all would have found between the agent's head and tree.

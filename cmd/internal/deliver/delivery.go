@@ -30,17 +30,19 @@ type delivery struct {
 
 	theirs     git.Refs            // the user's refs, now
 	settled    []string            // commits that are never rewritten: the user's own, and what is on a remote
-	drafts     map[string]git.Edit // what a snapshot's baseline changes
+	drafts     map[string]git.Edit // what a snapshot's baseline changes, also by the names that the agent has given it
+	cut        []string            // commits whose parents nobody has
 	excludes   func(name string) bool
-	submodules []string          // their files stay out
-	delivered  map[string]string // what becomes of each of the agent's commits; "" if nothing
+	submodules []string            // their files stay out
+	delivered  map[string]string   // what becomes of each of the agent's commits; "" if nothing
+	carried    map[string][]string // the files in which each of those still has a draft
 }
 
 func newDelivery(ctx context.Context, w workspace.Workspace, store *checkpoint.Store, env []string) (_ *delivery, err error) {
 	if !w.Repository {
 		return nil, fmt.Errorf("a branch needs a repository, but %s is %w: apply the patch instead", w.Source, git.ErrNotRepository)
 	}
-	d := &delivery{w: w, store: store, delivered: map[string]string{}}
+	d := &delivery{w: w, store: store, delivered: map[string]string{}, carried: map[string][]string{}}
 	if d.repo, err = git.Open(ctx, w.Source, env); err != nil {
 		return nil, err
 	}
@@ -70,11 +72,11 @@ func (d *delivery) survey(ctx context.Context) (err error) {
 	start, startErr := d.store.StartRefs()
 	last, lastErr := d.store.Progress()
 	d.excludes, err = d.store.Excludes()
-	if err := cmp.Or(nowErr, startErr, lastErr, err); err != nil {
+	if err := cmp.Or(nowErr, startErr, lastErr, err, d.cutHistory(ctx)); err != nil {
 		return err
 	}
 	d.theirs = now.Refs
-	settled := slices.Concat(now.Refs.IDs(), start.Refs.IDs(), last.Refs.IDs(git.Remotes), []string{d.w.SourceHead})
+	settled := slices.Concat(now.Refs.IDs(), start.Refs.IDs(), d.uncut(ctx, last.Refs.IDs(git.Remotes)), []string{d.w.SourceHead})
 	if d.settled, err = d.git.Held(ctx, settled); err != nil || d.w.Isolation != workspace.Snapshot {
 		return err
 	}

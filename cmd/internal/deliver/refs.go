@@ -21,6 +21,8 @@ type Arrival struct {
 	// As and ID are the same in the user's repository. As differs if the user had the name already.
 	As string `json:"as"`
 	ID string `json:"id"`
+	// Carried is that of [Branched].
+	Carried []string `json:"carried,omitempty"`
 }
 
 // NewRefs brings the branches and tags among refs that the agent has made into the user's repository.
@@ -32,7 +34,8 @@ func NewRefs(ctx context.Context, w workspace.Workspace, store *checkpoint.Store
 	}
 	start, err := store.StartRefs()
 	names := slices.DeleteFunc(refs.Names(), func(name string) bool {
-		return !strings.HasPrefix(name, git.Heads) && !strings.HasPrefix(name, git.Tags) || start.Refs[name] != "" || name == start.Current ||
+		made := strings.HasPrefix(name, git.Heads) || strings.HasPrefix(name, git.Tags) && !w.Fetched(name)
+		return !made || start.Refs[name] != "" && w.Brought[name] == "" || name == start.Current ||
 			slices.ContainsFunc(earlier, func(a Arrival) bool { return a.Ref == name && a.Source == refs[name] })
 	})
 	if err != nil || len(names) == 0 {
@@ -56,18 +59,19 @@ func (d *delivery) arrive(ctx context.Context, names []string, refs git.Refs, ar
 			failed = fmt.Errorf("bring %s into %s: %w", name, d.w.Source, err)
 		}
 	}
-	ready := git.Refs{}
+	ready, carried := git.Refs{}, map[string][]string{}
 	for _, name := range names {
-		id, err := d.replayRef(ctx, refs[name])
+		id, drafts, err := d.replayRef(ctx, refs[name])
 		if note(name, err); id != "" && err == nil {
-			ready[name] = id
+			ready[name], carried[name] = id, drafts
 		}
 	}
 	err := d.send(ctx, ready.IDs(), func() error {
 		for _, name := range ready.Names() {
 			as, err := d.place(ctx, name, ready[name], arrived)
 			if note(name, err); err == nil {
-				arrived = append(slices.DeleteFunc(arrived, func(a Arrival) bool { return a.As == as }), Arrival{name, refs[name], as, ready[name]})
+				arrived = slices.DeleteFunc(arrived, func(a Arrival) bool { return a.As == as })
+				arrived = append(arrived, Arrival{name, refs[name], as, ready[name], carried[name]})
 			}
 		}
 		return nil
@@ -76,25 +80,26 @@ func (d *delivery) arrive(ctx context.Context, names []string, refs git.Refs, ar
 }
 
 // replayRef is replay for the object of a branch or a tag. A tag of anything but a commit stays behind.
-func (d *delivery) replayRef(ctx context.Context, id string) (string, error) {
+func (d *delivery) replayRef(ctx context.Context, id string) (_ string, carried []string, err error) {
 	peeled, err := d.git.IDs(ctx, id+"^{commit}")
 	if err != nil || peeled[0] == "" {
-		return "", err
+		return "", nil, err
 	}
-	commit, err := d.replay(ctx, peeled[0])
+	commit, carried, err := d.replay(ctx, peeled[0])
 	switch {
 	case err != nil || commit == "" || peeled[0] == id:
-		return commit, err
+		return commit, carried, err
 	case commit == peeled[0]:
-		return id, nil
+		return id, carried, nil
 	}
 	tag, err := d.git.Text(ctx, "cat-file", "tag", id)
 	if err != nil {
-		return "", err
+		return "", nil, err
 	}
 	_, rest, _ := strings.Cut(tag, "\ntag ")
 	rest, _, _ = strings.Cut(rest, "\n-----BEGIN ") // the signature is of another commit
-	return d.git.Ask(ctx, "object "+commit+"\ntype commit\ntag "+rest+"\n", "hash-object", "-t", "tag", "-w", "--stdin")
+	id, err = d.git.Ask(ctx, "object "+commit+"\ntype commit\ntag "+rest+"\n", "hash-object", "-t", "tag", "-w", "--stdin")
+	return id, carried, err
 }
 
 // place gives an object a ref in the user's repository, and returns its name. It moves a branch only
@@ -105,6 +110,9 @@ func (d *delivery) place(ctx context.Context, name, id string, earlier []Arrival
 		return "", err
 	}
 	inUse := func(ref string) bool { return strings.Contains(checkedOut, "\nbranch "+ref+"\n") }
+	if brought := d.w.Brought[name]; brought != "" {
+		earlier = append(slices.Clip(earlier), Arrival{Ref: name, As: name, ID: brought})
+	}
 	for _, a := range earlier {
 		if a.Ref == name && strings.HasPrefix(name, git.Heads) && d.theirs[a.As] == a.ID && !inUse(a.As) {
 			if ahead, _ := d.git.IsAncestor(ctx, a.ID, id); ahead {

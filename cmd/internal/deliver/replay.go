@@ -19,23 +19,25 @@ type commit struct {
 	edits       git.Edits // since its first parent
 }
 
-// replay returns the commit that stands for tip in the user's repository, or "" if none does.
+// replay returns the commit that stands for tip in the user's repository, or "" if none does,
+// and the files in which its history still has the user's uncommitted changes.
 //
 // A commit arrives as it is, with its id, unless it builds on a snapshot's baseline, holds the user's
 // uncommitted work or an included file, or lacks a signature that is due. Then it is made anew without those.
-func (d *delivery) replay(ctx context.Context, tip string) (string, error) {
+func (d *delivery) replay(ctx context.Context, tip string) (id string, carried []string, err error) {
 	commits, err := d.listCommits(ctx, tip)
 	if err != nil {
-		return "", err
+		return "", nil, err
 	}
 	for _, c := range commits {
 		if _, done := d.delivered[c.id]; !done {
 			if d.delivered[c.id], err = d.remake(ctx, c); err != nil {
-				return "", err
+				return "", nil, err
 			}
 		}
+		carried = append(carried, d.carried[c.id]...)
 	}
-	return d.standIn(tip), nil
+	return d.standIn(tip), git.Distinct(carried), nil
 }
 
 func (d *delivery) standIn(id string) string {
@@ -45,10 +47,10 @@ func (d *delivery) standIn(id string) string {
 	return id
 }
 
-// listCommits returns the agent's commits up to tip, each after its parents.
-func (d *delivery) listCommits(ctx context.Context, tip string) ([]*commit, error) {
+// listCommits returns the agent's commits up to tip that the known ones lack, each after its parents.
+func (d *delivery) listCommits(ctx context.Context, tip string, known ...string) ([]*commit, error) {
 	variables := []string{"GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_DATE", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL", "GIT_COMMITTER_DATE"}
-	revisions := git.Range([]string{tip}, d.settled)
+	revisions := git.Range([]string{tip}, slices.Concat(d.settled, known))
 	if len(revisions) == 0 {
 		return nil, nil
 	}
@@ -82,8 +84,12 @@ func (d *delivery) remake(ctx context.Context, c *commit) (string, error) {
 	for _, parent := range c.parents {
 		parents = append(parents, d.standIn(parent))
 	}
-	edits := d.withoutPrivate(c.edits)
-	if slices.Equal(parents, c.parents) && slices.Equal(edits, c.edits) && !d.w.RawCommits {
+	edits, carried, err := d.withoutPrivate(ctx, c.id, c.edits, parents...)
+	if err != nil {
+		return "", err
+	}
+	d.carried[c.id] = carried
+	if slices.Equal(parents, c.parents) && slices.Equal(edits, c.edits) && !d.w.RawCommits && !slices.Contains(d.cut, c.id) {
 		if due, err := d.lacksSignature(ctx, c.id); !due || err != nil {
 			return c.id, err
 		}
@@ -93,7 +99,7 @@ func (d *delivery) remake(ctx context.Context, c *commit) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	// What differs from the commit's own edits is the user's version of a draft, in the repository's form already.
+	// What differs from the commit's own edits is a file without the user's draft, in the repository's form already.
 	own := c.edits.ByPath()
 	var onDisk, asStored git.Edits
 	for _, e := range edits {
@@ -120,20 +126,6 @@ func (d *delivery) lacksSignature(ctx context.Context, id string) (bool, error) 
 	content, err := d.git.Text(ctx, "cat-file", "commit", id)
 	header, _, _ := strings.Cut(content, "\n\n")
 	return !strings.Contains(header, "\ngpgsig"), err
-}
-
-// withoutPrivate drops the edits of included files, and turns a file that only becomes the user's draft into their committed one.
-func (d *delivery) withoutPrivate(edits git.Edits) git.Edits {
-	var kept git.Edits
-	for _, e := range edits {
-		if draft, isDraft := d.drafts[e.Path]; isDraft && e.New == draft.New {
-			e.New = draft.Old
-		}
-		if !d.excludes(e.Path) {
-			kept = append(kept, e)
-		}
-	}
-	return kept
 }
 
 // startFrom fills the index from a commit, or empties it, and returns its tree.

@@ -18,6 +18,7 @@ type WarningKind string
 const (
 	warnSecret       WarningKind = "secret_in_patch"
 	warnUnsearched   WarningKind = "patch_unsearched"
+	warnCarried      WarningKind = "drafts_on_branch"
 	warnNeverGreen   WarningKind = "never_green"
 	warnUnsound      WarningKind = "final_tree_unsound"
 	warnOmitted      WarningKind = "left_out_of_patch"
@@ -44,6 +45,17 @@ func (s State) warnings() []Warning {
 	if s.Patch != nil && s.Patch.FileCount > 0 && len(s.Patch.Unsearched) > 0 {
 		add(warnUnsearched, "The patch was written by a process that lacked %s, so it may hold such a value. Read it before you share it.",
 			strings.Join(s.Patch.Unsearched, ", "))
+	}
+	if s.Patch != nil {
+		const shown = 10
+		for _, arrival := range s.Patch.Refs {
+			if names := strings.Join(arrival.Carried[:min(len(arrival.Carried), shown)], ", "); names != "" {
+				if more := len(arrival.Carried) - shown; more > 0 {
+					names += fmt.Sprintf(" and %d more", more)
+				}
+				add(warnCarried, "%s also has your uncommitted changes to %s. Read it before you push it.", arrival.As, names)
+			}
+		}
 	}
 	if s.Verify != "" && s.Green == nil && s.Cycles > 0 && !s.Live() {
 		add(warnNeverGreen, "NO CYCLE PASSED THE CHECK. The patch is the final tree, and is not known to work.")

@@ -138,6 +138,9 @@ func (w *patchWriter) noteFindings(ctx context.Context, run journal.Run, final f
 	found.Refs, err = deliver.NewRefs(ctx, run.Created.Workspace, final.store, final.Refs, found.Refs, w.run.env)
 	for i, arrival := range found.Refs {
 		found.Refs[i].Ref, found.Refs[i].As = w.secrets.Text(arrival.Ref), w.secrets.Text(arrival.As)
+		for j, name := range arrival.Carried {
+			arrival.Carried[j] = w.secrets.Text(name)
+		}
 	}
 	return err
 }

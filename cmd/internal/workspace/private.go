@@ -96,6 +96,8 @@ func (p *private) configure(ctx context.Context) (err error) {
 	if hooks != "" {
 		own = append(own, git.Setting{Key: "core.hookspath", Value: hooks})
 	}
+	// Only its reflog tells a tag that was fetched from one that the agent has made.
+	own = append(own, git.Setting{Key: "core.logallrefupdates", Value: "always"})
 	if own = p.withoutBarePush(own); p.isGuarded() {
 		own = p.guardPushes(own)
 	}

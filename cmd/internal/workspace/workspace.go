@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 
 	"example.com/runhost/host/checkpoint"
 	"example.com/runhost/host/files"
@@ -39,6 +40,8 @@ type Workspace struct {
 	Base checkpoint.Checkpoint `json:"base"`
 	// RawCommits is set if the agent's commits hold files as they are on disk, with no line endings converted and no filter run.
 	RawCommits bool `json:"rawCommits,omitempty"`
+	// Brought holds the agent's branches that were in the user's repository before the workspace had its own.
+	Brought git.Refs `json:"brought,omitempty"`
 	// LeftOut lists up to 50 things that the workspace lacks; MoreLeftOut counts the rest.
 	LeftOut     []Omission `json:"leftOut,omitempty"`
 	MoreLeftOut int        `json:"moreLeftOut,omitempty"`
@@ -135,6 +138,15 @@ func (w Workspace) Home() string {
 		}
 	}
 	return home
+}
+
+// lastFetched matches a reflog whose latest entry is that of a fetch.
+var lastFetched = regexp.MustCompile(`\t(fetch|pull)\b.*\n$`)
+
+// Fetched reports whether the agent has a ref from a remote, and has not set it itself.
+func (w Workspace) Fetched(ref string) bool {
+	log, _ := os.ReadFile(filepath.Join(w.GitDir, "logs", ref)) // without one, it counts as the agent's
+	return lastFetched.Match(log)
 }
 
 func (w Workspace) owner() string { return w.Name + "\n" + w.Home() + "\n" }
