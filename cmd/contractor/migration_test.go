@@ -149,3 +149,30 @@ func TestAJobThatTheFirstReleaseSavedIsTakenOver(t *testing.T) {
 	d.want("the job", []any{state.Status, state.Cycles, state.Patch.FileCount, d.user("git log --format=%s; git status --porcelain")},
 		[]any{protocol.StatusCompleted, 2, 4, "Add file 2\nAdd file 1\nStart\n M notes.txt\n?? count"})
 }
+
+func TestAStoredWorktreeKeepsItsAgentsBranchStashAndSubmodule(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct{ before, after, user, want string }{
+		"a branch": {
+			before: "git switch -qc fix; git commit -qam Before", after: "git commit -q --allow-empty -m After",
+			user: "git branch --format='%(refname:short) %(subject)'", want: "fix After\nmain Start",
+		},
+		"a stash": {
+			before: "for n in 1 2; do echo $n >file1.txt; git stash -q -- file1.txt; done; cd $shop; echo mine >notes.txt; git stash -q",
+			after:  "git stash drop -q; git stash pop -q; git stash list >>file1.txt; cp file1.txt ~/found", user: "cat ~/found", want: "1",
+		},
+		"a submodule": {
+			before: "git -c protocol.file.allow=always submodule -q add $shop lib",
+			after:  "git status >/dev/null; git -C lib log --format=%s >~/found; git -C lib status -s >>~/found", user: "cat ~/found", want: "Start",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			d := openStored(t, "worktree-finished")
+			d.Sh(d.Home, "set -e; shop="+d.folder+"; cd .contractor/workspaces/*; "+c.before)
+			d.WriteFile("agent.sh", `set -e; cat >/dev/null; echo 'CONTRACTOR_USAGE {"total_cost_usd":1}'; `+c.after+"; echo Done.")
+			d.do("resume", "--add-budget", "1")
+			d.want("what is found", d.user(c.user), c.want)
+		})
+	}
+}

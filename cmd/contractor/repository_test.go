@@ -350,3 +350,10 @@ func TestABranchIsSignedAsTheUsersGitWould(t *testing.T) {
 		d.want("the signatures", d.user("git log --format='%G? %s' main..work"), "G Work.\nG Unsigned\nG Signed")
 	})
 }
+
+func TestTheLatestStashOutlastsADeletedRepository(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t)
+	d.work(nil, "echo work >README.md; git stash -q", "rm -rf .git", "git stash pop -q")
+	d.wantPatch("modified README.md")
+}

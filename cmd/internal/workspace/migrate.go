@@ -16,9 +16,9 @@ import (
 	"example.com/runhost/host/git"
 )
 
-// This file alone knows the workspaces of the first release. A worktree was linked to the user's
-// repository, which also held the checkpoints, as it did without isolation. A snapshot held its own,
-// and converted no file. A plain folder's were in the run directory.
+// In the first release, a worktree was linked to the user's repository, which also held the checkpoints,
+// as it did without isolation. A snapshot held its own, and converted no file. A plain folder's were in
+// the run directory. What a migration cannot undo, it notes in [Workspace.RawCommits] and [Workspace.Brought].
 const (
 	oldStoreDir       = "checkpoints.git"
 	oldSnapshotBranch = git.Heads + "contractor"
@@ -63,6 +63,11 @@ func (m *migration) run(ctx context.Context) (err error) {
 	}
 	if m.Isolation == None || !files.Exists(m.Root) || m.isMarked(m.oldGitDir) {
 		if err := m.markOwner(); err != nil {
+			return err
+		}
+	}
+	if m.Isolation == Worktree && m.user != nil {
+		if err := m.findBranches(ctx); err != nil {
 			return err
 		}
 	}
@@ -165,7 +170,7 @@ func (m *migration) unlinkWorktree(ctx context.Context) (*git.Repo, git.Listing,
 			err = errors.Join(err, files.Mirror(filepath.Join(m.oldGitDir, name), filepath.Join(p.GitDir, name), files.Duplicate))
 		}
 	}
-	return p.Place.Open(p.git), p.refs, err
+	return p.Place.Open(p.git), p.refs, cmp.Or(err, m.relinkSubmodules(ctx, p), m.copyStash(ctx, p))
 }
 
 // detachSnapshot makes a snapshot borrow from the store, which has all of its objects, and guards its pushes.

@@ -90,7 +90,14 @@ func (p *private) recall(ctx context.Context, store *checkpoint.Store, last chec
 	// From here on, new objects are the repository's own.
 	p.Repo = p.Place.Open(p.git)
 	revisions := git.Range(append(last.Refs.IDs(), last.Last.Head), []string{last.Base.Head})
-	if err := p.Receive(ctx, store.Git(), revisions, func() error { return p.setRefs(last.Last.Head) }); err != nil {
+	delete(p.refs.Refs, git.Stash) // git finds a stash only by its reflog
+	err = p.Receive(ctx, store.Git(), revisions, func() error {
+		if err := p.setRefs(last.Last.Head); err != nil || last.Refs[git.Stash] == "" {
+			return err
+		}
+		return p.Git.Run(ctx, "update-ref", "--create-reflog", "-m", "Restored from a checkpoint", git.Stash, last.Refs[git.Stash])
+	})
+	if err != nil {
 		return err
 	}
 	if err := files.Mirror(git.LFSDir(checkpoint.OwnObjects(p.w.Store)), git.LFSDir(p.ObjectDir()), files.Duplicate); err != nil {
