@@ -142,9 +142,10 @@ func (a *applier) forward(ctx context.Context) (journal.Record, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case from == a.to.tree && from == a.base:
 	case from == a.to.tree:
-		a.result.Outcome = AlreadyApplied
+		if from != a.base {
+			a.result.Outcome = AlreadyApplied
+		}
 	default:
 		switch err := a.patchFolder(ctx, from, a.to.tree); {
 		case err == nil:

@@ -40,7 +40,7 @@ func (b *builder) fill(ctx context.Context, src *source) (*git.Repo, error) {
 	if err := p.installGuard(ctx, src.SourceHead, baseline, p.refs.Refs.IDs()); err != nil {
 		return nil, err
 	}
-	return p.Place.Open(b.git), b.finish(ctx)
+	return p.Open(b.git), b.finish(ctx)
 }
 
 // finish adds what lies outside git.

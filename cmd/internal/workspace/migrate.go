@@ -161,7 +161,7 @@ func (m *migration) unlinkWorktree(ctx context.Context) (*git.Repo, git.Listing,
 	}
 	p.refs.Current = ""
 	if !registered {
-		return p.Place.Open(p.git), p.refs, p.reindex(ctx, head, head, p.Git)
+		return p.Open(p.git), p.refs, p.reindex(ctx, head, head, p.Git)
 	}
 	entries, err := os.ReadDir(m.oldGitDir)
 	for _, entry := range entries {
@@ -170,7 +170,7 @@ func (m *migration) unlinkWorktree(ctx context.Context) (*git.Repo, git.Listing,
 			err = errors.Join(err, files.Mirror(filepath.Join(m.oldGitDir, name), filepath.Join(p.GitDir, name), files.Duplicate))
 		}
 	}
-	return p.Place.Open(p.git), p.refs, cmp.Or(err, m.relinkSubmodules(ctx, p), m.copyStash(ctx, p))
+	return p.Open(p.git), p.refs, cmp.Or(err, m.relinkSubmodules(ctx, p), m.copyStash(ctx, p))
 }
 
 // detachSnapshot makes a snapshot borrow from the store, which has all of its objects, and guards its pushes.

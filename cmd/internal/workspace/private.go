@@ -135,12 +135,13 @@ func (p *private) adoptHooks() (string, error) {
 
 // ownRules keep what is included, and the host's files, from the agent's git add whatever it does to .gitignore.
 func (p *private) ownRules() string {
-	rules := "\n" + files.StateDir + "/\n"
+	var rules strings.Builder
+	rules.WriteString("\n" + files.StateDir + "/\n")
 	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `)
 	for _, name := range p.included() {
-		rules += "/" + escape.Replace(name) + "\n"
+		rules.WriteString("/" + escape.Replace(name) + "\n")
 	}
-	return rules
+	return rules.String()
 }
 
 // included returns the included paths that lie in this repository, relative to its top.

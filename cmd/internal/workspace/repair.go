@@ -88,7 +88,7 @@ func (p *private) recall(ctx context.Context, store *checkpoint.Store, last chec
 	maps.Copy(p.refs.Refs, start.Refs)
 	maps.Copy(p.refs.Refs, last.Refs)
 	// From here on, new objects are the repository's own.
-	p.Repo = p.Place.Open(p.git)
+	p.Repo = p.Open(p.git)
 	revisions := git.Range(append(last.Refs.IDs(), last.Last.Head), []string{last.Base.Head})
 	delete(p.refs.Refs, git.Stash) // git finds a stash only by its reflog
 	err = p.Receive(ctx, store.Git(), revisions, func() error {
