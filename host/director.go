@@ -127,7 +127,7 @@ func (d *director) Launch(ctx context.Context, candidate protocol.Candidate, con
 		return nil, err
 	}
 	d.launches++
-	return &parent{s, d.spending, req.Access, d.a.cfg.Registry.Describe(candidate).MaxPrompt}, nil
+	return &parent{session: s, spending: d.spending, access: req.Access, maxPrompt: d.a.cfg.Registry.Describe(candidate).MaxPrompt}, nil
 }
 
 func (d *director) shell(ctx context.Context, script string, timeout time.Duration) (complaint string) {

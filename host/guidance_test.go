@@ -79,3 +79,16 @@ func TestARunThatEndsWithUnreadGuidanceSaysSo(t *testing.T) {
 		})
 	}
 }
+
+func TestGuidanceThatAnAgentWorkedOnInSilenceIsNotNewAgain(t *testing.T) {
+	inRig(t, func(r *rig) {
+		r.extend(protocol.Options{Budget: cents(100), Resume: &protocol.Resume{Guidance: []string{"use tabs"}, UnreadGuidance: 1}}, "codex")
+		r.agents["codex"].sessionless = true
+		r.launch().fail(harness.Agent, "did nothing")
+		r.wantInOrder(r.latest().lastPrompt(), "Cycle 1", "New guidance", "use tabs")
+		r.writeFile("work.txt", "tabs")
+		r.latest().fail(harness.Agent, "did something")
+		r.wantInOrder(r.latest().lastPrompt(), "Cycle 2", "Earlier guidance", "use tabs")
+		r.wantNone(r.latest().lastPrompt(), "New guidance")
+	})
+}

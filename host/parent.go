@@ -17,6 +17,7 @@ type parent struct {
 	spending  *spending
 	access    harness.Access
 	maxPrompt int // zero if no limit is known
+	putBack   int // messages of its latest prompt that wait again, since it showed no sign of having read them
 }
 
 func (p *parent) Identity() (identity harness.Identity) {
@@ -38,6 +39,7 @@ func (p *parent) Work(ctx context.Context, b prompt.Briefing) (result cycle.Resu
 		p.spending.cutOff = nil
 		if result.Worked, result.GoesOn = p.cycleWorked, p.spending.anotherCycleFollows(); !result.Worked {
 			p.seat.guidance.putBack(b.NewGuidance)
+			p.putBack = len(b.NewGuidance)
 		}
 	})
 	return result
@@ -85,7 +87,12 @@ func (p *parent) begin(b *prompt.Briefing, cutOff context.CancelCauseFunc) bool 
 	return true
 }
 
-func (p *parent) ChargeSilentWork() { p.a.do(func() { p.spending.endTurn(p.session, true) }) }
+func (p *parent) ChargeSilentWork() {
+	p.a.do(func() {
+		p.spending.endTurn(p.session, true)
+		p.seat.guidance = p.seat.guidance[p.putBack:] // it has read its prompt after all
+	})
+}
 
 func (p *parent) Dismiss(finished bool) {
 	p.close()

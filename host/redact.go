@@ -79,7 +79,7 @@ func redactValue(mask *secret.Masker, v reflect.Value) (masked reflect.Value) {
 
 func redactSlice(mask *secret.Masker, v reflect.Value) (masked reflect.Value) {
 	if v.Type() == reflect.TypeFor[json.RawMessage]() && v.Len() > 0 {
-		return reflect.ValueOf(json.RawMessage(mask.JSON(v.Bytes())))
+		return reflect.ValueOf(mask.JSON(v.Bytes()))
 	}
 	for i := range v.Len() {
 		if item := redactValue(mask, v.Index(i)); item.IsValid() {

@@ -141,10 +141,8 @@ func (h *History) recordEvent(session *protocol.Session, event protocol.Event) {
 	case protocol.RouteAttempted:
 		h.recordRoute(e)
 	case protocol.CycleStarted:
-		if h.Unread > 0 {
-			h.Blockers = 0 // the guidance may be the very mend
-		}
-		h.Open, h.Unread = true, 0
+		h.Open = true
+		h.recordPrompt()
 	case protocol.CycleFinished:
 		h.recordCycle(e)
 	case protocol.VerifyFinished:
@@ -152,8 +150,18 @@ func (h *History) recordEvent(session *protocol.Session, event protocol.Event) {
 	}
 }
 
+// recordPrompt follows a cycle's prompt, which takes all guidance that waits.
+func (h *History) recordPrompt() {
+	if h.Unread > 0 {
+		h.Unread, h.Blockers = 0, 0 // the guidance may be the very mend
+	}
+}
+
 func (h *History) recordRoute(e protocol.RouteAttempted) {
 	if e.Outcome == protocol.Launched {
+		if h.Open { // it takes over a cycle in which the last one failed before any work
+			h.recordPrompt()
+		}
 		return
 	}
 	if h.LastError != nil && h.LastError.Class == "" { // the first that follows a failed cycle is about that

@@ -127,6 +127,7 @@ func TestOnlyGuidanceThatNoTurnHasHadCountsAsUnread(t *testing.T) {
 	}{
 		"a later one was heard":  {[]protocol.Payload{waits, heard}, "waits"},
 		"a cycle began":          {[]protocol.Payload{waits, event(protocol.CycleStarted{})}, ""},
+		"a cycle was taken over": {[]protocol.Payload{event(protocol.CycleStarted{}), waits, event(protocol.RouteAttempted{Outcome: protocol.Launched})}, ""},
 		"the run was stopped":    {[]protocol.Payload{waits, ends(protocol.CycleAnswered), protocol.Interrupted{}}, "waits"},
 		"the run was cut off":    {[]protocol.Payload{waits, ends(protocol.CycleCutOff), protocol.Final{}}, "waits"},
 		"the last cycle read it": {[]protocol.Payload{waits, ends(protocol.CycleAnswered), protocol.Final{}}, ""},
