@@ -34,6 +34,9 @@ import (
 // RunDirVariable names the variable that tells a program it is inside a run, and so must start no other.
 const RunDirVariable = "CONTRACTOR_RUN_DIR"
 
+// AllowNestedFile is in the directory of a run whose agents may start other runs all the same.
+const AllowNestedFile = "allow-nested"
+
 // Harness launches one kind of agent. It is safe for concurrent use.
 type Harness interface {
 	// Check reports whether Open could succeed, and who would pay. It sends no prompt,

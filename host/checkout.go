@@ -20,7 +20,7 @@ type checkout struct {
 
 // openRepo returns nil for a folder that lies in no repository, and need not.
 func (a *attempt) openRepo(ctx context.Context) (*git.Repo, error) {
-	repo, err := git.Open(ctx, a.cfg.Dir, a.cfg.Env)
+	repo, err := git.OpenAssigned(ctx, a.cfg.Dir, a.cfg.Env)
 	if errors.Is(err, git.ErrNotRepository) && a.spec.BaseCommit == "" {
 		return nil, nil
 	} else if err != nil {

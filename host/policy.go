@@ -66,6 +66,9 @@ func cyclePolicy(a *attempt) (policy, error) {
 	if err != nil {
 		return policy{}, fmt.Errorf("options.budget: %w", err)
 	}
+	if err := markNesting(a.cfg.StateDir, a.options.AllowNested); err != nil {
+		return policy{}, fmt.Errorf("options.allowNested: %w", err)
+	}
 	a.parent.phase, a.parent.guidance = idle, slices.Clone(clip.Latest(a.history.Guidance, a.history.Unread))
 	access := harness.ReadOnly
 	if a.options.Write {

@@ -15,6 +15,8 @@ type Options struct {
 	IdleTimeout  Millis `json:"idleTimeoutMs,omitempty"`  // restarts a session that is silent for this long
 	WaitForReset Millis `json:"waitForResetMs,omitempty"` // the longest wait for a plan's limit to reset
 
+	AllowNested bool `json:"allowNested,omitempty"` // agents may start runs that spend outside this budget
+
 	Resume    *Resume  `json:"resume,omitempty"`
 	PassEnv   []string `json:"passEnv,omitempty"` // names, never values
 	Deltas    bool     `json:"deltas,omitempty"`

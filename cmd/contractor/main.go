@@ -15,6 +15,7 @@ import (
 	"example.com/runhost/cmd/internal/runs"
 	"example.com/runhost/cmd/internal/view"
 	"example.com/runhost/cmd/internal/workspace"
+	"example.com/runhost/host/git"
 	"example.com/runhost/protocol"
 )
 
@@ -53,7 +54,7 @@ func (a *app) execute(ctx context.Context, args []string) int {
 		return exitStopped
 	}
 	fmt.Fprintln(a.stderr, "contractor:", view.Sanitize(err.Error()))
-	if errors.As(err, new(*option.UsageError)) || errors.As(err, new(workspace.ChoiceError)) {
+	if errors.As(err, new(*option.UsageError)) || errors.As(err, new(workspace.ChoiceError)) || errors.Is(err, git.ErrForeign) {
 		return exitUsage
 	}
 	return exitFailure

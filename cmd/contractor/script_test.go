@@ -88,6 +88,9 @@ func scriptCondition(name string) (bool, error) {
 	if name == "mount" {
 		return canMount(), nil
 	}
+	if name == "root" {
+		return os.Geteuid() == 0, nil
+	}
 	return false, fmt.Errorf("unknown condition %q", name)
 }
 

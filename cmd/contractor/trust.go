@@ -29,7 +29,7 @@ One that git does not track is used as your own, and each launch lists what it b
 		Args:              atMost(0),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(*cobra.Command, []string) error {
-			if config.RefuseNested(a.env) != nil {
+			if config.IsInsideRun(a.env) {
 				return option.Usagef("this is inside a run, and trust is not an agent's to give; run contractor trust in your own terminal")
 			}
 			dir, err := a.folder()

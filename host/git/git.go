@@ -21,6 +21,8 @@ import (
 )
 
 const (
+	// anyOwner lifts git's check of who owns a repository. [Open] makes that check once, for all later calls.
+	anyOwner  = "safe.directory=*"
 	maxStderr = 8 << 10
 	// pipeGrace bounds the wait for a filter or ssh that outlives git and holds its pipes.
 	pipeGrace = 500 * time.Millisecond
@@ -30,7 +32,7 @@ const (
 // background work or changes the layout of an index. Settings that describe the
 // files, such as ignore rules and filters, stay in force.
 var overrides = []string{
-	"safe.directory=*",
+	anyOwner,
 	"core.hooksPath=" + os.DevNull,
 	"core.fsmonitor=false",
 	"core.untrackedCache=false",

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"example.com/runhost/host/files"
@@ -13,6 +14,9 @@ import (
 
 // ErrNotRepository means that a directory lies in no git checkout.
 var ErrNotRepository = errors.New("not a git repository")
+
+// ErrForeign means that git refuses a checkout because of its owner.
+var ErrForeign = errors.New("belongs to another user")
 
 // Place says where the parts of a checkout are.
 type Place struct {
@@ -38,12 +42,36 @@ type Repo struct {
 	Git Git
 }
 
-// Open finds the checkout that contains dir. Git is looked up on the PATH of env.
+// Open finds the checkout that contains dir. Git is looked up on the PATH of env. As git does, it refuses
+// another user's checkout unless safe.directory names it, because its settings can run programs.
 func Open(ctx context.Context, dir string, env []string) (*Repo, error) {
 	g, err := New(dir, env)
 	if err != nil {
 		return nil, err
 	}
+	// A container often sets safe.directory through these variables.
+	finder := g.WithEnv(slices.DeleteFunc(slices.Clone(env), func(pair string) bool { return !strings.HasPrefix(pair, "GIT_CONFIG_") })...)
+	finder.config = slices.DeleteFunc(slices.Clone(g.config), func(pair string) bool { return pair == anyOwner })
+	repo, err := finder.find(ctx, dir, g)
+	if Complains(err, "safe.directory") {
+		top := NearestTop(g.dir)
+		return nil, fmt.Errorf("%s %w, and its git settings could run programs as you; clone it, or if you trust that user, "+
+			"run: git config --global --add safe.directory '%s'", top, ErrForeign, strings.ReplaceAll(top, "'", `'\''`))
+	}
+	return repo, err
+}
+
+// OpenAssigned is [Open] for a checkout that an orchestrator has prepared, whoever owns it.
+func OpenAssigned(ctx context.Context, dir string, env []string) (*Repo, error) {
+	g, err := New(dir, env)
+	if err != nil {
+		return nil, err
+	}
+	return g.find(ctx, dir, g)
+}
+
+// find asks g where the checkout is, and ties use to it.
+func (g Git) find(ctx context.Context, dir string, use Git) (*Repo, error) {
 	if NearestTop(g.dir) == "" {
 		return nil, fmt.Errorf("%s: %w", dir, ErrNotRepository)
 	}
@@ -61,7 +89,7 @@ func Open(ctx context.Context, dir string, env []string) (*Repo, error) {
 	}
 	r := Place{
 		ObjectFormat: lines[2], Root: filepath.Clean(lines[3]), GitDir: filepath.Clean(lines[4]), CommonDir: filepath.Clean(lines[5]),
-	}.Open(g)
+	}.Open(use)
 	r.Prefix = filepath.ToSlash(filepath.Clean(lines[1]))
 	return r, nil
 }

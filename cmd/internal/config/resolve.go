@@ -11,7 +11,6 @@ import (
 	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/cmd/internal/textfile"
 	"example.com/runhost/cmd/internal/workspace"
-	"example.com/runhost/harness"
 	"example.com/runhost/host/budget"
 	"example.com/runhost/protocol"
 )
@@ -45,9 +44,14 @@ type Resolved struct {
 // Resolve lays r over the project's configuration and the defaults, and checks the result. It starts
 // and writes nothing. What the user can correct is an [*option.UsageError].
 func Resolve(ctx context.Context, asked option.Request, caller Caller) (Resolved, error) {
-	if err := RefuseNested(caller.Env); err != nil && !asked.AllowNested.Value {
+	if err := RefuseNested(caller.Env); err != nil {
 		return Resolved{}, err
 	}
+	return Preview(ctx, asked, caller)
+}
+
+// Preview is [Resolve] for a launch that will not be started, so it works inside a run too.
+func Preview(ctx context.Context, asked option.Request, caller Caller) (Resolved, error) {
 	p, r, err := configure(ctx, asked, caller)
 	if err != nil {
 		return Resolved{}, err
@@ -106,15 +110,6 @@ func Inventory(ctx context.Context, r option.Request, caller Caller) (Resolved, 
 	res, err := p.launch(ctx, r, route)
 	res.Notices = append(res.Notices, notices...)
 	return res, err
-}
-
-// RefuseNested returns an [*option.UsageError] if env is that of an agent inside a run.
-func RefuseNested(env []string) error {
-	if dir := getenv(env, harness.RunDirVariable); dir != "" {
-		return option.Usagef("this is inside the run at %q, and another run would spend outside its budget; "+
-			"give %s if that is intended", dir, option.Name("allow_nested"))
-	}
-	return nil
 }
 
 // configure opens the request's project, and lays the request over its config.

@@ -102,12 +102,13 @@ func TestMistakesAreUsageErrorsThatNameTheirMend(t *testing.T) {
 	wantUsage(t, err, "a run needs a budget")
 }
 
-func TestARunInsideARunNeedsLeave(t *testing.T) {
+func TestOnlyTheOuterRunCanAllowARunInsideIt(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)
-	p.Env = append(p.Env, "CONTRACTOR_RUN_DIR=/runs/1")
-	_ = p.refuses(``, "--allow-nested")
-	p.resolve(`"allow_nested": true`)
+	p.Env = append(p.Env, "CONTRACTOR_RUN_DIR="+filepath.Join(p.Dir, "outer"))
+	_ = p.refuses(`"allow_nested": true`, "--allow-nested to the outer run")
+	p.write("outer/allow-nested", "")
+	p.resolve(``)
 }
 
 func TestATaskFileIsReadAsItWasSaved(t *testing.T) {

@@ -51,7 +51,7 @@ type Request struct {
 	VerifyTimeout Opt[time.Duration] `json:"verify_timeout,omitzero" key:"verifyTimeout" class:"harmless" start:"verifyTimeoutMs" help:"The time limit of the verify command, such as 10m."`
 	IdleTimeout   Opt[time.Duration] `json:"idle_timeout,omitzero" key:"idleTimeout" class:"harmless" start:"idleTimeoutMs" help:"Restart an agent that has been silent for this long, such as 20m (default: never)."`
 
-	AllowNested Opt[bool] `json:"allow_nested,omitzero" class:"spends" allow:"mcp" help:"Allow a run inside another run, although it spends outside that run's budget." resume:"Allow this inside another run, although it spends outside that run's budget."`
+	AllowNested Opt[bool] `json:"allow_nested,omitzero" class:"spends" start:"allowNested" help:"Let this run's agent start other runs, although they spend outside its budget." resume:"Let the agent start other runs, although they spend outside this one's budget."`
 	Background  Opt[bool] `json:"background,omitzero" class:"harmless" help:"Return at once and leave the run working." resume:"Return at once and leave the run working."`
 	DryRun      Opt[bool] `json:"dry_run,omitzero" class:"harmless" help:"Show the route, the budget and the isolation, and start nothing."`
 }

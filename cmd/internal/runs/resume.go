@@ -18,7 +18,7 @@ import (
 
 // Resume returns a Lease on the next Attempt of a run that is not live, in the same workspace.
 func (r *Run) Resume(ctx context.Context, changes option.Resume) (*Lease, error) {
-	if err := config.RefuseNested(r.env); err != nil && !changes.AllowNested.Value {
+	if err := config.RefuseNested(r.env); err != nil {
 		return nil, err
 	}
 	if err := r.checkOrigin(ctx); err != nil {

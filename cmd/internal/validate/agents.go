@@ -82,8 +82,8 @@ func List(ctx context.Context, request option.Request, caller config.Caller) (Li
 	}
 	listing := Listing{Agents: Check(ctx, inventory), Route: []string{}, Notices: inventory.Notices}
 
-	request.Task, request.Budget, request.AllowNested = option.Some(smokeTask), option.Some(protocol.Dollar), option.Some(true)
-	resolved, err := config.Resolve(ctx, request, caller)
+	request.Task, request.Budget = option.Some(smokeTask), option.Some(protocol.Dollar)
+	resolved, err := config.Preview(ctx, request, caller)
 	if err != nil {
 		listing.Notices = append(listing.Notices, "a run with the defaults would be refused: "+err.Error())
 	}

@@ -21,7 +21,7 @@ const (
 )
 
 // Flags names the options of a [option.Request] that a validation heeds.
-var Flags = []string{"budget", "token-budget", "command", "model", "provider", "effort", "auth", "env", "env-file", "allow-nested"}
+var Flags = []string{"budget", "token-budget", "command", "model", "provider", "effort", "auth", "env", "env-file"}
 
 // Options says what to validate.
 type Options struct {

@@ -26,7 +26,7 @@ var reasons = map[option.Name]string{
 	"isolation":    "every job gets a fresh clone; leave this out",
 	"background":   "every job runs in the background; leave this out",
 	"dry_run":      "it applies to a whole file; use submit --dry-run",
-	"allow_nested": "a job is never inside another run; leave this out",
+	"allow_nested": "a job's agent may start no other run; leave this out",
 }
 
 // Allows reports whether a job may set an option of a run.

@@ -48,7 +48,7 @@ type routeCheck struct {
 
 // FindAgents checks every agent of this machine, and fails if none is ready.
 func FindAgents(ctx context.Context, offer Offer, caller config.Caller) (*Agents, error) {
-	if config.RefuseNested(caller.Env) != nil {
+	if config.IsInsideRun(caller.Env) {
 		return nil, errors.New("this is inside a run, and a worker would spend outside its budget; start it from a shell of your own")
 	}
 	caller.IgnoreProject = true
