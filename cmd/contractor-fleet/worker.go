@@ -6,16 +6,15 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"slices"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"example.com/runhost/cmd/contractor-fleet/internal/batch"
 	"example.com/runhost/cmd/contractor-fleet/internal/worker"
+	"example.com/runhost/cmd/internal/awake"
 	"example.com/runhost/cmd/internal/cli"
 	"example.com/runhost/cmd/internal/config"
 	"example.com/runhost/cmd/internal/option"
@@ -70,8 +69,8 @@ func (a *app) work(ctx context.Context, cfg worker.Config, offer worker.Offer, c
 			return fmt.Errorf("%w; name a folder with --work-dir", err)
 		}
 	}
-	// A reader of the log that has gone must not end the jobs. Agents would inherit signal.Ignore.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	log := slog.New(a.logHandler(slog.LevelInfo))
+	awake.Stay(func() { log.Warn("a suspended worker could not hold its agents to their budgets; Ctrl-C drains it") })
 	if caller.Dir, err = os.Getwd(); err != nil {
 		return err
 	}
@@ -82,7 +81,7 @@ func (a *app) work(ctx context.Context, cfg worker.Config, offer worker.Offer, c
 		return err
 	}
 	host, _ := os.Hostname()
-	cfg.Name, cfg.Log = worker.NewName(cmp.Or(host, "worker")), slog.New(a.logHandler(slog.LevelInfo))
+	cfg.Name, cfg.Log = worker.NewName(cmp.Or(host, "worker")), log
 	for _, reason := range cfg.Agents.NotReady {
 		cfg.Log.Info("an agent is not ready", "reason", reason)
 	}

@@ -6,6 +6,8 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+
+	"example.com/runhost/cmd/internal/awake"
 )
 
 // signalError is the cause of a context that a signal ended.
@@ -22,8 +24,7 @@ func untilStopped(stdout *os.File) (context.Context, context.CancelFunc) {
 	if !signal.Ignored(syscall.SIGHUP) { // Notify would undo nohup
 		signal.Notify(signals, syscall.SIGHUP)
 	}
-	// A log line for a dead reader must not kill the host. Agents would inherit signal.Ignore.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	awake.Stay(func() {})
 	go func() { cancel(signalError{(<-signals).(syscall.Signal)}) }()
 	go func() {
 		if awaitHangUp(stdout) {

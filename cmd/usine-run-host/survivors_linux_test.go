@@ -86,3 +86,20 @@ func TestAnAgentThatDiesIsReportedWithItsStatusAndLastWords(t *testing.T) {
 		t.Errorf("temporary files are left: %v", left)
 	}
 }
+
+func TestAHostThatIsToldToSuspendStillHoldsItsBudget(t *testing.T) {
+	w := newWorker(t)
+	gate := w.Gate()
+	spend := `; echo 'CONTRACTOR_USAGE {"total_cost_usd":2}'; sleep 600`
+	cmd := exec.CommandContext(harnesstest.Context(t), w.host, w.script(gate.Command+spend)...)
+	cmd.Dir, cmd.Env = w.checkout, w.Env()
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // as a shell's job: the kernel suspends no orphaned group
+	stdin, _ := cmd.StdinPipe()
+	wantEqual(t, "start", cmd.Start(), nil)
+	wantEqual(t, "Start", protocol.NewWriter(stdin).Write(extendedStart(&protocol.Budget{USD: protocol.Dollar}, "script")), nil)
+	gate.AwaitStart()
+	wantEqual(t, "signal", cmd.Process.Signal(syscall.SIGTSTP), nil)
+	gate.Release()
+	wantEqual(t, "the host's end", cmd.Wait(), nil)
+	w.WantNoSurvivors()
+}

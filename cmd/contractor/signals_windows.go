@@ -1,4 +1,0 @@
-package main
-
-// stayAwake has nothing to do here: no signal suspends a process, or kills it over a closed pipe.
-func (*app) stayAwake() {}
