@@ -11,11 +11,17 @@ import (
 
 const protocolVersion = 1
 
+// noSubAgents keeps OpenCode from starting sub-agents, whose spend it never reports. The first variable
+// hides the tool, and the second holds where an agent's own permissions bring it back. Every row gets
+// them, since a wrapper can hide which agent it starts.
+var noSubAgents = []string{`OPENCODE_PERMISSION={"task":"deny"}`, `OPENCODE_CONFIG_CONTENT={"subagent_depth":0}`}
+
 // start launches the agent and opens its session. On an error, no process is left.
 func (h Harness) start(ctx context.Context, req harness.Request, sink harness.Sink) (*session, harness.Readiness, error) {
 	process := h.Process(req, slices.Concat(h.Args, req.Args))
 	l, err := link.Start(req, sink, link.CLI{
-		Argv: process.Argv, Env: process.Env, Grace: process.Grace, Install: "install it, or correct the row's command",
+		Argv: process.Argv, Env: slices.Concat(noSubAgents, process.Env), // of two pairs with one name the later counts
+		Grace: process.Grace, Install: "install it, or correct the row's command",
 	})
 	if err != nil {
 		return nil, harness.Readiness{}, err

@@ -12,6 +12,8 @@ import (
 	"example.com/runhost/protocol"
 )
 
+const perRequest protocol.Money = 450_000 // 100 tokens in and 10 out
+
 // The real agent takes seconds to start, so two launches cover it all.
 func TestOpenCodeWorksIsCancelledFailsAndResumes(t *testing.T) {
 	t.Parallel()
@@ -19,12 +21,10 @@ func TestOpenCodeWorksIsCancelledFailsAndResumes(t *testing.T) {
 	m := harnesstest.NewMachine(t)
 	t.Cleanup(m.WantNoSurvivors)
 	gate, req, h := m.Gate(), m.Request(m.Repo()), row("opencode", "acp")
-	h.Env = []string{`OPENCODE_PERMISSION={"task":"deny"}`} // as the manual advises, since it reports no sub-agent's cost
 	server := m.OpenCode(harnesstest.Replies(
 		reply{Text: "Checking.", Shell: "echo hi | tee made"}, reply{Text: "It printed hi."},
 		reply{Shell: gate.Command}, harnesstest.Unauthorized(),
 	))
-	const perRequest protocol.Money = 450_000 // 100 tokens in and 10 out
 
 	session, sink := sessiontest.Open(t, h, req)
 	if got := sessiontest.Answer(t, session, "Run it."); got != "It printed hi." || m.Sh(req.Dir, "cat made") != "hi" {
@@ -65,4 +65,21 @@ func wantTurnCost(t *testing.T, sink *sessiontest.Sink, want protocol.Money) {
 	if sink.Cost() != want || sink.Tokens().Total() == 0 {
 		t.Errorf("the usage is %+v, want tokens and a cost of %d", sink.Usages(), want)
 	}
+}
+
+func TestOpenCodeStartsNoSubAgentEvenIfItsSettingsAllowOne(t *testing.T) {
+	t.Parallel()
+	m := harnesstest.NewMachine(t)
+	t.Cleanup(m.WantNoSurvivors)
+	task := harnesstest.Call{Name: "task", Arguments: map[string]string{"description": "Look", "prompt": "Look.", "subagent_type": "general"}}
+	server := m.OpenCode(harnesstest.Replies(
+		harnesstest.Reply{Calls: []harnesstest.Call{task}}, harnesstest.Reply{Text: "Alone."}, harnesstest.Reply{Text: "With help."},
+	))
+	req := m.Request(m.Repo())
+	m.Sh(req.Dir, `echo '{"subagent_depth":2,"agent":{"build":{"permission":{"task":"allow"}}}}' >opencode.json`)
+	session, sink := sessiontest.Open(t, row("opencode", "acp"), req)
+	if got := sessiontest.Answer(t, session, "Delegate."); got != "Alone." {
+		t.Errorf("the answer is %q", got)
+	}
+	wantTurnCost(t, sink, protocol.Money(len(server.Requests()))*perRequest)
 }
