@@ -48,15 +48,16 @@ func TestWriteAccessAllowsAllButWhatTheUserReserved(t *testing.T) {
 func TestReadOnlyHoldsAgainstTheUsersAllowRules(t *testing.T) {
 	r := realRig(t, harnesstest.Subscription)
 	r.addSetting(`"permissions":{"allow":["Bash","Write"],"defaultMode":"acceptEdits"}`)
+	r.write("library.txt", "library-source")
 	r.server.Play(harnesstest.Replies(
-		call("Read", object{"file_path": r.machine.WriteFile("library.txt", "library-source")}),
+		read("library.txt"),
 		call("Write", object{"file_path": filepath.Join(r.req.Dir, "made.txt"), "content": "made"}),
 		reply{Text: "Done."},
 	))
 	r.req.Access = harness.ReadOnly
 	r.run()
 	last := r.server.Last()
-	if !slices.Equal(offered(last), []string{"Glob", "Grep", "Read"}) || !last.Has("library-source") || r.has("made.txt") {
+	if !slices.Equal(offered(last), []string{"Glob", "Grep", "Read", "Skill"}) || !last.Has("library-source") || r.has("made.txt") {
 		t.Errorf("the model was offered %q, and told %q", last.Tools, last.Text)
 	}
 }

@@ -21,7 +21,7 @@ const minVersion = "2.1.0"
 
 const (
 	// The CLI's default set also schedules work and messages other sessions.
-	readTools  = "Read,Grep,Glob"
+	readTools  = "Read,Grep,Glob,Skill"
 	writeTools = readTools + ",Bash,Edit,Write,NotebookEdit,WebFetch,WebSearch,Agent"
 
 	// patienceSeconds is how long the CLI waits at a gate or for a host tool: 23 days, near the
@@ -73,6 +73,7 @@ func fixedVariables(req harness.Request) map[string]string {
 		"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS":         "1",                                  // their end would start a turn that nobody asked for
 		"CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD": "1",                                  // with --add-dir: the checkout's CLAUDE.md without its settings
 		"CLAUDE_CODE_SDK_MCP_TOOL_IDLE_TIMEOUT":        strconv.Itoa(patienceSeconds * 1000), // the server's own timeout does not lift it
+		"CLAUDE_CODE_DISABLE_BUNDLED_SKILLS":           "1",                                  // they schedule work and change the user's settings
 		"CLAUDE_CODE_SIMPLE":                           "0",                                  // like --bare, it would turn the gates off
 		"DISABLE_AUTOUPDATER":                          "1",
 	}
@@ -92,18 +93,27 @@ func jsonFlag(name string, value object) string {
 
 // arguments returns the command line. A value is joined to its flag, so that it cannot pass for one,
 // and so that a flag that takes a list does not swallow what follows. The user's come last and win.
-func arguments(req harness.Request, id string) []string {
+func arguments(req harness.Request, id string, c checkout) []string {
+	confined := req.Access != harness.Write
+	permissions := struct {
+		rules
+		Confined bool `json:"blockReadsOutsideWorkingDirectories,omitempty"` // it holds against allow rules too
+	}{c.rules, confined}
 	args := []string{
 		"--print", "--verbose", "--input-format=stream-json", "--output-format=stream-json",
 		"--include-partial-messages", // also marks the end of each response, when its cost is known
-		"--permission-prompt-tool=stdio", "--setting-sources=user", "--strict-mcp-config", "--add-dir=" + req.Dir,
-		jsonFlag("--settings", object{"env": fixedVariables(req)}),
+		"--permission-prompt-tool=stdio", "--setting-sources=user", "--strict-mcp-config",
+		jsonFlag("--settings", object{"env": fixedVariables(req), "permissions": permissions, "disableSkillShellExecution": confined}),
 	}
+	args = append(args, c.arguments()...)
 	switch req.Access {
 	case harness.Write: // bypassPermissions is refused to root, so questions are answered instead
 		args = append(args, "--permission-mode=acceptEdits", "--tools="+writeTools, "--allowedTools="+readTools+",Bash")
 	case harness.ReadOnly:
-		args = append(args, "--permission-mode=dontAsk", "--tools="+readTools, "--allowedTools="+readTools)
+		args = append(args, "--permission-mode=dontAsk", "--tools="+readTools, "--allowedTools=Skill")
+		for _, dir := range userSkills(req) {
+			args = append(args, "--add-dir="+dir)
+		}
 	case harness.DelegateOnly:
 		args = append(args, "--permission-mode=dontAsk", "--tools=")
 	}
@@ -139,11 +149,16 @@ func start(ctx context.Context, req harness.Request, sink harness.Sink, flags ..
 		return nil, harness.Readiness{}, err
 	}
 	id := sessionID(req)
-	l, err := link.Start(req, sink, command(env, append(flags, arguments(req, id)...)...))
+	c, err := readCheckout(req, sink)
+	var l *link.Link
+	if err == nil {
+		l, err = link.Start(req, sink, command(env, append(flags, arguments(req, id, c)...)...))
+	}
 	if err != nil {
+		c.remove()
 		return nil, harness.Readiness{}, err
 	}
-	s := newSession(req, sink, l)
+	s := newSession(req, sink, l, c.remove)
 	identity, err := s.handshake(ctx, id)
 	if err != nil {
 		s.shutDown(ctx)

@@ -78,7 +78,7 @@ func (r *relay) permit(q question) {
 func objection(access harness.Access, q question) string {
 	switch {
 	case q.ReasonKind == "rule" || q.ReasonKind == "hook":
-		return "a " + q.ReasonKind + " in the user's Claude settings asks for a person's approval"
+		return "a " + q.ReasonKind + " in Claude's settings asks for a person's approval"
 	case q.Tool == "AskUserQuestion" || q.Tool == "ExitPlanMode":
 		return "nobody is there to answer"
 	case access != harness.Write:
@@ -97,5 +97,5 @@ func (r *relay) showDenial(callID, tool, why string) {
 	r.denied[callID] = true
 	r.flush()
 	r.s.sink.Notice(fmt.Sprintf("claude was denied permission to use %s: %s",
-		r.plainName(tool), cmp.Or(why, "the session's access or the user's Claude settings forbid it")))
+		r.plainName(tool), cmp.Or(why, "the session's access or Claude's settings forbid it")))
 }

@@ -31,11 +31,12 @@ type session struct {
 
 var _ harness.Adviser = (*session)(nil)
 
-func newSession(req harness.Request, sink harness.Sink, l *link.Link) *session {
+func newSession(req harness.Request, sink harness.Sink, l *link.Link, tidy func()) *session {
 	s := &session{poster: poster{l}, req: req, sink: sink, done: make(chan struct{})}
 	l.Listen(s.handle)
 	go func() {
 		defer close(s.done)
+		defer tidy()
 		<-l.Done()
 		if r := s.relay.Load(); r != nil {
 			r.finish()

@@ -1,9 +1,10 @@
 // @ts-check
-// The host's extension for Pi. It holds no policy: it asks the host, over RPC dialogs, at each
-// point where Pi could spend or act, and it relays calls of the host's tools.
+// The host's extension for Pi. It asks the host, over RPC dialogs, at each point where Pi could spend
+// or act, relays calls of the host's tools, and keeps a read-only session's reads in its repository.
 import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
-import { dirname, join } from "node:path";
+import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
+import { fileURLToPath, pathToFileURL } from "node:url";
 
 /**
  * What the host wrote beside this file.
@@ -11,6 +12,8 @@ import { dirname, join } from "node:path";
  * @property {string} provider Empty if Pi chooses.
  * @property {string} model Empty if Pi chooses.
  * @property {boolean} byDefault Nothing names a provider or a model, so the user's settings decide.
+ * @property {string} top Of the repository.
+ * @property {boolean} readOnly
  * @property {{name: string, description: string, parameters: object}[]} tools
  */
 
@@ -18,7 +21,7 @@ import { dirname, join } from "node:path";
  * The parts of Pi's extension API that are used here.
  * @typedef {{provider: string, id: string}} Model
  * @typedef {{content: {type: "text", text: string}[], details?: unknown, isError: boolean}} ToolResult
- * @typedef {{signal?: AbortSignal, status?: number, toolResults?: unknown[], outcome?: string}} PiEvent
+ * @typedef {{signal?: AbortSignal, status?: number, toolResults?: unknown[], outcome?: string, toolName?: string, input?: {path?: string}}} PiEvent
  *
  * @typedef {object} Registry
  * @property {() => Model[]} getAll
@@ -30,13 +33,14 @@ import { dirname, join } from "node:path";
  * @property {(title: string, placeholder: string, options: {signal?: AbortSignal}) => Promise<string | undefined>} input
  * @property {(key: string, text: string) => void} setStatus
  *
- * @typedef {{ui: UI, model?: Model, modelRegistry: Registry, signal?: AbortSignal, abort: () => void}} Context
+ * @typedef {{ui: UI, cwd: string, model?: Model, modelRegistry: Registry, signal?: AbortSignal, abort: () => void}} Context
  * @typedef {(id: string, args: unknown, signal: AbortSignal, onUpdate: unknown, ctx: Context) => Promise<ToolResult>} Execute
  *
  * @typedef {{defaultProvider?: string, defaultModel?: string}} Settings
  *
  * @typedef {object} Pi
  * @property {() => Settings} getSettings
+ * @property {() => {source: string, sourceInfo: {path: string}}[]} getCommands
  * @property {(name: string, handler: (event: PiEvent, ctx: Context) => unknown) => void} on
  * @property {(tool: Setup["tools"][number] & {label: string, execute: Execute}) => void} registerTool
  * @property {(message: {customType: string, content: string, display: boolean}, options: {deliverAs: "steer"}) => void} sendMessage
@@ -61,6 +65,7 @@ export default function (pi) {
   // Some providers' error messages leave the status out.
   pi.on("after_provider_response", (event, ctx) => ctx.ui.setStatus("runhost-status", String(event.status)));
   installGates(pi);
+  if (setup.readOnly) confineReads(pi, setup.top);
   for (const tool of setup.tools) {
     pi.registerTool({ ...tool, label: tool.name, execute: relay(tool.name) });
   }
@@ -165,6 +170,41 @@ function installGates(pi) {
     (await pass("compaction", ctx, event.signal)) ? undefined : { cancel: true },
   );
   pi.on("cache_warming_decision", async (_, ctx) => ((await pass("warming", ctx)) ? undefined : { action: "stop" }));
+}
+
+/**
+ * Lets Pi's own tools read only in the repository and in the user's skills. None follows a link below its path.
+ * @param {Pi} pi
+ * @param {string} top
+ */
+function confineReads(pi, top) {
+  pi.on("tool_call", ({ toolName = "", input = {} }, ctx) => {
+    if (!["read", "grep", "find", "ls"].includes(toolName)) return undefined;
+    const given = (input.path || ".").replace(/^@/, "").replace(/^~(?=$|[/\\])/, homedir);
+    const path = resolve(ctx.cwd, given.startsWith("file://") ? fileURLToPath(given) : given);
+    // Pi would go on to guess other spellings, and one of those may be a link.
+    if (!existsSync(path)) return { block: true, reason: `Path not found: ${path}` };
+    const skills = pi.getCommands().filter(({ source }) => source === "skill").map(({ sourceInfo }) => sourceInfo.path);
+    // A skill of the repository gains nothing by being a link.
+    const open = skills.filter((file) => !isWithin(top, file)).map((file) => (basename(file) === "SKILL.md" ? dirname(file) : file));
+    const real = realpathSync.native(path);
+    if ([top, ...open].some((root) => existsSync(root) && isWithin(realpathSync.native(root), real))) {
+      input.path = pathToFileURL(real).href; // Pi takes this form as it is, so it reads what was checked
+      return undefined;
+    }
+    const reason = `${path} is outside the repository, and the session is read-only`;
+    ctx.ui.setStatus("runhost-denied", `${toolName}: ${reason}`);
+    return { block: true, reason: `Not permitted: ${reason}.` };
+  });
+}
+
+/**
+ * @param {string} root
+ * @param {string} path
+ */
+function isWithin(root, path) {
+  const way = relative(root, path);
+  return way.split(sep)[0] !== ".." && !isAbsolute(way);
 }
 
 /**

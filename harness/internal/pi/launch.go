@@ -15,6 +15,7 @@ import (
 
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/internal/link"
+	"example.com/runhost/harness/internal/project"
 )
 
 const (
@@ -41,14 +42,16 @@ func launch(req harness.Request, sink harness.Sink, route route, flags []string)
 			os.RemoveAll(dir)
 		}
 	}()
+	folders := project.Around(req.Dir)
+	noteLeftOut(sink, folders)
 	argv, err := commandLine(req, dir)
 	if err != nil {
 		return nil, err
 	}
-	if err := writeExtension(dir, route, req.Tools); err != nil {
+	if err := writeExtension(dir, route, req, folders.Top()); err != nil {
 		return nil, fmt.Errorf("write Pi's extension: %w", err)
 	}
-	if s.link, err = link.Start(req, sink, s.cli(slices.Concat(argv, flags, req.Args)...)); err != nil {
+	if s.link, err = link.Start(req, sink, s.cli(slices.Concat(argv, skillFlags(folders), flags, req.Args)...)); err != nil {
 		return nil, err
 	}
 	s.link.Listen(s.handle)
@@ -101,17 +104,20 @@ func toolFlags(req harness.Request) []string {
 	return []string{"--tools", strings.Join(names, ",")}
 }
 
-func writeExtension(dir string, route route, tools []harness.Tool) error {
+func writeExtension(dir string, route route, req harness.Request, top string) error {
 	type declaration struct {
 		Name        string          `json:"name"`
 		Description string          `json:"description"`
 		Parameters  json.RawMessage `json:"parameters"`
 	}
-	declarations := make([]declaration, len(tools))
-	for i, tool := range tools {
+	declarations := make([]declaration, len(req.Tools))
+	for i, tool := range req.Tools {
 		declarations[i] = declaration{tool.Name, tool.Description, tool.Parameters}
 	}
-	setup, err := json.Marshal(object{"provider": route.provider, "model": route.model, "byDefault": route.byDefault, "tools": declarations})
+	setup, err := json.Marshal(object{
+		"provider": route.provider, "model": route.model, "byDefault": route.byDefault, "tools": declarations,
+		"top": top, "readOnly": req.Access == harness.ReadOnly,
+	})
 	if err != nil {
 		return err
 	}

@@ -244,7 +244,8 @@ func TestOnlyWhatWasAskedForShapesASession(t *testing.T) {
 			t.Errorf("the model was sent %q: %v, want %v", text, !want, want)
 		}
 	}
-	if notices := sink.Notices(); len(notices) != 1 || !strings.Contains(notices[0], "ANTHROPIC_OAUTH_TOKEN is withheld") {
+	if notices := sink.Notices(); len(notices) != 2 || !strings.Contains(notices[0], "ANTHROPIC_OAUTH_TOKEN is withheld") ||
+		!strings.HasSuffix(notices[1], ".pi/settings.json; .pi/extensions; .pi/SYSTEM.md") {
 		t.Errorf("notices = %q", notices)
 	}
 	if got, want := sink.Cost(), protocol.Cent+123_456; got != want {

@@ -31,6 +31,8 @@ func (s *session) status(key, text string) {
 		if found := new(catalog); json.Unmarshal([]byte(text), found) == nil {
 			s.catalog.Store(found)
 		}
+	case "runhost-denied":
+		s.sink.Notice("Pi was denied permission to use " + text)
 	case "runhost-status":
 		s.update(func(t *turn) { t.status, _ = strconv.Atoi(text) })
 	}
