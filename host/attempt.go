@@ -36,7 +36,7 @@ type attempt struct {
 	parent     *seat
 	operator   operator
 	delegation delegation
-	history    history.History // of the frames, as they were written
+	history    history.History // of the frames before masking, since prompts repeat the guidance
 	stopWork   context.CancelFunc
 	ending     *ending // set once
 }
@@ -188,11 +188,11 @@ func (a *attempt) emit(payload protocol.Payload) {
 	if payload = a.policy.narrow(payload); payload == nil {
 		return
 	}
-	payload, before := redact(a.mask, payload), a.history.Trees
+	before := a.history.Trees
 	if a.history.Record(payload); a.history.Trees != before {
 		signal(a.checkpointed)
 	}
-	if err := a.stream.write(payload); err != nil {
+	if err := a.stream.write(redact(a.mask, payload)); err != nil {
 		a.end(infraFailure(err))
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"example.com/runhost/harness"
 	"example.com/runhost/host/internal/prompt"
+	"example.com/runhost/protocol"
 )
 
 // converse runs turns until the session has answered and nothing holds it back: no pause,
@@ -68,6 +69,9 @@ func (s *session) followUp() string {
 	if s.seat == s.a.parent {
 		reports, s.a.delegation.lateReports = s.a.delegation.lateReports, nil
 		task = s.a.policy.reminder
+		if len(s.seat.guidance) > 0 {
+			s.a.report(protocol.GuidanceTaken{})
+		}
 	}
 	return prompt.FollowUp(s.seat.guidance.take(), reports, task)
 }
@@ -98,7 +102,7 @@ func (s *session) turn(ctx context.Context, prompt string) (harness.Outcome, err
 	s.a.do(func() {
 		s.stopTurn = nil
 		s.flushDeltas()
-		s.seat.guidance.putBack(outcome.Undelivered)
+		s.putBack(outcome.Undelivered)
 		s.turnWorked = s.turnWorked || err == nil && !outcome.Paused // a pause can precede any response
 		s.cycleWorked = s.cycleWorked || s.turnWorked
 		s.a.policy.meter.endTurn(s, s.turnWorked)

@@ -57,8 +57,6 @@ func (d *director) Report(event protocol.Event) { d.a.do(func() { d.a.report(eve
 
 func (d *director) Notice(format string, args ...any) { d.a.do(func() { d.a.notice(format, args...) }) }
 
-func (d *director) Found(start protocol.Checkpoint) { d.a.do(func() { d.a.history.Last = &start }) }
-
 func (d *director) Settle(finished protocol.CycleFinished) {
 	d.a.do(func() {
 		meter := d.spending.meter
@@ -73,7 +71,7 @@ func (d *director) Settle(finished protocol.CycleFinished) {
 func (d *director) Decide() (status protocol.Status) {
 	d.a.do(func() {
 		sp := d.spending
-		if status = d.a.history.Next(sp.plan, sp.meter.Spend(), len(d.a.parent.guidance) > 0); status == "" {
+		if status = d.a.history.Next(sp.plan, sp.meter.Spend()); status == "" {
 			d.a.enter(d.a.parent, idle)
 		} else {
 			d.closeSeat()
@@ -87,7 +85,7 @@ func (d *director) Idle() { d.a.do(func() { d.a.enter(d.a.parent, idle) }) }
 // closeSeat refuses further actions on the parent. Call it on the owner goroutine.
 func (d *director) closeSeat() {
 	seat := d.a.parent
-	if unread := len(seat.guidance.take()); unread > 0 {
+	if unread := len(seat.guidance); unread > 0 {
 		d.a.notice("the run ends before the agent has read %d message(s) of the operator", unread)
 	}
 	d.a.enter(seat, returned)

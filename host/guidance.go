@@ -1,6 +1,10 @@
 package host
 
-import "slices"
+import (
+	"slices"
+
+	"example.com/runhost/protocol"
+)
 
 // What waits in a queue is bounded, so that a flood of actions cannot take the host's memory.
 const (
@@ -25,5 +29,12 @@ func (g *guidance) take() (unread []string) {
 	return unread
 }
 
-// putBack queues again messages that no model saw. They are older than those that wait.
-func (g *guidance) putBack(messages []string) { *g = slices.Concat(messages, *g) }
+// putBack queues again messages that no model saw. They are older than those that wait. Call it on the owner goroutine.
+func (s *session) putBack(messages []string) {
+	s.seat.guidance = slices.Concat(messages, s.seat.guidance)
+	if s.seat == s.a.parent {
+		for _, message := range slices.Backward(messages) {
+			s.a.report(protocol.GuidanceReturned{Message: message})
+		}
+	}
+}

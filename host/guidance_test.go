@@ -92,3 +92,41 @@ func TestGuidanceThatAnAgentWorkedOnInSilenceIsNotNewAgain(t *testing.T) {
 		r.wantNone(r.latest().lastPrompt(), "New guidance")
 	})
 }
+
+func TestEveryPromptOfAnAttemptHasTheGuidanceUnmasked(t *testing.T) {
+	inRig(t, func(r *rig) {
+		const key = "sk-made-up-0123456789"
+		r.cfg.Env = append(r.cfg.Env, "ACME_API_KEY="+key)
+		r.extend(protocol.Options{Budget: cents(100)}, "codex")
+		r.agents["codex"].steer = takesNoGuidance
+		agent := r.launch()
+		r.send(0, protocol.Steer, "use ", key)
+		for range 3 {
+			agent.answer("done")
+			r.wantEqual("mentions of the key", strings.Count(agent.lastPrompt(), key), 1)
+		}
+		r.wantNone(fmt.Sprint(r.frames), key)
+	})
+}
+
+func TestGuidanceThatAnOpenCycleHasReadExcusesNoLaterBlocker(t *testing.T) {
+	for name, readIt := range map[string]func(*rig, *puppet){
+		"in a retry":        func(_ *rig, p *puppet) { p.fail(harness.Auth, "log in again") },
+		"in a further turn": func(_ *rig, p *puppet) { p.end(harness.Outcome{Paused: true}, nil) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			inRig(t, func(r *rig) {
+				r.extend(protocol.Options{Budget: cents(100)}, "codex", "claude")
+				r.agents["codex"].steer = takesNoGuidance
+				agent := r.launch()
+				r.send(0, protocol.Steer, "add docs")
+				readIt(r, agent)
+				r.wantInOrder(r.latest().lastPrompt(), "add docs")
+				for !r.latest().closed {
+					r.latest().answer(protocol.BlockerMarker + " no access")
+				}
+				r.wantEffort(protocol.StatusBlocked, 2, 20)
+			})
+		})
+	}
+}

@@ -3,7 +3,6 @@ package host
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"example.com/runhost/harness"
 	"example.com/runhost/host/internal/cycle"
@@ -16,8 +15,8 @@ type parent struct {
 	*session
 	spending  *spending
 	access    harness.Access
-	maxPrompt int // zero if no limit is known
-	putBack   int // messages of its latest prompt that wait again, since it showed no sign of having read them
+	maxPrompt int      // zero if no limit is known
+	guidance  []string // what was new in its latest cycle's prompt
 }
 
 func (p *parent) Identity() (identity harness.Identity) {
@@ -30,17 +29,15 @@ func (p *parent) Work(ctx context.Context, b prompt.Briefing) (result cycle.Resu
 	a := p.a
 	working, cutOff := context.WithCancelCause(ctx)
 	defer cutOff(nil)
-	if result.Err = a.await(ctx, p.seat, func() bool { return p.begin(&b, cutOff) }); result.Err != nil {
+	result.Err = a.await(ctx, p.seat, func() bool { return p.begin(&b, cutOff) })
+	if p.guidance = b.NewGuidance; result.Err != nil {
 		return result
 	}
 	result.Answer, result.Err = p.brief(working, b)
 	result.CutOff = result.Err != nil && (working.Err() != nil || errors.Is(result.Err, cycle.ErrPaidCap))
 	a.do(func() {
 		p.spending.cutOff = nil
-		if result.Worked, result.GoesOn = p.cycleWorked, p.spending.anotherCycleFollows(); !result.Worked {
-			p.seat.guidance.putBack(b.NewGuidance)
-			p.putBack = len(b.NewGuidance)
-		}
+		result.Worked, result.GoesOn = p.cycleWorked, p.spending.anotherCycleFollows()
 	})
 	return result
 }
@@ -73,26 +70,21 @@ func (p *parent) begin(b *prompt.Briefing, cutOff context.CancelCauseFunc) bool 
 	}
 	b.Spec, b.Access, b.History, b.Children = a.spec, p.access, a.history, a.delegation.calls
 	b.Plan, b.Spend, b.BudgetFile = sp.plan, sp.meter.Spend(), liveBudgetFile
-	b.NewGuidance, b.EarlierGuidance = p.seat.guidance.take(), slices.Clone(a.history.Guidance)
-	for _, message := range b.NewGuidance {
-		masked := a.mask.Text(message) // as the history has it
-		b.EarlierGuidance = slices.DeleteFunc(b.EarlierGuidance, func(earlier string) bool { return earlier == masked })
-	}
+	b.NewGuidance, b.EarlierGuidance = p.seat.guidance.take(), a.history.ReadGuidance()
 	p.seat.phase, p.cycleWorked, sp.cutOff = inTransit, false, cutOff
 	if !a.history.Open {
 		sp.meter.Begin(sp.cycle())
 		a.report(protocol.CycleStarted{Cycle: sp.cycle(), Agent: p.label.Brain.Harness})
+	} else if len(b.NewGuidance) > 0 {
+		a.report(protocol.GuidanceTaken{Retry: true})
 	}
 	sp.publish()
 	return true
 }
 
-func (p *parent) ChargeSilentWork() {
-	p.a.do(func() {
-		p.spending.endTurn(p.session, true)
-		p.seat.guidance = p.seat.guidance[p.putBack:] // it has read its prompt after all
-	})
-}
+func (p *parent) ChargeSilentWork() { p.a.do(func() { p.spending.endTurn(p.session, true) }) }
+
+func (p *parent) ReturnGuidance() { p.a.do(func() { p.putBack(p.guidance) }) }
 
 func (p *parent) Dismiss(finished bool) {
 	p.close()

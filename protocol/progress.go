@@ -2,7 +2,8 @@ package protocol
 
 // The events in this file belong to the extended stream and have no session.
 var progressEvents = []Event{
-	BaseRecorded{}, SetupFinished{}, RouteAttempted{}, CycleStarted{}, SpendUpdated{}, CycleFinished{},
+	BaseRecorded{}, SetupFinished{}, StartRecorded{}, RouteAttempted{},
+	CycleStarted{}, GuidanceTaken{}, GuidanceReturned{}, SpendUpdated{}, CycleFinished{},
 	VerifyStarted{}, VerifyFinished{}, WaitStarted{}, WaitFinished{}, Notice{}, Heartbeat{},
 }
 
@@ -15,6 +16,12 @@ type BaseRecorded struct {
 // SetupFinished says that the setup command succeeded. A failure ends the Attempt instead.
 type SetupFinished struct {
 	Duration Millis `json:"durationMs"`
+}
+
+// StartRecorded gives the tree with which the Attempt's cycles begin, after setup or on a resume.
+// Without it, that is the tree of BaseRecorded.
+type StartRecorded struct {
+	Checkpoint Checkpoint `json:"checkpoint"`
 }
 
 // RouteAttempted says that a candidate was launched, or why it gave way to the next.
@@ -31,11 +38,21 @@ type RouteAttempted struct {
 // Launched is the outcome of a candidate that started.
 const Launched = "launched"
 
-// CycleStarted opens a cycle. Cycles count from 1 over the whole run. If every candidate
-// fails before any work, the cycle never finishes and does not count.
+// CycleStarted opens a cycle, whose prompt takes all guidance that waits. Cycles count from 1 over the
+// whole run. If every candidate fails before any work, the cycle never finishes and does not count.
 type CycleStarted struct {
 	Cycle int    `json:"cycle"`
 	Agent string `json:"agent"`
+}
+
+// GuidanceTaken says that a later prompt of the open cycle takes all guidance that waits for the parent.
+type GuidanceTaken struct {
+	Retry bool `json:"retry,omitempty"` // it is the cycle's own prompt once more, and not a further turn's
+}
+
+// GuidanceReturned says that no model saw a message to the parent. It waits again, ahead of the others.
+type GuidanceReturned struct {
+	Message string `json:"message"`
 }
 
 // SpendUpdated gives the run's live totals, which are provisional until the cycle finishes.
@@ -111,15 +128,18 @@ type Notice struct {
 // Heartbeat shows that the host and the link are alive.
 type Heartbeat struct{}
 
-func (BaseRecorded) isEvent()   {}
-func (SetupFinished) isEvent()  {}
-func (RouteAttempted) isEvent() {}
-func (CycleStarted) isEvent()   {}
-func (SpendUpdated) isEvent()   {}
-func (CycleFinished) isEvent()  {}
-func (VerifyStarted) isEvent()  {}
-func (VerifyFinished) isEvent() {}
-func (WaitStarted) isEvent()    {}
-func (WaitFinished) isEvent()   {}
-func (Notice) isEvent()         {}
-func (Heartbeat) isEvent()      {}
+func (BaseRecorded) isEvent()     {}
+func (SetupFinished) isEvent()    {}
+func (StartRecorded) isEvent()    {}
+func (RouteAttempted) isEvent()   {}
+func (CycleStarted) isEvent()     {}
+func (GuidanceTaken) isEvent()    {}
+func (GuidanceReturned) isEvent() {}
+func (SpendUpdated) isEvent()     {}
+func (CycleFinished) isEvent()    {}
+func (VerifyStarted) isEvent()    {}
+func (VerifyFinished) isEvent()   {}
+func (WaitStarted) isEvent()      {}
+func (WaitFinished) isEvent()     {}
+func (Notice) isEvent()           {}
+func (Heartbeat) isEvent()        {}

@@ -130,6 +130,7 @@ func TestEveryPayloadMeetsItsSchemaAndRoundTrips(t *testing.T) {
 	check(schemas.ExtendedOutbound,
 		protocol.SessionEvent{Session: session, Event: protocol.TextDelta{Text: "t"}},
 		event(protocol.BaseRecorded{Checkpoint: checkpoint}), event(protocol.SetupFinished{}),
+		event(protocol.StartRecorded{Checkpoint: checkpoint}), event(protocol.GuidanceTaken{Retry: true}), event(protocol.GuidanceReturned{Message: "m"}),
 		event(protocol.RouteAttempted{Agent: "pi", Outcome: protocol.Launched}),
 		event(protocol.CycleStarted{Cycle: 1, Agent: "pi"}), event(protocol.SpendUpdated{Lines: lines}),
 		event(protocol.CycleFinished{Agent: "pi", Outcome: protocol.CycleCutOff, Ledger: lines, Tree: sha}),

@@ -73,3 +73,17 @@ func TestOnlyACommandWithoutMemoryIsRemindedOfItsAnswers(t *testing.T) {
 		})
 	}
 }
+
+func TestTheTreeThatAnAttemptBeginsWithIsNoProgress(t *testing.T) {
+	w := newWorker(t)
+	flags := append(w.script("rm flip || touch flip"), "--state-dir", w.Dir())
+	start := extendedStart(&protocol.Budget{USD: protocol.Dollar, MaxIdleCycles: 1}, "script")
+	start.Options.Setup = "echo s > gen"
+	effort := end[protocol.Final](w.start(start, flags...), 0).Result.Effort
+	wantEqual(t, "the ending after setup", []any{effort.Status, effort.Cycles}, []any{protocol.StatusNoProgress, 2})
+
+	w.git("mv README.md EDITED.md")
+	start.Options.Resume = &protocol.Resume{Base: effort.Base, SetupDone: true, Cycles: 2}
+	effort = end[protocol.Final](w.start(start, flags...), 0).Result.Effort
+	wantEqual(t, "the ending after an edit", []any{effort.Status, effort.Cycles}, []any{protocol.StatusNoProgress, 4})
+}

@@ -67,7 +67,7 @@ type History struct {
 	Session   *protocol.AgentSession   // the conversation that did the latest work
 
 	Guidance []string // the latest that the operator has given the parent
-	Unread   int      // how many of those wait for the next cycle's prompt
+	Unread   int      // how many of those wait for a prompt
 
 	seen     map[string]bool
 	launched *protocol.AgentSession // the latest parent's conversation
@@ -101,10 +101,13 @@ func (h History) Save(spend protocol.Spend) *protocol.Resume {
 	}
 }
 
-// HasSeen reports whether the run began with a tree, or a cycle has left it.
+// HasSeen reports whether an Attempt began with a tree, or a cycle has left it.
 func (h History) HasSeen(tree string) bool { return h.seen[tree] }
 
-// Record folds in a frame of the host's, as it was written.
+// ReadGuidance returns the messages that wait for no prompt.
+func (h History) ReadGuidance() []string { return slices.Clip(h.Guidance[:len(h.Guidance)-h.Unread]) }
+
+// Record folds in a frame of the host's.
 func (h *History) Record(payload protocol.Payload) {
 	switch p := payload.(type) {
 	case protocol.Started:
@@ -114,8 +117,8 @@ func (h *History) Record(payload protocol.Payload) {
 			h.recordGuidance(text, p.Delivery)
 		}
 	case protocol.Final:
-		if h.outcome == protocol.CycleAnswered || h.outcome == protocol.CycleBlocked {
-			h.Unread = 0 // a last cycle gives what waits a turn of its own
+		if !h.Open && (h.outcome == protocol.CycleAnswered || h.outcome == protocol.CycleBlocked) {
+			h.Unread = 0 // a last cycle gives what waits a turn of its own, which an older journal does not record
 		}
 	case protocol.SessionEvent:
 		h.Trees.Record(p.Event)
@@ -126,7 +129,9 @@ func (h *History) Record(payload protocol.Payload) {
 func (h *History) recordEvent(session *protocol.Session, event protocol.Event) {
 	switch e := event.(type) {
 	case protocol.BaseRecorded:
-		h.see(e.Checkpoint.Tree)
+		h.beginWith(e.Checkpoint)
+	case protocol.StartRecorded:
+		h.beginWith(e.Checkpoint)
 	case protocol.SetupFinished:
 		h.SetupDone = true
 	case protocol.SessionStarted:
@@ -142,7 +147,11 @@ func (h *History) recordEvent(session *protocol.Session, event protocol.Event) {
 		h.recordRoute(e)
 	case protocol.CycleStarted:
 		h.Open = true
-		h.recordPrompt()
+		h.takeGuidance(true)
+	case protocol.GuidanceTaken:
+		h.takeGuidance(e.Retry)
+	case protocol.GuidanceReturned:
+		h.returnGuidance(e.Message)
 	case protocol.CycleFinished:
 		h.recordCycle(e)
 	case protocol.VerifyFinished:
@@ -150,18 +159,8 @@ func (h *History) recordEvent(session *protocol.Session, event protocol.Event) {
 	}
 }
 
-// recordPrompt follows a cycle's prompt, which takes all guidance that waits.
-func (h *History) recordPrompt() {
-	if h.Unread > 0 {
-		h.Unread, h.Blockers = 0, 0 // the guidance may be the very mend
-	}
-}
-
 func (h *History) recordRoute(e protocol.RouteAttempted) {
 	if e.Outcome == protocol.Launched {
-		if h.Open { // it takes over a cycle in which the last one failed before any work
-			h.recordPrompt()
-		}
 		return
 	}
 	if h.LastError != nil && h.LastError.Class == "" { // the first that follows a failed cycle is about that
@@ -209,6 +208,11 @@ func (h *History) recordCycle(e protocol.CycleFinished) {
 	}
 }
 
+func (h *History) beginWith(start protocol.Checkpoint) {
+	h.Last = &start
+	h.see(start.Tree)
+}
+
 func (h *History) see(tree string) {
 	if h.seen == nil {
 		h.seen = map[string]bool{}
@@ -225,6 +229,25 @@ func (h *History) recordGuidance(text string, delivery protocol.Delivery) {
 	} else {
 		h.keepGuidance(slices.Insert(slices.Clip(h.Guidance), read, text), h.Unread)
 	}
+}
+
+func (h *History) takeGuidance(beginsWork bool) {
+	if beginsWork && h.Unread > 0 {
+		h.Blockers = 0 // the guidance may be the very mend
+	}
+	h.Unread = 0
+}
+
+func (h *History) returnGuidance(text string) {
+	read := h.ReadGuidance()
+	waiting := h.Guidance[len(read):]
+	for i, message := range slices.Backward(read) {
+		if message == text {
+			read = slices.Concat(read[:i], read[i+1:])
+			break
+		}
+	}
+	h.keepGuidance(slices.Concat(read, []string{text}, waiting), h.Unread+1)
 }
 
 // keepGuidance keeps the last message, however long it is.

@@ -94,7 +94,7 @@ func TestASavedHistoryGoesOnAsOneThatWasNeverSaved(t *testing.T) {
 				split = throughJSON(t, split)
 			}
 			spend := protocol.Spend{SpentTokens: int64(straight.Cycles)}
-			status = straight.Next(plan, spend, straight.Unread > 0)
+			status = straight.Next(plan, spend)
 			if diff := cmp.Diff(outlook(straight, plan, spend), outlook(split, plan, spend)); diff != "" {
 				t.Fatalf("seed %d, after cycle %d (-straight +split):\n%s", seed, straight.Cycles, diff)
 			}
@@ -109,7 +109,7 @@ func outlook(h history.History, plan budget.Plan, spend protocol.Spend) []any {
 		seen = append(seen, h.HasSeen(fmt.Sprint("tree", n)))
 	}
 	return []any{
-		h.Next(plan, spend, h.Unread > 0), h.OutOfAgents(true), h.SureToGoOn(plan, spend), seen,
+		h.Next(plan, spend), h.OutOfAgents(true), h.SureToGoOn(plan, spend), seen,
 		h.Base, h.Green, h.Verifying, h.SetupDone, h.Cycles, h.FailedCycles, h.IdleCycles, h.Blockers,
 		h.Answers, h.LastError, h.Strikes, h.Session, h.Guidance, h.Unread,
 	}
@@ -118,6 +118,7 @@ func outlook(h history.History, plan budget.Plan, spend protocol.Spend) []any {
 func TestOnlyGuidanceThatNoTurnHasHadCountsAsUnread(t *testing.T) {
 	t.Parallel()
 	waits, heard := guidance("waits", protocol.NextTurn), guidance("heard", protocol.InTurn)
+	launched := event(protocol.RouteAttempted{Outcome: protocol.Launched})
 	ends := func(outcome protocol.CycleOutcome) protocol.Payload {
 		return event(protocol.CycleFinished{Cycle: 1, Outcome: outcome})
 	}
@@ -127,7 +128,10 @@ func TestOnlyGuidanceThatNoTurnHasHadCountsAsUnread(t *testing.T) {
 	}{
 		"a later one was heard":  {[]protocol.Payload{waits, heard}, "waits"},
 		"a cycle began":          {[]protocol.Payload{waits, event(protocol.CycleStarted{})}, ""},
-		"a cycle was taken over": {[]protocol.Payload{event(protocol.CycleStarted{}), waits, event(protocol.RouteAttempted{Outcome: protocol.Launched})}, ""},
+		"a cycle was taken over": {[]protocol.Payload{event(protocol.CycleStarted{}), waits, launched, event(protocol.GuidanceTaken{Retry: true})}, ""},
+		"a launch had no prompt": {[]protocol.Payload{event(protocol.CycleStarted{}), waits, launched}, "waits"},
+		"a further turn took it": {[]protocol.Payload{waits, event(protocol.GuidanceTaken{})}, ""},
+		"no model saw it":        {[]protocol.Payload{heard, waits, event(protocol.GuidanceReturned{Message: "heard"})}, "heard waits"},
 		"the run was stopped":    {[]protocol.Payload{waits, ends(protocol.CycleAnswered), protocol.Interrupted{}}, "waits"},
 		"the run was cut off":    {[]protocol.Payload{waits, ends(protocol.CycleCutOff), protocol.Final{}}, "waits"},
 		"the last cycle read it": {[]protocol.Payload{waits, ends(protocol.CycleAnswered), protocol.Final{}}, ""},

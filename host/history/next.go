@@ -9,9 +9,9 @@ import (
 const blockersToEnd = 2
 
 // Next decides between two cycles. It returns the status with which the run ends, or "" if another
-// cycle follows. guidanceWaits says that the parent has yet to read some of the operator's.
-func (h History) Next(plan budget.Plan, spend protocol.Spend, guidanceWaits bool) protocol.Status {
-	blocked := h.Blockers > 0 && !guidanceWaits
+// cycle follows.
+func (h History) Next(plan budget.Plan, spend protocol.Spend) protocol.Status {
+	blocked := h.Blockers > 0 && h.Unread == 0
 	status, stop := plan.Decide(spend, h.Cycles, h.IdleCycles)
 	switch {
 	case !plan.Limited() && (h.outcome == "" || h.LastError != nil):

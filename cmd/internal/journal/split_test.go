@@ -72,6 +72,9 @@ func randomPlay(random *rand.Rand, seed uint64) play {
 	if oneIn(3) {
 		p.options.Verify = "grep -v 1 work.txt"
 	}
+	if oneIn(3) {
+		p.options.Setup = "printf 0 > work.txt"
+	}
 	for turn := range 40 {
 		m := move{answer: fmt.Sprint("answer ", turn, strings.Repeat("é", 3000*random.IntN(3)))}
 		switch kind := seed % 5; {
@@ -84,8 +87,11 @@ func randomPlay(random *rand.Rand, seed uint64) play {
 		if seed%5 != 2 || oneIn(3) {
 			m.file = fmt.Sprint(random.IntN(5))
 		}
+		if seed%5 == 1 && p.forgetful && turn%3 == 0 { // the cycle stays open, and its next prompt takes the guidance
+			m = move{failure: harness.Agent, silent: true, guidance: []string{fmt.Sprint("later ", turn)}}
+		}
 		for range max(random.IntN(7)-3, 0) {
-			when := []string{"now ", "later "}[random.IntN(2)]
+			when := []string{"now ", "later ", "missed "}[random.IntN(3)]
 			m.guidance = append(m.guidance, fmt.Sprint(when, turn, ".", len(m.guidance), strings.Repeat("x", 20_000*random.IntN(2)), " end"))
 		}
 		p.moves = append(p.moves, m)
@@ -101,8 +107,7 @@ func perform(t *testing.T, p play, split func() bool) (c course) {
 		if s.hasEnded() {
 			break
 		}
-		prompt := <-s.prompts
-		c.Prompts = append(c.Prompts, prompt)
+		c.Prompts = append(c.Prompts, <-s.prompts)
 		for _, message := range m.guidance {
 			s.send(protocol.Steer, message)
 			s.readUntil(func(p protocol.Payload) bool { return protocol.Tag(p) == "InterventionApplied" })
@@ -113,7 +118,7 @@ func perform(t *testing.T, p play, split func() bool) (c course) {
 		before := len(s.frames)
 		s.moves <- m
 		s.readUntil(beginsTurn)
-		if cut, found := s.boundary(before); found && opensCycle(prompt) && split() {
+		if cut, found := s.boundary(before); found && split() {
 			if verdict := slices.IndexFunc(s.frames[before:cut], is[protocol.VerifyFinished]); verdict >= 0 && split() {
 				cut = before + verdict // in the middle of the check
 			}
@@ -131,10 +136,6 @@ func perform(t *testing.T, p play, split func() bool) (c course) {
 	}
 	return c
 }
-
-// opensCycle tells a cycle's prompt from that of a further turn. No frame says that such a turn
-// has read the guidance that waited, so a resume right after one repeats that as new.
-func opensCycle(prompt string) bool { return strings.Contains(prompt, "# Cycle ") }
 
 const turnMark = "a turn has begun"
 
@@ -284,10 +285,11 @@ func (a *actor) Turn(ctx context.Context, prompt string) (harness.Outcome, error
 		if !m.silent {
 			a.sink.Usage(harness.Usage{Cost: 10 * cent})
 		}
+		missed := slices.DeleteFunc(slices.Clone(m.guidance), func(g string) bool { return a.forgetful || !strings.HasPrefix(g, "missed") })
 		if m.failure != "" {
-			return harness.Outcome{}, harness.Errorf(m.failure, "%s", m.answer)
+			return harness.Outcome{Undelivered: missed}, harness.Errorf(m.failure, "%s", m.answer)
 		}
-		return harness.Outcome{Answer: m.answer}, nil
+		return harness.Outcome{Answer: m.answer, Undelivered: missed}, nil
 	}
 }
 

@@ -31,14 +31,17 @@ func (l *loop) prepare(ctx context.Context, earlier history.History) error {
 	if start != nil && earlier.Base == nil {
 		l.Report(protocol.BaseRecorded{Checkpoint: *start})
 	}
-	if l.Options.Setup != "" && !earlier.SetupDone && l.fault == nil {
+	needsSetup := l.Options.Setup != "" && !earlier.SetupDone
+	if needsSetup && l.fault == nil {
 		if err := l.setUp(ctx); err != nil {
 			return err
 		}
 		start = l.checkpoint()
 	}
 	if start != nil {
-		l.Found(*start)
+		if needsSetup || earlier.Base != nil {
+			l.Report(protocol.StartRecorded{Checkpoint: *start})
+		}
 		l.verify(ctx, *start)
 	}
 	return l.fault

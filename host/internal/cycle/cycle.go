@@ -22,9 +22,13 @@ func (l *loop) tryCycle(ctx context.Context, step route.Step) protocol.Status {
 	switch {
 	case !l.History().Open: // the Attempt ended before the cycle began
 		return ""
-	case result.Worked || errors.Is(result.Err, ErrHardLimit):
+	case result.Worked:
+		checkpoint = l.checkpoint()
+	case errors.Is(result.Err, ErrHardLimit):
+		p.ReturnGuidance()
 		checkpoint = l.checkpoint()
 	case ctx.Err() == nil && l.excuse(p, result.Err):
+		p.ReturnGuidance()
 		l.Idle()
 		return ""
 	default:
@@ -34,6 +38,7 @@ func (l *loop) tryCycle(ctx context.Context, step route.Step) protocol.Status {
 			if ctx.Err() == nil {
 				l.giveWay(step, result.Err)
 			}
+			p.ReturnGuidance()
 			l.Idle()
 			return ""
 		}

@@ -25,8 +25,6 @@ type Attempt interface {
 	// Report writes an event, and Notice tells a person something.
 	Report(protocol.Event)
 	Notice(format string, args ...any)
-	// Found says with which checkpoint the Attempt begins. No event does.
-	Found(protocol.Checkpoint)
 
 	// Launch seats a candidate as the parent. Unless conversation is empty, it goes on with that one.
 	Launch(ctx context.Context, candidate protocol.Candidate, conversation string) (Parent, error)
@@ -51,6 +49,8 @@ type Parent interface {
 	Work(ctx context.Context, briefing prompt.Briefing) Result
 	// ChargeSilentWork charges the latest turn, which showed no sign of work but has changed files.
 	ChargeSilentWork()
+	// ReturnGuidance lets the guidance of the latest prompt wait again, since nothing shows that a model read it.
+	ReturnGuidance()
 	// Dismiss ends the session, which has finished or has been given up.
 	Dismiss(finished bool)
 }
