@@ -32,6 +32,8 @@ type Config struct {
 	Folder string
 	// Exclude names files and folders, below the top, that enter no checkpoint.
 	Exclude []string
+	// Links are those to turn, by their names below the top.
+	Links map[string]Link
 	// Skip is a folder of the caller's own that enters none either, should it lie there.
 	Skip string
 	// AllFilters stores every file that has a clean filter in its filtered form, as checkpoints
@@ -69,7 +71,7 @@ func create(ctx context.Context, cfg Config) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	a := about{Kind: cfg.Kind}
+	a := about{Kind: cfg.Kind, Links: cfg.Links}
 	if cfg.Repo != nil {
 		a.Root, a.Repo, a.Busy = cfg.Repo.Root, &cfg.Repo.Place, underWay(cfg.Repo.GitDir)
 		if info, err := os.Stat(reflogOf(cfg.Repo.GitDir)); err == nil && cfg.Kind == Shared {

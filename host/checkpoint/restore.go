@@ -176,8 +176,10 @@ func (sc *scan) write(ctx context.Context, edits git.Edits) error {
 	if _, err := sc.rawThere().Feed(ctx, plain, checkOut...); err != nil {
 		return err
 	}
-	_, err = sc.nativeThere().Feed(ctx, filtered, checkOut...)
-	return err
+	if _, err := sc.nativeThere().Feed(ctx, filtered, checkOut...); err != nil {
+		return err
+	}
+	return sc.turnLinks(plain)
 }
 
 // unlockFolders makes the read-only folders on the way to the edits writable, until relock is called.

@@ -182,6 +182,7 @@ func (sc *scan) review(ctx context.Context) (git.Entries, error) {
 		return nil, err
 	}
 	corrections, err := sc.rewritten(ctx, edits)
+	corrections = append(corrections, sc.turnedLinks(edits)...)
 	sc.ignored = nil
 	for _, e := range edits {
 		if ignored[e.Path] && sc.isIgnoredWork(e.Path) {

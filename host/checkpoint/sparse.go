@@ -14,7 +14,7 @@ func (sc *scan) absentEntries(ctx context.Context) (git.Entries, error) {
 	deleted := sc.deleted.ByPath()
 	var outside git.Entries
 	for _, e := range sc.tracked {
-		if !e.Skipped() || !e.IsBlob() {
+		if !sc.isOutsideCone(e) || !e.IsBlob() {
 			continue
 		}
 		known, isKnown := deleted[e.Path]
@@ -53,7 +53,7 @@ func (sc *scan) sweptOut(ctx context.Context, missing map[string]git.Edit) (map[
 	for name := range missing {
 		for dir := range files.Parents(name) {
 			if _, known := outside[dir]; !known {
-				outside[dir] = slices.ContainsFunc(sc.tracked.Below(dir), git.Entry.Skipped) && !files.Exists(sc.onDisk(dir))
+				outside[dir] = slices.ContainsFunc(sc.tracked.Below(dir), sc.isOutsideCone) && !files.Exists(sc.onDisk(dir))
 			}
 			if outside[dir] {
 				names = append(names, name)

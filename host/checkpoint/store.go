@@ -74,6 +74,8 @@ type about struct {
 	Reflog     int64      `json:"reflog,omitempty"`     // how much of HEAD's is the user's own past
 	Sparse     bool       `json:"sparse,omitempty"`
 	Converts   bool       `json:"converts,omitempty"` // git may write a file otherwise than it stores it
+
+	Links map[string]Link `json:"links,omitempty"`
 }
 
 // Progress is how far a store has got.

@@ -11,8 +11,8 @@ import (
 	"example.com/runhost/host/git"
 )
 
-// withoutPrivate takes the edits of a commit to be made of tree and parents. It drops those of included files, and
-// takes the user's uncommitted changes out of the others. It also returns the files in which that was not possible.
+// withoutPrivate takes the edits of a commit to be made of tree and parents. It drops those of included files and
+// turned links, and takes the user's uncommitted changes out of the others. It also returns the files in which that was not possible.
 func (d *delivery) withoutPrivate(ctx context.Context, tree string, edits git.Edits, parents ...string) (kept git.Edits, carried []string, err error) {
 	if err := d.followRenames(ctx, tree, edits); err != nil {
 		return nil, nil, err
@@ -22,7 +22,9 @@ func (d *delivery) withoutPrivate(ctx context.Context, tree string, edits git.Ed
 		return nil, nil, err
 	}
 	for _, e := range edits {
-		if d.excludes(e.Path) {
+		if turned, err := d.isTurnedLink(ctx, e); err != nil {
+			return nil, nil, err
+		} else if turned || d.excludes(e.Path) {
 			continue
 		}
 		if draft, isDraft := d.drafts[e.Path]; isDraft && !inherited[draft.Path] {
@@ -40,6 +42,16 @@ func (d *delivery) withoutPrivate(ctx context.Context, tree string, edits git.Ed
 		kept = append(kept, e)
 	}
 	return kept, carried, nil
+}
+
+// isTurnedLink reports whether an edit gives a link the target that it has only in the workspace.
+func (d *delivery) isTurnedLink(ctx context.Context, e git.Edit) (bool, error) {
+	link, ok := d.store.Links[e.Path]
+	if !ok || e.New.Mode != git.SymlinkMode {
+		return false, nil
+	}
+	target, err := d.git.Text(ctx, "cat-file", "blob", e.New.ID)
+	return target == link.OnDisk, err
 }
 
 // draftsIn finds the drafts of edited files that one of the commits has already, as when the user has

@@ -42,7 +42,7 @@ func (l *Lease) Resolved() config.Resolved {
 // announce journals the Start of the nth Attempt.
 func (l *Lease) announce(n int, task string, options protocol.Options) error {
 	l.start = protocol.Start{
-		Spec:    protocol.Spec{AttemptID: fmt.Sprintf("%s/%d", l.Run.ID, n), Task: task},
+		Spec:    protocol.Spec{AttemptID: fmt.Sprintf("%s/%d", l.Run.ID, n), Task: l.reword(task)},
 		Options: &options,
 	}
 	writer, err := journal.OpenWriter(l.Run.Dir)
@@ -51,6 +51,9 @@ func (l *Lease) announce(n int, task string, options protocol.Options) error {
 	}
 	return errors.Join(protocol.NewWriter(writer.Stream()).Write(l.start), writer.Close())
 }
+
+// reword makes the user's words point to the workspace, where they name the user's folder.
+func (l *Lease) reword(text string) string { return l.Workspace.Reword(text, l.launch.Dir, l.Run.env) }
 
 // Supervise runs the Attempt in this process, and returns the run's last state. Cancelling ctx
 // stops the run. However it ends, the patch and the reports are written before the lock is let go.
@@ -110,7 +113,7 @@ func (l *Lease) host(ctx context.Context) error {
 	over := make(chan struct{})
 	var relaying sync.WaitGroup
 	relaying.Go(func() {
-		r := relay{dir: l.Run.Path(controlDir), start: l.start, journal: writer.Stream(), host: send}
+		r := relay{dir: l.Run.Path(controlDir), start: l.start, journal: writer.Stream(), host: send, reword: l.reword}
 		if err := r.run(ctx, over); err != nil {
 			send.CloseWithError(err)
 		}

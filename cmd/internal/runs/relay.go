@@ -68,6 +68,7 @@ type relay struct {
 	dir           string
 	start         protocol.Start
 	journal, host io.Writer
+	reword        func(guidance string) string
 	sequence      int64 // of the last envelope
 }
 
@@ -113,6 +114,7 @@ func (r *relay) forward() (cancelled bool, err error) {
 		if os.Rename(path, fmt.Sprint(path, sentSuffix, in.Sequence)) != nil {
 			continue
 		}
+		in.Action.Message = r.reword(in.Action.Message)
 		if err := r.send(in); err != nil || in.Action.Kind == protocol.Cancel {
 			return true, err
 		}

@@ -44,16 +44,6 @@ func (b *builder) copyProject(ctx context.Context, tops, ignored []string) ([]st
 	})
 }
 
-// checkLink notes a symbolic link that dangles in the workspace, or through which an agent could write outside it.
-func (b *builder) checkLink(name string) {
-	target, err := os.Readlink(filepath.Join(b.w.Source, name))
-	leadsTo := path.Join(path.Dir(name), filepath.ToSlash(target))
-	leadsOut := err == nil && (filepath.IsAbs(target) || !filepath.IsLocal(leadsTo) && !files.Below(leadsTo, b.w.Included))
-	if leadsOut && !slices.Contains(b.w.LeftOut, Omission{Path: name, Reason: reasonLink}) {
-		b.w.leaveOut(reasonLink, name)
-	}
-}
-
 // ignoredInNested returns what the repository at dir ignores, relative to the source.
 func (b *builder) ignoredInNested(ctx context.Context, dir string) ([]string, error) {
 	repo, err := git.Open(ctx, filepath.Join(b.w.Source, dir), b.env)

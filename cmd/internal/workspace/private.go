@@ -23,6 +23,9 @@ type builder struct {
 	w   *Workspace
 	git git.Git // tied to no repository
 	env []string
+
+	repositories []*private // those that it has made
+	links        []string   // the symbolic links that it has met
 }
 
 // private is a repository of the workspace: the top one, or that of a submodule.
@@ -46,6 +49,7 @@ func (b *builder) newPrivate(ctx context.Context, from *git.Repo, name string) (
 	}
 	p := &private{Repo: place.Open(b.git), builder: b, from: from, name: name, refs: git.Listing{Refs: git.Refs{}}}
 	p.Git = p.Git.WithObjects(borrowed).Unattended()
+	b.repositories = append(b.repositories, p)
 	if err := errors.Join(os.MkdirAll(root, 0o777), os.MkdirAll(borrowed, 0o777)); err != nil {
 		return nil, err
 	}

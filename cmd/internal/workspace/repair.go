@@ -52,9 +52,14 @@ func (w Workspace) repair(ctx context.Context, env []string) error {
 		return err
 	}
 	if !gone {
-		return p.reindex(ctx, last.Last.Head, last.Files, store.Git())
+		err = p.reindex(ctx, last.Last.Head, last.Files, store.Git())
+	} else {
+		err = p.refill(ctx, last.Last.Head)
 	}
-	if err := p.refill(ctx, last.Last.Head); err != nil {
+	if err != nil {
+		return err
+	}
+	if err := p.turnLinks(ctx, store); err != nil || !gone {
 		return err
 	}
 	return store.Restore(ctx, last.Last.Commit)

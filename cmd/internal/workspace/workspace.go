@@ -91,13 +91,14 @@ func Isolate(ctx context.Context, cfg Config) (Workspace, error) {
 
 func (w *Workspace) build(ctx context.Context, src *source, cfg Config) (err error) {
 	watched := src.repo
+	b := &builder{w: w, git: src.git, env: cfg.Env}
 	if w.Isolation != None {
-		b := &builder{w: w, git: src.git, env: cfg.Env}
 		if watched, err = b.fill(ctx, src); err != nil {
 			return err
 		}
 	}
 	storeConfig := w.storeConfig(watched, cfg.Env)
+	storeConfig.Links = b.linksToTurn()
 	if cfg.Clone {
 		storeConfig.Kind, storeConfig.AllFilters = checkpoint.Private, true
 	}
@@ -110,6 +111,9 @@ func (w *Workspace) build(ctx context.Context, src *source, cfg Config) (err err
 		return err
 	}
 	w.Base = base.Checkpoint
+	if err := b.turnLinks(ctx, store); err != nil {
+		return err
+	}
 	return w.markOwner()
 }
 
