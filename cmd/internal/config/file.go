@@ -45,6 +45,15 @@ type fallbackKeys struct {
 	Model    option.Opt[string] `key:"paidFallbackModel" class:"spends" default:"qwen/qwen3.7-max" does:"pays for %q" help:"The paid fallback's model."`
 }
 
+// paid returns the paid fallback's provider and model. A blank stands for the default.
+func (k *fallbackKeys) paid() (provider, model string) {
+	values := map[option.Value]string{}
+	for _, o := range option.Of(k) {
+		values[o.Value] = cmp.Or(strings.TrimSpace(o.Value.String()), o.Default)
+	}
+	return values[&k.Provider], values[&k.Model]
+}
+
 func newSettings() settings { return settings{shellAgents: make(map[string]ShellAgent)} }
 
 // options lists those that are keys of the file.

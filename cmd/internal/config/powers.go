@@ -8,6 +8,9 @@ import (
 
 	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/cmd/internal/workspace"
+	"example.com/runhost/harness"
+	"example.com/runhost/harness/builtin"
+	"example.com/runhost/protocol"
 )
 
 // powers lists what the file would run, hand to an agent, or risk, the gravest first. A tracked file
@@ -30,14 +33,15 @@ func (s *settings) powers() []string {
 
 // isSafeChoice knows the options of which only some values need trust.
 func (s *settings) isSafeChoice(o option.Option) bool {
-	switch o.Name {
-	case "agent":
-		return agentOf(s.defaults) != pi
-	case "subscription_agents":
-		return len(names(s.defaults.SubscriptionAgents.Value)) > 0
-	case "isolation":
-		return s.defaults.Isolation.Value != string(workspace.None)
+	switch d := &s.defaults; o.Value {
+	case &d.Agent:
+		return builtin.Registry().Describe(protocol.Candidate{Agent: agentOf(*d)}).Payment != harness.ByKey
+	case &d.SubscriptionAgents:
+		return len(names(d.SubscriptionAgents.Value)) > 0
+	case &d.Isolation:
+		return d.Isolation.Value != string(workspace.None)
+	case &d.EffortModel, &s.fallback.Provider, &s.fallback.Model: // a blank stands for the default
+		return strings.TrimSpace(o.Value.String()) == ""
 	}
-	// For these keys a blank stands for the default.
-	return slices.Contains([]string{"effortModel", "paidFallbackProvider", "paidFallbackModel"}, o.Key) && strings.TrimSpace(o.Value.String()) == ""
+	return false
 }

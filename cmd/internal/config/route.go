@@ -16,9 +16,6 @@ const (
 	auto    = "auto"
 	generic = option.GenericAgent
 	pi      = "pi"
-
-	defaultPaidProvider = "openrouter"
-	defaultPaidModel    = "qwen/qwen3.7-max"
 )
 
 var (
@@ -76,8 +73,7 @@ func (s *settings) candidate(r option.Request, agent string) protocol.Candidate 
 		return c
 	}
 
-	paidProvider := cmp.Or(strings.TrimSpace(s.fallback.Provider.Value), defaultPaidProvider)
-	paidModel := cmp.Or(strings.TrimSpace(s.fallback.Model.Value), defaultPaidModel)
+	paidProvider, paidModel := s.fallback.paid()
 	c.Provider = strings.TrimSpace(r.Provider.Value)
 	vendor, _, _ := strings.Cut(paidModel, "/")
 	switch {

@@ -52,6 +52,9 @@ func TestOnlyATrackedConfigWithPowersNeedsTrust(t *testing.T) {
 		`{"paidFallbackModel": "dear"}`:       `pays for "dear"`,
 		`{"effortModel": "cheap"}`:            `prices work as "cheap"`,
 		`{"allowExtraUsage": true}`:           `past a subscription's limit`,
+		`{"include": [" "]}`:                  `include copies " "`,
+		`{"env": [" "]}`:                      `env passes " "`,
+		`{"setup": "\u00a0"}`:                 `setup runs "\u00a0"`,
 		`{"isolation": "none"}`:               `your own files`,
 	} {
 		p.write(configFile, text)

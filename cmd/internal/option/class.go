@@ -52,7 +52,7 @@ func (o Option) Powers() (powers []string) {
 		return []string{o.Key + " " + does}
 	}
 	for _, text := range o.Texts() {
-		if strings.TrimSpace(*text) != "" {
+		if *text != "" || o.Value.Type() == "list" { // white space can name a file or a program
 			powers = append(powers, o.Key+" "+fmt.Sprintf(does, *text))
 		}
 	}
