@@ -33,6 +33,7 @@ type RouteAttempted struct {
 	Billed   bool   `json:"billed,omitempty"`  // its use is paid for by the token
 	Payer    string `json:"payer,omitempty"`   // the login or the key's name, never its value
 	ResetsAt Time   `json:"resetsAt,omitzero"` // when a limit lifts
+	PaidCap  bool   `json:"paidCap,omitempty"` // the limit is the budget's cap on billed spend
 }
 
 // Launched is the outcome of a candidate that started.

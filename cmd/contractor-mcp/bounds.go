@@ -50,7 +50,17 @@ func (b bounds) describe() string {
 // checkArguments refuses what would get round the bounds. The config file may still say it: that is the user's.
 func (b bounds) checkArguments(options []option.Option) error {
 	for _, o := range options {
-		if err := b.checkClass(o); err != nil && o.Departs() && !overcharges(o) {
+		err := b.checkClass(o)
+		if err == nil || !o.Departs() {
+			continue
+		}
+		switch o.Name {
+		case option.Name("fallback_cost"):
+			err = checkFloor(o, budget.DefaultFallbackCost)
+		case option.Name("fallback_tokens"):
+			err = checkFloor[int64](o, budget.DefaultFallbackTokens)
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -73,15 +83,12 @@ func (b bounds) checkClass(o option.Option) error {
 	return nil
 }
 
-// overcharges reports whether o is a fallback charge at or above the default, which only ends a run sooner.
-func overcharges(o option.Option) bool {
-	switch o.Name {
-	case "fallback_cost":
-		return o.Value.(*option.Opt[protocol.Money]).Value >= budget.DefaultFallbackCost
-	case "fallback_tokens":
-		return o.Value.(*option.Opt[int64]).Value >= budget.DefaultFallbackTokens
+// checkFloor lets a fallback charge pass if it is at or above the default, since that only ends a run sooner.
+func checkFloor[N protocol.Money | int64](o option.Option, floor N) error {
+	if o.Value.(*option.Opt[N]).Value >= floor {
+		return nil
 	}
-	return false
+	return option.Errorf("%s below %v could get round this server's bound on budgets; raise it, or leave it out", o.Name, floor)
 }
 
 // ceiling returns the highest hard limit that a run in unit may have.

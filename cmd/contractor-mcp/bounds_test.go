@@ -31,6 +31,8 @@ func TestMaxBudgetBoundsTheHardLimit(t *testing.T) {
 	} {
 		c.refuses("run", job("worker", changes), "leave it out")
 	}
+	c.refuses("run", job("worker", args{"fallback_cost": 0.09}), "fallback_cost below $0.10")
+	c.refuses("run", job("worker", args{"fallback_tokens": 9999}), "fallback_tokens below 10000")
 	c.refuses("validate", args{"agents": "generic", "real": true, "budget": 4}, "--max-budget")
 	d.wantRuns(0)
 
@@ -181,4 +183,12 @@ func TestOptionsAreSpelledAsArgumentsAndValuesStayAsGiven(t *testing.T) {
 	c.refuses("run", job("worker", args{"task": nil, "task_file": "--dry-run"}), "/--dry-run: ")
 	out := c.call("run", job("worker", args{"dry_run": true, "provider": "x", "fallback_cost": 1, "effort_model": "gpt-5.4", "args": []string{}}))
 	wantText(t, out.Get("notices"), `"provider has no effect`)
+}
+
+func TestARunAtItsPaidCapNamesTheArgumentThatRaisesIt(t *testing.T) {
+	c := newDesk(t).connect()
+	out := c.call("run", job("worker", args{"max_paid_usd": 0, "background": false}), "status", "blocked")
+	if next := out.Get("next").Str; !strings.Contains(next, "max_paid_usd") {
+		t.Errorf("the next step is %q", next)
+	}
 }

@@ -108,6 +108,9 @@ func next(s journal.State) string {
 		return "Go on with contractor_continue or contractor_steer, or end it with contractor_stop."
 	case s.Status == journal.StatusWaiting:
 		return "It goes on by itself; contractor_continue tries again now."
+	case s.AtPaidCap() && !s.WorkspaceRemoved:
+		return option.Spelling(option.AsJSON).Sprintf("Read contractor_report. If the user agrees to pay more, contractor_resume goes on with a higher %s.",
+			option.Name("max_paid_usd"))
 	case s.CutShort() && !s.WorkspaceRemoved:
 		return "Read contractor_report. contractor_resume goes on, and contractor_apply brings any work so far into the folder."
 	case s.HasChanges() && !s.InFolder():

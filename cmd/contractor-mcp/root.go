@@ -85,7 +85,7 @@ func (r root) confineFiles(options []option.Option, caller config.Caller) error 
 			continue
 		}
 		for _, path := range o.Texts() {
-			isTask := o.Name == "task_file"
+			isTask := o.Name == option.Name("task_file")
 			if isTask && *path == "-" {
 				continue // it is refused later, in better words
 			}
@@ -93,7 +93,7 @@ func (r root) confineFiles(options []option.Option, caller config.Caller) error 
 			if err != nil {
 				return option.Errorf("%s: %w", o.Name, err)
 			}
-			if o.Name != "include" { // the copy goes where the name says, not where its links lead
+			if o.Name != option.Name("include") { // the copy goes where the name says, not where its links lead
 				*path = confined
 			}
 			// Reading a pipe could block for ever, and /dev/stdin is the client's connection.

@@ -104,6 +104,12 @@ func (s State) CutShort() bool {
 	return slices.Contains([]protocol.Status{StatusLost, protocol.StatusStopped, protocol.StatusBlocked, protocol.StatusFailed}, s.Status)
 }
 
+// AtPaidCap reports whether the run has ended for want of an agent that its cap on billed spend allows.
+func (s State) AtPaidCap() bool {
+	return (s.Status == protocol.StatusBlocked || s.Status == protocol.StatusOverage) && s.Plan.PaidCapReached(s.Spend) &&
+		slices.ContainsFunc(s.RouteAttempts, func(a RouteAttempt) bool { return a.PaidCap })
+}
+
 // HasChanges reports whether the run has a patch that is not empty, or work that is not in a patch yet.
 func (s State) HasChanges() bool {
 	return s.Patch != nil && s.Patch.FileCount > 0 || s.PatchDue && s.Last != nil

@@ -48,7 +48,7 @@ func TestEachFrontEndSpellsAnOptionAndNoneTouchesAValue(t *testing.T) {
 }
 
 // The compiler cannot tell a misspelled name from a good one.
-func TestEveryNameInAMessageIsThatOfAnOptionOrAnArgument(t *testing.T) {
+func TestEveryNameInTheCodeIsThatOfAnOptionOrAnArgument(t *testing.T) {
 	t.Parallel()
 	cmd := os.DirFS("../..")
 	var source strings.Builder

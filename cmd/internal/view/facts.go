@@ -9,6 +9,7 @@ import (
 
 	"example.com/runhost/cmd/internal/deliver"
 	"example.com/runhost/cmd/internal/journal"
+	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/cmd/internal/workspace"
 	"example.com/runhost/host/git"
 	"example.com/runhost/protocol"
@@ -258,6 +259,7 @@ func nextSteps(s journal.State) []Fact {
 	add(changed, "Read the diff", "diff")
 	add(changed && inFolder || len(s.Applied) > 0, "Undo the changes", "apply", "--reverse")
 	add(s.CutShort() && !s.WorkspaceRemoved, "Resume the run", "resume")
+	add(s.AtPaidCap() && !s.WorkspaceRemoved, "Raise the paid cap", "resume", option.Name("max_paid_usd").String(), "DOLLARS")
 	return steps
 }
 

@@ -67,7 +67,7 @@ type Result struct {
 // The reasons for which the budget ends a turn.
 var (
 	ErrHardLimit = errors.New("the budget's hard limit was reached")
-	ErrPaidCap   = harness.Errorf(harness.Limit, "the cap on billed spend is reached; raise maxPaidUsd to go on paying")
+	ErrPaidCap   = harness.Errorf(harness.Limit, "the cap on billed spend is reached (the budget's maxPaidUsd)")
 )
 
 // ErrPromptTooLarge says that a parent was not prompted, since even the least that a cycle has to tell is more than it takes.

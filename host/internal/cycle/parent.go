@@ -72,8 +72,8 @@ func (l *loop) forget(step route.Step, conversation string, err error) {
 
 // giveWay records why a candidate cannot work now.
 func (l *loop) giveWay(step route.Step, err error) {
-	cause := harness.Classify(err)
-	if paidOut := errors.Is(err, ErrPaidCap); paidOut || errors.Is(err, ErrPromptTooLarge) {
+	cause, paidOut := harness.Classify(err), errors.Is(err, ErrPaidCap)
+	if paidOut || errors.Is(err, ErrPromptTooLarge) {
 		l.paidOut = l.paidOut || paidOut
 		l.Route.Retire(step.Index, err.Error())
 	} else {
@@ -81,7 +81,7 @@ func (l *loop) giveWay(step route.Step, err error) {
 	}
 	l.Report(protocol.RouteAttempted{
 		Agent: step.Candidate.Agent, Model: step.Candidate.Model,
-		Outcome: string(cause.Class), Message: err.Error(), ResetsAt: protocol.Time{Time: cause.ResetsAt},
+		Outcome: string(cause.Class), Message: err.Error(), ResetsAt: protocol.Time{Time: cause.ResetsAt}, PaidCap: paidOut,
 	})
 }
 
