@@ -44,7 +44,7 @@ type attempt struct {
 func newAttempt(cfg Config, start protocol.Start, launcher proc.Launcher, out io.Writer) (*attempt, error) {
 	a := &attempt{
 		cfg: cfg, spec: start.Spec,
-		launcher: launcher, mask: newMasker(cfg), urgency: newUrgency(),
+		launcher: launcher, mask: secret.New(cfg.Env, cfg.Secrets...), urgency: newUrgency(),
 		inbox: make(chan func(), 256), over: make(chan struct{}),
 		checkpointed: make(chan struct{}, 1), parent: newSeat(inTransit),
 	}

@@ -133,6 +133,9 @@ func (d *director) shell(ctx context.Context, script string, timeout time.Durati
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("stopped at its time limit of %s", timeout))
 	defer cancel()
 	tail, exit, err := a.launcher.RunCombined(ctx, proc.Command{Argv: proc.Shell(script), Dir: a.cfg.Dir, Env: a.policy.env.Agent(nil, nil)})
+	if script == a.options.Setup { // it may have fetched an .env file
+		a.gatherSecrets(ctx)
+	}
 	switch {
 	case err != nil:
 		complaint = cmp.Or(context.Cause(ctx), err).Error()

@@ -18,6 +18,7 @@ import (
 
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/proc"
+	"example.com/runhost/harness/secret"
 	"example.com/runhost/host/files"
 	"example.com/runhost/host/git"
 	"example.com/runhost/protocol"
@@ -38,6 +39,10 @@ type Config struct {
 	Checkpoints string
 	// Repair makes the repository of such a Dir anew, once an agent has destroyed it. If it is nil, the Attempt ends instead.
 	Repair func(context.Context) error
+
+	// Gather returns the secrets to mask. It is called at the start, and again after the setup command.
+	// If it is nil, they are those of Env, and of the .env files and the remotes of Dir.
+	Gather func(context.Context) *secret.Masker
 
 	Log           io.Writer // gets the masked log; nil discards it
 	KeepLogs      bool      // keep each cycle's prompt and raw output in StateDir
@@ -77,6 +82,7 @@ func Run(ctx context.Context, cfg Config, in io.Reader, out io.Writer) error {
 	if err != nil {
 		return err
 	}
+	a.gatherSecrets(ctx)
 	go a.readInput(frames)
 	return a.run(ctx)
 }

@@ -1,24 +1,29 @@
 package host
 
 import (
+	"cmp"
+	"context"
 	"encoding/json"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"sync"
 
-	"example.com/runhost/harness"
 	"example.com/runhost/harness/secret"
+	"example.com/runhost/host/git"
+	"example.com/runhost/internal/gather"
 	"example.com/runhost/protocol"
 )
 
-func newMasker(cfg Config) *secret.Masker {
-	variables := slices.Clone(cfg.Env)
-	for _, h := range cfg.Registry {
-		if configured, ok := h.(harness.Configured); ok {
-			variables = append(variables, configured.Variables()...)
-		}
+// gatherSecrets adds to the mask all that the agents can have been given by now.
+func (a *attempt) gatherSecrets(ctx context.Context) {
+	if a.cfg.Gather != nil {
+		a.mask.Add(a.cfg.Gather(ctx))
+		return
 	}
-	return secret.New(variables, cfg.Secrets...)
+	top := cmp.Or(git.NearestTop(a.cfg.Dir), a.cfg.Dir)
+	start, _ := filepath.Rel(top, a.cfg.Dir) // both are absolute
+	a.mask.Add(gather.Variables(a.cfg.Env, a.policy.env.Pass, a.cfg.Registry), gather.Folder(ctx, top, a.cfg.Env, nil, filepath.ToSlash(start)))
 }
 
 // spared lists the fields that redact leaves alone, as Type.Field. Every other string is masked, so a

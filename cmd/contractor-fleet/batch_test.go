@@ -196,15 +196,25 @@ func TestAWorkersSecretsStayOnIt(t *testing.T) {
 	s.submit([]line{
 		{"repo": s.repo(`work; spend 1`), "setup": `echo "$NAMED_TOKEN/$OTHER_TOKEN/$CONTRACTOR_STORE/"; false`},
 		{"repo": s.repo(`cp deps/token leak.txt; spend 1`), "setup": `mkdir deps; echo "$NAMED_TOKEN" >deps/token`, "id": "leak"},
+		{"repo": s.repo(`[ -e leak.txt ] && rm leak.txt || cp deps/token leak.txt; work; spend 1`), "setup": `mkdir deps; echo "$NAMED_TOKEN" >deps/token`,
+			"id": "mended", "budget": 2},
 	})
 	m := harnesstest.NewMachine(t)
 	m.Setenv("NAMED_TOKEN", secret)
 	m.Setenv("OTHER_TOKEN", "made-up-other-token")
 	s.workerOn(m, "--env=NAMED_TOKEN")
-	wantText(t, s.end().Jobs[0].Message, "[masked]///")
-	// A patch is never masked, so no report may quote one that holds a secret.
-	if found := s.Sh(strings.TrimPrefix(s.store, "file://"), "cd */* && grep -rl "+secret+" ."); found != "./leak/1/changes.patch" {
+	jobs := s.end().Jobs
+	wantText(t, jobs[0].Message, "[masked]///")
+	wantText(t, string(jobs[1].Status)+": "+jobs[1].Message, "failed: leak.txt holds the value of NAMED_TOKEN")
+	s.wantWork(jobs[2], "cycle 1", "cycle 2")
+	// A bundle is compressed, so grep would not see into it.
+	if found := s.Sh(strings.TrimPrefix(s.store, "file://"), "cd */*; grep -rl "+secret+" .; find leak mended -name '*.bundle'"); found != "" {
 		t.Errorf("the secret is in %s", found)
+	}
+	out := s.Dir()
+	_, complaint, _ := s.try("fetch", s.id, "--out", out)
+	if fetched := s.Sh(out, "ls leak"); !strings.Contains(fetched, "report.md") || strings.Contains(fetched, "changes.patch") {
+		t.Errorf("fetch brought %q, and said %q", fetched, complaint)
 	}
 }
 

@@ -18,6 +18,7 @@ type bounds struct {
 	maxRuns        option.Opt[int]
 	root           root
 	noCommands     bool
+	passEnv        []string // the variables that a call may name, beside the config's
 }
 
 func (b bounds) limitSpend() bool { return b.maxBudget.IsSet || b.maxTokenBudget.IsSet }
@@ -34,6 +35,7 @@ func (b bounds) describe() string {
 	add(b.maxTokenBudget.IsSet, "a run's token_budget is at most %d", b.maxTokenBudget.Value)
 	add(b.maxRuns.IsSet, "at most %d runs are live at once", b.maxRuns.Value)
 	add(b.root != "", "every path lies in %s", b.root)
+	add(len(b.passEnv) > 0, "env may name %s", strings.Join(b.passEnv, ", "))
 	var refused []string
 	for _, o := range new(option.Request).Options() {
 		if (bounds{noCommands: b.noCommands}).checkClass(o) != nil {

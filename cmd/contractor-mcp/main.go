@@ -27,6 +27,8 @@ The flags bound what a model may ask for:
   --max-runs N               how many runs may be live at once
   --root DIR                 the folder that every path must lie in
   --no-commands              refuse the arguments that could run a program
+  --env NAME                 a variable that a call may hand its agent, beside
+                             those of the config; repeat it for more
 
   --version                  print the release
 
@@ -70,6 +72,7 @@ func parseFlags(args []string) (b bounds, showVersion bool, err error) {
 		b.root, err = openRoot(dir, os.Environ())
 		return err
 	})
+	flags.Func("env", "", b.allowEnv)
 	flags.BoolVar(&b.noCommands, "no-commands", false, "")
 	flags.BoolVar(&showVersion, "version", false, "")
 	if err = flags.Parse(args); err == nil && flags.NArg() > 0 {

@@ -25,7 +25,7 @@ func (s *server) addResultTools() {
 	add(s, tool{
 		name: "contractor_diff", title: "Read a run's changes", readOnly: true,
 		description: `Return what a run's agent has changed, as a list of files and a git patch, without touching the user's folder. ` +
-			`The text is for reading: to bring the changes in, use contractor_apply.`,
+			`The text is for reading, with secrets masked: to bring the changes in, use contractor_apply.`,
 	}, s.diff)
 	add(s, tool{
 		name: "contractor_apply", title: "Apply a run's changes", destructive: true, idempotent: true,
@@ -81,7 +81,8 @@ func (s *server) report(ctx context.Context, _ *mcp.CallToolRequest, in reportIn
 		return reportOutput{}, err
 	}
 	text := window{offset: in.Offset.Value}
-	err = cmp.Or(run.Report(ctx, &text), text.checkOffset())
+	masked := run.Secrets(ctx).Writer(&text) // before the cut, which could split a secret
+	err = cmp.Or(run.Report(ctx, masked), masked.Close(), text.checkOffset())
 	return reportOutput{text.page(run.ID, run.Path(runs.ReportFile)), run.Path(runs.HTMLReportFile)}, err
 }
 
@@ -120,7 +121,7 @@ func (s *server) diff(ctx context.Context, _ *mcp.CallToolRequest, in diffInput)
 	}
 	text := window{offset: in.Offset.Value}
 	if !in.Stat.Value {
-		err = cmp.Or(run.Diff(ctx, &text, in.selection()), text.checkOffset())
+		err = cmp.Or(run.MaskedDiff(ctx, &text, in.selection()), text.checkOffset())
 	}
 	state, stateErr := run.State()
 	return diffOutput{text.page(run.ID, patchPath(run, state, in.selection())), listFiles(files)}, cmp.Or(err, stateErr)

@@ -84,6 +84,9 @@ func (s *server) validate(ctx context.Context, call *mcp.CallToolRequest, in val
 	if err != nil {
 		return validate.Summary{}, err
 	}
+	if err := s.checkEnv(ctx, request, caller); err != nil {
+		return validate.Summary{}, err
+	}
 	tell := progressOf(ctx, call)
 	return validate.Run(ctx, validate.Options{
 		Request: request, Agents: in.Agents.Value, Real: in.Real.Value,

@@ -77,6 +77,9 @@ func (s *server) run(ctx context.Context, call *mcp.CallToolRequest, in runInput
 	if err != nil {
 		return runOutput{}, err
 	}
+	if err := s.checkEnv(ctx, request, caller); err != nil {
+		return runOutput{}, err
+	}
 	resolved, err := config.Resolve(ctx, request, caller)
 	if err != nil {
 		return runOutput{}, err

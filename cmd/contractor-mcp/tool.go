@@ -16,6 +16,7 @@ import (
 	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/cmd/internal/view"
 	"example.com/runhost/harness/clip"
+	"example.com/runhost/harness/secret"
 	"example.com/runhost/protocol"
 )
 
@@ -50,28 +51,30 @@ func add[In, Out any](s *server, t tool, handle func(context.Context, *mcp.CallT
 
 		var in In
 		if err := decode(call.Params.Arguments, argumentsOf(&in)); err != nil {
-			return s.refusal(err), nil
+			return s.refusal(err, s.secretsFor(ctx, nil)), nil
 		}
 		out, err := handle(ctx, call, in)
+		mask := s.secretsFor(ctx, in)
 		if err != nil {
-			return s.refusal(err), nil
+			return s.refusal(err, mask), nil
 		}
-		return result(out)
+		return result(out, mask)
 	})
 }
 
-func result(out any) (*mcp.CallToolResult, error) {
+func result(out any, mask *secret.Masker) (*mcp.CallToolResult, error) {
 	structured, err := json.Marshal(out)
+	structured = mask.JSON(structured)
 	text := string(structured)
 	if out, ok := out.(texter); ok {
-		text = out.text()
+		text = mask.Text(out.text())
 	}
 	return &mcp.CallToolResult{StructuredContent: json.RawMessage(structured), Content: []mcp.Content{&mcp.TextContent{Text: text}}}, err
 }
 
 // refusal is a tool error, which the model gets to read and act on.
-func (s *server) refusal(err error) *mcp.CallToolResult {
-	text := clip.Text(view.Sanitize(s.spelling().Message(err)), longestError)
+func (s *server) refusal(err error, mask *secret.Masker) *mcp.CallToolResult {
+	text := clip.Text(view.Sanitize(mask.Text(s.spelling().Message(err))), longestError)
 	return &mcp.CallToolResult{IsError: true, Content: []mcp.Content{&mcp.TextContent{Text: text}}}
 }
 

@@ -244,7 +244,7 @@ func TestLongRepliesComeInPages(t *testing.T) {
 }
 
 func TestLongListsAreCutToFitAReply(t *testing.T) {
-	c := newDesk(t).connect()
+	c := newDesk(t).connect("--env", strings.Join(unsetNames(1000), ","))
 	id := c.finish(`d=$(printf %0200d 0); d=$d/$d/$d; mkdir -p $d; for i in $(seq 50); do echo $i >$d/$i; done; worker`, nil)
 	for tool, arguments := range map[string]args{
 		"diff":  {"stat": true},

@@ -13,7 +13,7 @@ import (
 // JSON masks the secrets in the strings of a JSON value, however they are escaped. Structure,
 // numbers and all other strings keep their bytes. If there is nothing to mask, it returns raw itself.
 func (m *Masker) JSON(raw json.RawMessage) json.RawMessage {
-	if m.empty() || !m.suspect(raw) {
+	if m.Empty() || !m.suspect(raw) {
 		return raw
 	}
 	var out []byte
@@ -38,7 +38,7 @@ func (m *Masker) JSON(raw json.RawMessage) json.RawMessage {
 // escapes that encoders are free to use or not.
 func (m *Masker) suspect(raw []byte) bool {
 	has := func(text string) bool { return bytes.Contains(raw, []byte(text)) }
-	return has(`\u`) || has(`\/`) || slices.ContainsFunc(m.needles, func(n needle) bool {
+	return has(`\u`) || has(`\/`) || slices.ContainsFunc(m.needles(), func(n needle) bool {
 		// A spelling with a backslash may have been escaped once more.
 		return has(n.text) || strings.Contains(n.text, `\`) && has(`\\`)
 	})

@@ -1,104 +1,85 @@
-// Package secret keeps the credentials of an environment out of text, JSON and logs.
+// Package secret keeps credentials out of text, JSON and logs, and finds them in files.
 //
-// A secret is a value of 8 bytes or more whose variable is named like one (key, token, secret,
-// password, credential), or the password in a URL. It is found as it is and as JSON spells it.
+// A [Masker] is a set of secrets, each of which is found as it is and as JSON spells it. It lives only in memory.
 package secret
 
 import (
-	"net/url"
 	"slices"
 	"strings"
+	"sync/atomic"
 )
 
-const (
-	// marker stands in for a secret. It needs no escaping in JSON.
-	marker = "[masked]"
-	// minLength spares values so short that they would match ordinary text.
-	minLength = 8
-)
-
-var secretWords = []string{"KEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL"}
+// marker stands in for a secret. It needs no escaping in JSON.
+const marker = "[masked]"
 
 // A Masker replaces secrets with "[masked]". It is safe for concurrent use. A nil *Masker masks nothing.
 type Masker struct {
-	needles []needle
+	all atomic.Pointer[[]needle] // replaced as a whole, so that readers need no lock
 }
 
 // A needle is one spelling of one secret.
 type needle struct {
-	name        string // of the variable
+	name        string // of the variable or the setting
 	text        string
 	replacement string
+	stock       bool // a default that everybody knows, so no file is blamed for it
 }
 
 // New returns a Masker for the secrets among environ's NAME=value pairs. The variables in
 // also count as named like secrets.
 func New(environ []string, also ...string) *Masker {
-	m := new(Masker)
+	var found finds
 	for _, pair := range environ {
 		name, value, _ := strings.Cut(pair, "=")
-		value = strings.TrimSpace(value)
-		if len(value) >= minLength && (namedLikeSecret(name) || slices.Contains(also, name)) {
-			m.add(name, value, marker)
+		found.variable(name, name, value, namedLikeSecret(name) || slices.Contains(also, name))
+	}
+	return found.masker()
+}
+
+// Given returns a Masker for variables that were chosen for an agent. Among those, a value that looks like a key is a
+// secret under any name.
+func Given(environ []string) *Masker {
+	var found finds
+	for _, pair := range environ {
+		name, value, _ := strings.Cut(pair, "=")
+		found.variable(name, name, value, namedLikeSecret(name) || looksLikeKey(value))
+	}
+	return found.masker()
+}
+
+// Add takes in the secrets of others, and returns m. Streams that are under way mask them from then on.
+func (m *Masker) Add(others ...*Masker) *Masker {
+	for {
+		before := m.all.Load()
+		all := finds(slices.Clone(m.needles()))
+		for _, other := range others {
+			all = append(all, other.needles()...)
 		}
-		for _, password := range urlPasswords(value) {
-			m.addPassword(name, password)
+		if m.all.CompareAndSwap(before, all.masker().all.Load()) {
+			return m
 		}
 	}
-	return m
 }
 
 // Text returns text with every secret masked. Secrets that overlap share one marker.
 func (m *Masker) Text(text string) string {
-	if m.empty() {
+	if m.Empty() {
 		return text
 	}
 	masked, _ := m.mask(text, 0, len(text))
 	return masked
 }
 
-func (m *Masker) empty() bool { return m == nil || len(m.needles) == 0 }
+// Empty reports whether m has no secret.
+func (m *Masker) Empty() bool { return len(m.needles()) == 0 }
 
-func (m *Masker) add(name, value, replacement string) {
-	for _, text := range spellings(value) {
-		if n := (needle{name, text, replacement}); !slices.Contains(m.needles, n) {
-			m.needles = append(m.needles, n)
+func (m *Masker) needles() []needle {
+	if m != nil {
+		if all := m.all.Load(); all != nil {
+			return *all
 		}
 	}
-}
-
-// addPassword masks a short password only where it stands in a URL.
-func (m *Masker) addPassword(name, password string) {
-	if len(password) < minLength {
-		m.add(name, ":"+password+"@", ":"+marker+"@")
-		return
-	}
-	m.add(name, password, marker)
-	if decoded, err := url.PathUnescape(password); err == nil && len(decoded) >= minLength {
-		m.add(name, decoded, marker)
-	}
-}
-
-func namedLikeSecret(name string) bool {
-	name = strings.ToUpper(name)
-	if strings.HasPrefix(name, "GIT_CONFIG_KEY_") { // holds the name of a git setting
-		return false
-	}
-	return slices.ContainsFunc(secretWords, func(word string) bool { return strings.Contains(name, word) })
-}
-
-// urlPasswords returns the password of each scheme://user:password@host in value.
-func urlPasswords(value string) (passwords []string) {
-	for _, authority := range strings.Split(value, "://")[1:] {
-		if end := strings.IndexAny(authority, "/ \t\r\n"); end >= 0 {
-			authority = authority[:end]
-		}
-		userinfo := authority[:max(strings.LastIndexByte(authority, '@'), 0)]
-		if _, password, _ := strings.Cut(userinfo, ":"); password != "" {
-			passwords = append(passwords, password)
-		}
-	}
-	return passwords
+	return nil
 }
 
 // mask returns text[:limit] with the secrets that start there masked. The first hidden bytes lie
@@ -106,8 +87,9 @@ func urlPasswords(value string) (passwords []string) {
 func (m *Masker) mask(text string, hidden, limit int) (masked string, overhang int) {
 	var out strings.Builder
 	done := hidden
+	needles := m.needles()
 	next := make([]int, 0, 16) // where each needle occurs next
-	for _, n := range m.needles {
+	for _, n := range needles {
 		next = append(next, indexFrom(text, n.text, 0))
 	}
 	for {
@@ -116,7 +98,7 @@ func (m *Masker) mask(text string, hidden, limit int) (masked string, overhang i
 			break
 		}
 		i := slices.Index(next, start)
-		n := &m.needles[i]
+		n := &needles[i]
 		if start >= done {
 			out.WriteString(text[done:start])
 			out.WriteString(n.replacement)

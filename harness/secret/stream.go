@@ -1,9 +1,7 @@
 package secret
 
 import (
-	"errors"
 	"io"
-	"slices"
 	"strings"
 )
 
@@ -20,7 +18,7 @@ func (m *Masker) Stream() *Stream { return &Stream{masker: m} }
 
 // Next takes a chunk and returns the text that is now safe to show.
 func (s *Stream) Next(chunk string) string {
-	if s.masker.empty() {
+	if s.masker.Empty() {
 		return chunk
 	}
 	text := s.held + chunk
@@ -43,7 +41,7 @@ func (s *Stream) Flush() string {
 // undecidedFrom returns the start of the longest suffix of text that more input could turn into a secret.
 func (m *Masker) undecidedFrom(text string) int {
 	from := len(text)
-	for _, n := range m.needles {
+	for _, n := range m.needles() {
 		for i := max(len(text)-len(n.text)+1, 0); i < from; i++ {
 			if text[i] == n.text[0] && strings.HasPrefix(n.text, text[i:]) {
 				from = i
@@ -63,7 +61,7 @@ type writer struct {
 }
 
 func (w *writer) Write(p []byte) (int, error) {
-	if w.stream.masker.empty() {
+	if w.stream.masker.Empty() {
 		return w.dst.Write(p)
 	}
 	if err := w.pass(w.stream.Next(string(p))); err != nil {
@@ -80,29 +78,4 @@ func (w *writer) pass(masked string) error {
 	}
 	_, err := io.WriteString(w.dst, masked)
 	return err
-}
-
-// Find returns the sorted names of the variables whose secrets occur in r. If reading fails, it
-// returns those found until then with the error.
-func (m *Masker) Find(r io.Reader) (names []string, err error) {
-	if m.empty() {
-		return nil, nil
-	}
-	var text string
-	chunk := make([]byte, 64<<10)
-	for err == nil {
-		var size int
-		size, err = r.Read(chunk)
-		text = text[m.undecidedFrom(text):] + string(chunk[:size])
-		for _, n := range m.needles {
-			if !slices.Contains(names, n.name) && strings.Contains(text, n.text) {
-				names = append(names, n.name)
-			}
-		}
-	}
-	slices.Sort(names)
-	if errors.Is(err, io.EOF) {
-		return names, nil
-	}
-	return names, err
 }

@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 
 	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/harness"
@@ -23,7 +21,6 @@ type Tools struct {
 	Catalog  []harness.Price
 	Prices   budget.Prices     // the built-in table, with the catalog
 	Origins  map[string]string // for each variable that came from an env file, that file's path
-	Secrets  []string          // those of them whose values look like keys, whatever their names
 	Notices  []error           // on lines of the env files that may not mean what their author thinks
 }
 
@@ -81,20 +78,8 @@ func (t *Tools) loadEnv(files []EnvFile) error {
 	})
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		t.Env = append(t.Env, name+"="+values[name])
-		if looksLikeKey(values[name]) {
-			t.Secrets = append(t.Secrets, name)
-		}
 	}
 	return nil
-}
-
-var longWord = regexp.MustCompile(`[A-Za-z0-9]{12,}`)
-
-// looksLikeKey spares settings such as "production", whose masking would garble logs and raise false alarms.
-func looksLikeKey(value string) bool {
-	return slices.ContainsFunc(longWord.FindAllString(value, -1), func(word string) bool {
-		return strings.ContainsFunc(word, unicode.IsDigit) && strings.ContainsFunc(word, unicode.IsLetter)
-	})
 }
 
 func (l Launch) registry(env []string) (harness.Registry, error) {

@@ -21,6 +21,8 @@ type BranchConfig struct {
 	Checkpoint string
 	// Message describes the last commit, which holds what the agent left uncommitted.
 	Message string
+	// Secrets is what no new commit may hold.
+	Secrets Secrets
 	// Env is the environment from which git's is made.
 	Env []string
 }
@@ -46,7 +48,7 @@ func Branch(ctx context.Context, cfg BranchConfig) (Branched, error) {
 		return Branched{}, err
 	}
 	defer d.close()
-	d.sign = d.settings.Bool("commit.gpgsign")
+	d.sign, d.secrets = d.settings.Bool("commit.gpgsign"), cfg.Secrets
 	ref, err := d.newBranchRef(ctx, cfg.Name)
 	if err != nil {
 		return Branched{}, err
@@ -105,7 +107,7 @@ func (d *delivery) branch(ctx context.Context, cfg BranchConfig) (made Branched,
 			made.Skipped = append(made.Skipped, e.Path)
 		}
 	}
-	return made, nil
+	return made, d.checkSecrets(ctx, cfg.Name, made.Commit, head, r.Head, r.Tree)
 }
 
 // ontoLine returns the agent's head. If that has left the run's line of work, the commits made since are

@@ -27,6 +27,7 @@ type delivery struct {
 	git      git.Git
 	settings git.Settings
 	sign     bool
+	secrets  Secrets
 
 	theirs     git.Refs            // the user's refs, now
 	settled    []string            // commits that are never rewritten: the user's own, and what is on a remote

@@ -28,7 +28,9 @@ type Arrival struct {
 // NewRefs brings the branches and tags among refs that the agent has made into the user's repository.
 // It replaces none of the user's. earlier is what it returned for the same run before; it returns
 // those again, with the new ones. One that it fails on keeps no other from arriving.
-func NewRefs(ctx context.Context, w workspace.Workspace, store *checkpoint.Store, refs git.Refs, earlier []Arrival, env []string) ([]Arrival, error) {
+func NewRefs(ctx context.Context, w workspace.Workspace, store *checkpoint.Store, refs git.Refs, earlier []Arrival,
+	secrets Secrets, env []string,
+) ([]Arrival, error) {
 	if !w.Repository || w.Isolation == workspace.None {
 		return nil, nil
 	}
@@ -46,6 +48,7 @@ func NewRefs(ctx context.Context, w workspace.Workspace, store *checkpoint.Store
 		return earlier, err
 	}
 	defer d.close()
+	d.secrets = secrets
 	return d.arrive(ctx, names, refs, slices.Clone(earlier))
 }
 
@@ -57,11 +60,16 @@ func (d *delivery) arrive(ctx context.Context, names []string, refs git.Refs, ar
 	note := func(name string, err error) {
 		if err != nil && failed == nil {
 			failed = fmt.Errorf("bring %s into %s: %w", name, d.w.Source, err)
+		} else if err != nil {
+			failed = fmt.Errorf("%w; %s stays behind too", failed, name)
 		}
 	}
 	ready, carried := git.Refs{}, map[string][]string{}
 	for _, name := range names {
 		id, drafts, err := d.replayRef(ctx, refs[name])
+		if id != "" && err == nil {
+			err = d.checkSecrets(ctx, name, id, refs[name])
+		}
 		if note(name, err); id != "" && err == nil {
 			ready[name], carried[name] = id, drafts
 		}

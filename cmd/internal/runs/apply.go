@@ -264,7 +264,12 @@ func (a *applier) branch(ctx context.Context) (journal.Record, error) {
 	if a.to.tree == a.base {
 		return nil, nil
 	}
-	if _, err := a.checkpoints(a.run); err != nil {
+	store, err := a.checkpoints(a.run)
+	if err != nil {
+		return nil, err
+	}
+	known, err := a.knownSecrets(ctx, a.run, store)
+	if err != nil {
 		return nil, err
 	}
 	commit, err := a.checkpointAt(a.run, a.to, !a.opts.Cycle.IsSet)
@@ -272,7 +277,8 @@ func (a *applier) branch(ctx context.Context) (journal.Record, error) {
 		return nil, err
 	}
 	made, err := deliver.Branch(ctx, deliver.BranchConfig{
-		Workspace: a.run.Created.Workspace, Name: a.opts.Branch, Checkpoint: commit, Message: commitMessage(a.run), Env: a.env,
+		Workspace: a.run.Created.Workspace, Name: a.opts.Branch, Checkpoint: commit, Env: a.env,
+		Message: commitMessage(a.run.ID, known.Mask.Text(a.run.Task)), Secrets: known,
 	})
 	if err != nil {
 		return nil, err
@@ -299,8 +305,8 @@ func (r *Run) checkpointAt(run journal.Run, to target, final bool) (string, erro
 	return "", option.Errorf("%s is missing or damaged; choose a cycle with %s", r.Path(manifestFile), option.Name("cycle"))
 }
 
-func commitMessage(run journal.Run) string {
+func commitMessage(id, task string) string {
 	const longestSubject = 69
-	subject, _, _ := strings.Cut(strings.TrimSpace(run.Task), "\n")
-	return fmt.Sprintf("%s\n\nWhat the agent of contractor run %s left uncommitted.\n", clip.Text(subject, longestSubject), run.ID)
+	subject, _, _ := strings.Cut(strings.TrimSpace(task), "\n")
+	return fmt.Sprintf("%s\n\nWhat the agent of contractor run %s left uncommitted.\n", clip.Text(subject, longestSubject), id)
 }

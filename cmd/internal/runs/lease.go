@@ -129,7 +129,7 @@ func (l *Lease) hostConfig(log io.Writer) host.Config {
 	ws := l.Workspace
 	cfg := host.Config{
 		Dir: ws.Dir, StateDir: l.Run.Dir, Checkpoints: ws.Store, KeepLogs: true, Lock: l.lock, Log: log,
-		Secrets: l.tools.Secrets, Registry: l.tools.Registry, Prices: l.tools.Catalog,
+		Gather: l.gatherSecrets, Registry: l.tools.Registry, Prices: l.tools.Catalog,
 	}
 	redirected, _ := ws.Redirect(l.tools.Env, l.start.Options.PassEnv) // a launch has refused what it had to
 	cfg.Env = slices.Concat(l.tools.Env, redirected)
@@ -157,7 +157,7 @@ func (l *Lease) conclude(ctx context.Context, files *publisher, hostErr error) (
 		_ = l.Run.record(journal.SupervisorError{Message: hostErr.Error(), Fatal: true}) // hostErr says why this fails
 	}
 	saving, saved := l.untilStopped(ctx, files.stopAsked)
-	patchErr := l.Run.savePatches(saving, run, l.tools, nil)
+	patchErr := l.Run.savePatches(saving, run, l.tools)
 	if saved(); patchErr != nil {
 		patchErr = fmt.Errorf("the patch was not saved, and the work is still in %s: %w", run.Workspace, cannotWrite(patchErr))
 		_ = l.Run.record(journal.SupervisorError{Message: patchErr.Error()})

@@ -34,13 +34,11 @@ func patchIsDue(s journal.State) bool {
 
 // saveLatePatches is savePatches for another process than the run's supervisor, which may lack its secrets.
 func (r *Run) saveLatePatches(ctx context.Context, run journal.Run) error {
-	tools := r.toolsOf(run)
-	return r.savePatches(ctx, run, tools, missingFrom(tools, run))
+	return r.savePatches(ctx, run, r.toolsOf(run))
 }
 
-// savePatches writes the artifacts of a run that has ended. tools has the secrets to look for, and
-// unsearched names the variables that it lacks.
-func (r *Run) savePatches(ctx context.Context, run journal.Run, tools config.Tools, unsearched []string) error {
+// savePatches writes the artifacts of a run that has ended. tools has the variables to look for.
+func (r *Run) savePatches(ctx context.Context, run journal.Run, tools config.Tools) error {
 	final, err := r.takeFinal(ctx, run)
 	defer final.close()
 	if err != nil {
@@ -53,8 +51,13 @@ func (r *Run) savePatches(ctx context.Context, run journal.Run, tools config.Too
 		final.Unsound = ""
 	}
 	ws := run.Created.Workspace
-	w := patchWriter{run: r, store: final.store, base: ws.Base.Tree, secrets: secret.New(tools.Env, tools.Secrets...)}
-	w.written.Unsearched = unsearched
+	if !r.gathered.Load() {
+		ended := run // a lost run may have work that no cycle has recorded
+		ended.Last = &protocol.Checkpoint{Tree: final.Tree}
+		r.gatherSecrets(ctx, ended, tools)
+	}
+	w := patchWriter{run: r, store: final.store, base: ws.Base.Tree, secrets: &r.mask}
+	w.written.Unsearched = missingFrom(tools, run)
 	if err := w.writeAll(ctx, run, final); err != nil {
 		return err
 	}
@@ -123,7 +126,8 @@ func (w *patchWriter) write(ctx context.Context, name string, to target) (_ jour
 	return patch, err
 }
 
-// noteFindings also brings the agent's new branches and tags into the user's repository. The error is about those.
+// noteFindings also brings the agent's new branches and tags into the user's repository. The error is about those,
+// or about the search for secrets.
 func (w *patchWriter) noteFindings(ctx context.Context, run journal.Run, final finalState) (err error) {
 	const omissionsListed = 10
 	found := &w.written.Findings
@@ -135,14 +139,20 @@ func (w *patchWriter) noteFindings(ctx context.Context, run journal.Run, final f
 	if run.Written != nil {
 		found.Refs = run.Written.Refs
 	}
-	found.Refs, err = deliver.NewRefs(ctx, run.Created.Workspace, final.store, final.Refs, found.Refs, w.run.env)
+	known, err := w.run.knownSecrets(ctx, run, final.store)
+	if err != nil {
+		return err
+	}
+	known.Unsearched = w.written.Unsearched
+	searchErr := w.run.noteLeaks(ctx, run, final, known)
+	found.Refs, err = deliver.NewRefs(ctx, run.Created.Workspace, final.store, final.Refs, found.Refs, known, w.run.env)
 	for i, arrival := range found.Refs {
 		found.Refs[i].Ref, found.Refs[i].As = w.secrets.Text(arrival.Ref), w.secrets.Text(arrival.As)
 		for j, name := range arrival.Carried {
 			arrival.Carried[j] = w.secrets.Text(name)
 		}
 	}
-	return err
+	return cmp.Or(err, searchErr)
 }
 
 // inspect looks for secrets in a patch, and makes sure that it is on the disk before the journal says so.

@@ -12,7 +12,6 @@ import (
 	"example.com/runhost/cmd/internal/config"
 	"example.com/runhost/cmd/internal/journal"
 	"example.com/runhost/cmd/internal/view"
-	"example.com/runhost/harness/secret"
 	"example.com/runhost/host/checkpoint"
 	"example.com/runhost/host/files"
 )
@@ -107,9 +106,8 @@ func (r *Run) toolsOf(run journal.Run) config.Tools {
 // reporter makes reports. It remembers what each cycle changed, which spares git the question
 // next time, and outlasts the checkpoints.
 type reporter struct {
-	run     *Run
-	store   *checkpoint.Store
-	secrets *secret.Masker // made with the store
+	run   *Run
+	store *checkpoint.Store
 	// By pair of trees. Only what the latest report asked for is carried over to the next.
 	earlier, latest map[string][]checkpoint.Change
 	// onlyRemembered leaves the listing of files to the supervisor, which has the secrets to mask in their names.
@@ -144,13 +142,11 @@ func (p *reporter) changes(ctx context.Context, run journal.Run, fromTree, toTre
 			if p.store, err = p.run.checkpoints(run); err != nil {
 				return nil, err
 			}
-			tools := p.run.toolsOf(run)
-			p.secrets = secret.New(tools.Env, tools.Secrets...)
 		}
 		if changes, err = p.store.Changes(ctx, fromTree, toTree); err != nil {
 			return nil, err
 		}
-		maskPaths(changes, p.secrets)
+		maskPaths(changes, p.run.secrets(ctx, run))
 	}
 	p.latest[key] = changes
 	return changes, nil

@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 
 	"example.com/runhost/cmd/internal/config"
 	"example.com/runhost/cmd/internal/journal"
+	"example.com/runhost/harness/secret"
 	"example.com/runhost/host/checkpoint"
 )
 
@@ -27,6 +29,9 @@ type Run struct {
 	Dir   string
 	env   []string
 	clone bool // that of [Store.Clones]
+
+	mask     secret.Masker // the run's secrets, which are never stored
+	gathered atomic.Bool   // mask has been filled
 }
 
 // Observer is told of a run's progress, on the goroutine that follows it. Either field may be nil.

@@ -2,16 +2,70 @@ package runs
 
 import (
 	"context"
-	"io"
+	"path/filepath"
 	"slices"
+	"sync"
 
 	"example.com/runhost/cmd/internal/config"
 	"example.com/runhost/cmd/internal/journal"
 	"example.com/runhost/harness/proc"
 	"example.com/runhost/harness/secret"
 	"example.com/runhost/host/checkpoint"
-	"example.com/runhost/host/git"
+	"example.com/runhost/internal/gather"
 )
+
+// Secrets returns the secrets that the run has given its agents, as far as this process can still find them.
+func (r *Run) Secrets(ctx context.Context) *secret.Masker {
+	if r.gathered.Load() {
+		return &r.mask
+	}
+	run, err := r.replay()
+	if err != nil {
+		return secret.New(r.env)
+	}
+	return r.secrets(ctx, run)
+}
+
+// secrets gathers only once, so a supervisor keeps what its agent was given, whatever becomes of the files.
+func (r *Run) secrets(ctx context.Context, run journal.Run) *secret.Masker {
+	if r.gathered.Load() {
+		return &r.mask
+	}
+	return r.gatherSecrets(ctx, run, r.toolsOf(run))
+}
+
+// gatherSecrets adds the secrets of the variables, the workspace and the user's folder to those that r has.
+// An .env file that the agent has written is work, and gave it nothing.
+func (r *Run) gatherSecrets(ctx context.Context, run journal.Run, tools config.Tools) *secret.Masker {
+	ws := run.Created.Workspace
+	work := sync.OnceValue(func() map[string]checkpoint.Status {
+		latest, _ := Selection{All: true}.resolve(run)               // only a cycle can be refused
+		changes, _ := r.changes(ctx, run, ws.Base.Tree, latest.tree) // without them, every file counts
+		byPath := map[string]checkpoint.Status{}
+		for _, change := range changes {
+			byPath[change.Path] = change.Status
+		}
+		return byPath
+	})
+	start, _ := filepath.Rel(ws.Root, ws.Dir) // both are absolute
+	first := append(slices.Clone(ws.Included), filepath.ToSlash(start))
+	r.mask.Add(gather.Variables(tools.Env, tools.PassEnv(run.Options.PassEnv), tools.Registry),
+		gather.Folder(ctx, ws.Source, r.env, func(name string) bool { return work()[name] == checkpoint.Added }, first...))
+	if ws.Root != ws.Source {
+		r.mask.Add(gather.Folder(ctx, ws.Root, r.env, func(name string) bool { return work()[name] != "" }, first...))
+	}
+	r.gathered.Store(ctx.Err() == nil)
+	return &r.mask
+}
+
+// gatherSecrets is [host.Config.Gather].
+func (l *Lease) gatherSecrets(ctx context.Context) *secret.Masker {
+	run, err := l.Run.replay()
+	if err != nil {
+		run.Created.Workspace, run.Options = l.Workspace, *l.start.Options
+	}
+	return l.Run.gatherSecrets(ctx, run, l.tools)
+}
 
 // maskPaths makes a list of files fit for the journal and the reports: an agent can name a file anything.
 func maskPaths(changes []checkpoint.Change, secrets *secret.Masker) {
@@ -22,7 +76,7 @@ func maskPaths(changes []checkpoint.Change, secrets *secret.Masker) {
 
 // holdingSecrets returns those of the named variables whose values are, or contain, a secret.
 func holdingSecrets(tools config.Tools, names []string) []string {
-	secrets := secret.New(tools.Env, tools.Secrets...)
+	secrets := gather.Variables(tools.Env, names, nil)
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
 		value, _ := proc.Environment{Ambient: tools.Env}.Lookup(name)
 		return secrets.Text(value) == value
@@ -32,52 +86,4 @@ func holdingSecrets(tools config.Tools, names []string) []string {
 // missingFrom returns the variables whose secrets the run's agents were given, and which tools lacks.
 func missingFrom(tools config.Tools, run journal.Run) []string {
 	return slices.DeleteFunc(slices.Clone(run.Created.Secrets), func(name string) bool { return tools.Origin(name) != "" })
-}
-
-// search notes the secrets in a patch: in its text, in the lines that it makes, in its binary files, which it encodes,
-// and in those beside it.
-func (w *patchWriter) search(ctx context.Context, patch journal.Patch, text io.ReadSeeker) error {
-	if err := w.searchIn(text); err != nil {
-		return err
-	}
-	if _, err := text.Seek(0, io.SeekStart); err != nil {
-		return err
-	}
-	if err := w.searchIn(&newLines{patch: text}); err != nil {
-		return err
-	}
-	var unseen []string
-	for _, file := range patch.Files {
-		if file.Binary || file.Beside != "" {
-			unseen = append(unseen, file.Path)
-		}
-	}
-	return git.Pipe(func(out io.Writer) error { return w.store.Dump(ctx, out, patch.FromTree, patch.ToTree, unseen) }, w.searchIn)
-}
-
-func (w *patchWriter) searchIn(text io.Reader) error {
-	names, err := w.secrets.Find(text)
-	w.written.Secrets = slices.Compact(slices.Sorted(slices.Values(append(names, w.written.Secrets...))))
-	return err
-}
-
-// newLines reads a patch without its removed lines and without the mark that opens each other
-// line, so that a secret of several lines, such as a private key, is in one piece again.
-type newLines struct {
-	patch           io.Reader
-	inLine, removed bool
-}
-
-func (r *newLines) Read(p []byte) (int, error) {
-	n, err := r.patch.Read(p)
-	kept := p[:0]
-	for _, c := range p[:n] {
-		if !r.inLine {
-			r.removed = c == '-'
-		} else if !r.removed {
-			kept = append(kept, c)
-		}
-		r.inLine = c != '\n'
-	}
-	return len(kept), err
 }

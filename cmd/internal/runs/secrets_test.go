@@ -87,3 +87,22 @@ func TestALiveRunsReportNamesOnlyTheFilesThatItsSupervisorHasMasked(t *testing.T
 		t.Errorf("the report is:\n%s", text)
 	}
 }
+
+func TestWorkThatNobodyHasSearchedMakesNoBranchUntilTheVariableIsSet(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	lease := p.createWithSecret("true", "madeupsecret")
+	p.m.Sh(lease.Workspace.Dir, "echo work >file")
+	must(t, lease.lock.Close())
+
+	run, err := p.Find("")
+	must(t, err)
+	if _, err := run.Apply(t.Context(), ApplyOptions{Branch: "work"}); err == nil || !strings.Contains(err.Error(), "SHOP_KEY, which this process lacks") {
+		t.Errorf("got %v, want a refusal", err)
+	}
+	p.Env = append(p.Env, "SHOP_KEY=madeupsecret")
+	run, err = p.Find("")
+	must(t, err)
+	_, err = run.Apply(t.Context(), ApplyOptions{Branch: "work"})
+	must(t, err)
+}

@@ -71,7 +71,8 @@ func (b *Batch) fetchJob(ctx context.Context, result job.Progress, dir string) e
 	for _, output := range store.Outputs {
 		name := path.Base(output)
 		err := files.Replace(filepath.Join(dir, name), func(w io.Writer) error { return from.Get(ctx, name, w) })
-		optional := output == runs.AllPatchFile || output == runs.BesideFile
+		// A job whose patch holds a secret fails, and stores none.
+		optional := output == runs.AllPatchFile || output == runs.BesideFile || output == runs.PatchFile && result.Failed() && result.Files == 0
 		if err != nil && (!optional || !errors.Is(err, store.ErrNotFound)) {
 			return err
 		}

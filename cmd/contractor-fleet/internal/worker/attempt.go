@@ -16,6 +16,7 @@ import (
 	"example.com/runhost/cmd/contractor-fleet/internal/flow"
 	"example.com/runhost/cmd/contractor-fleet/internal/job"
 	"example.com/runhost/cmd/contractor-fleet/internal/store"
+	"example.com/runhost/cmd/internal/deliver"
 	"example.com/runhost/cmd/internal/journal"
 	"example.com/runhost/cmd/internal/runs"
 	"example.com/runhost/host/files"
@@ -270,9 +271,17 @@ func (a *jobAttempt) deliver(ctx context.Context, j job.Job, run *runs.Run, how 
 			if err != nil {
 				return err
 			}
+			err = run.CheckWork(ctx, "", state.Patch.ToTree, state.Patch.AllTree)
+			if _, a.saver.withheld = errors.AsType[*deliver.SecretError](err); err != nil && !a.saver.withheld {
+				return err
+			}
 			a.observe(state)
 			result = a.progress().With(how(state))
 			result.Winner, result.Files = result.Attempt, state.Patch.FileCount
+			if a.saver.withheld {
+				result = result.With(protocol.StatusFailed, fmt.Sprintf("%v, so the patch stays on worker %s, whose log names the folder", err, a.w.Name))
+				result.Files = 0
+			}
 			for _, warning := range state.Warnings {
 				result.Warnings = append(result.Warnings, warning.Kind)
 			}
@@ -284,7 +293,7 @@ func (a *jobAttempt) deliver(ctx context.Context, j job.Job, run *runs.Run, how 
 
 // clear removes the attempt's folder, unless it has the only copy of some work.
 func (a *jobAttempt) clear() {
-	if a.saver.failed {
+	if a.saver.hasOnlyCopy() {
 		kept := a.w.desk.keep(a.dir)
 		a.log.Error("the work could not be stored, and is kept on this machine", "folder", kept)
 		a.update(func(p *job.Progress) { p.Kept = a.w.Name + ":" + kept })

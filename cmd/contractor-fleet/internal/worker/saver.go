@@ -8,11 +8,13 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"slices"
 	"sync"
 	"time"
 
 	"example.com/runhost/cmd/contractor-fleet/internal/job"
 	"example.com/runhost/cmd/contractor-fleet/internal/store"
+	"example.com/runhost/cmd/internal/deliver"
 	"example.com/runhost/cmd/internal/journal"
 	"example.com/runhost/cmd/internal/runs"
 )
@@ -34,6 +36,11 @@ type saver struct {
 	upTo   runs.Savepoint   // and how far that goes
 	failed bool             // the last save never succeeded
 	extra  time.Duration    // what the next try gets beyond saveLimit
+
+	// leak is the secret that a checkpoint holds. Every later one has that in its history, so none is stored.
+	leak *deliver.SecretError
+	// withheld is set if the patch holds a secret, and so stays on this machine.
+	withheld bool
 }
 
 // follow saves in the background whenever it is asked to, so that no agent waits for an upload.
@@ -71,8 +78,17 @@ func (s *saver) try(ctx context.Context, save func(context.Context) error) error
 	if limited.Err() != nil {
 		s.extra += limit
 	}
-	s.report(err)
+	if err == nil && s.leak != nil {
+		s.report(s.leak)
+	} else {
+		s.report(err)
+	}
 	return err
+}
+
+// hasOnlyCopy reports whether the attempt's folder has work that the store lacks.
+func (s *saver) hasOnlyCopy() bool {
+	return s.failed || s.withheld || s.leak != nil && s.saved.Result == nil
 }
 
 func (s *saver) ask() {
@@ -120,6 +136,15 @@ func (s *saver) upload(ctx context.Context) error {
 		return err
 	}
 	if point.Checkpoint.Commit != s.upTo.Checkpoint.Commit {
+		if s.leak == nil {
+			err = s.runLease.Run.CheckWork(ctx, s.upTo.Checkpoint.Commit, point.Checkpoint.Commit)
+			s.leak, _ = errors.AsType[*deliver.SecretError](err)
+		}
+		if s.leak != nil {
+			return nil // the journal waits too, since it would name a checkpoint that the store lacks
+		} else if err != nil {
+			return err
+		}
 		name := fmt.Sprintf("cycle-%d-%.12s.bundle", point.Cycle, point.Checkpoint.Commit)
 		if err := s.folder.Put(ctx, name, func(w io.Writer) error { return s.bundle(ctx, w, point.Checkpoint.Commit) }); err != nil {
 			return err
@@ -159,6 +184,9 @@ func (s *saver) put(ctx context.Context, name string, content io.Reader) error {
 // finish stores the outputs of a run that has ended, and then a checkpoint with its result.
 func (s *saver) finish(ctx context.Context, run *runs.Run, result job.Progress) error {
 	err := store.Each(ctx, len(store.Outputs), func(ctx context.Context, i int) error {
+		if s.withheld && slices.Contains([]string{runs.PatchFile, runs.AllPatchFile, runs.BesideFile}, store.Outputs[i]) {
+			return nil
+		}
 		file, err := os.Open(run.Path(store.Outputs[i]))
 		if errors.Is(err, fs.ErrNotExist) {
 			return nil

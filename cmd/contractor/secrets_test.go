@@ -1,0 +1,113 @@
+//go:build linux
+
+package main
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+)
+
+// newDeskWithSecrets has a secret in each source, and returns the flags that hand them to an agent. Every value holds "madeup".
+func newDeskWithSecrets(t *testing.T) (*desk, []string) {
+	t.Helper()
+	d := newDesk(t)
+	d.Setenv("STRIPE_KEY", "madeup-stripe")
+	d.Setenv("GITHUB_PAT", "madeup-pat")
+	d.Setenv("DEPLOY", "madeup0123456789")
+	d.user(`echo '.env*' >.gitignore; mkdir web; echo page >web/index; git add .; git commit -qm Web
+		echo API_KEY=madeup-top >.env; echo 'export WEB_TOKEN="madeup-below"' >web/.env.local
+		git remote add origin https://me:madeup-remote@git.invalid/shop`)
+	return d, []string{"--env", "STRIPE_KEY", "--env", "GITHUB_PAT", "--env", "DEPLOY", "--include", ".env", "--include", "web/.env.local"}
+}
+
+// wantNoBranch checks that apply --branch is refused with some words, and that the repository has gained no secret.
+func (d *desk) wantNoBranch(words string, flags ...string) {
+	d.t.Helper()
+	if _, complaint := d.exits(1, append([]string{"apply", "--branch", "refused"}, flags...)...); !strings.Contains(complaint, words) || strings.Contains(complaint, "madeup") {
+		d.t.Errorf("apply --branch says %q, want %q", complaint, words)
+	}
+	d.want("the secrets in the repository", d.user("git cat-file --batch-all-objects --batch | grep -a madeup || true"), "")
+}
+
+func TestNoRecordHasASecretOfAnySource(t *testing.T) {
+	t.Parallel()
+	d, flags := newDeskWithSecrets(t)
+	d.WriteFile("vault", "LATE_KEY=madeup-late\n")
+	state := d.work(append(flags, "--setup", `cp "$HOME/vault" .env.pulled`),
+		`cat .env web/.env.local .env.pulled; git remote -v; echo "$GITHUB_PAT $DEPLOY" | tee /dev/stderr; echo work >file`, "true")
+	d.want("the files with a secret", d.Sh(state.RunDir, "grep -rl madeup . || true"), "")
+	d.want("the report has the answer", strings.Contains(d.report(), "API_KEY=[masked]"), true)
+}
+
+func TestAPasswordThatIsAWordLeavesPathsAndCommitsAlone(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t)
+	d.Setenv("DATABASE_URL", "postgres://app:postgres@db/app")
+	d.Setenv("POSTGRES_PASSWORD", "postgres")
+	d.work([]string{"--env", "DATABASE_URL"}, `mkdir db; echo "$DATABASE_URL" | tee db/postgres.py`, "true")
+	if prompt := d.prompt(2); !strings.Contains(prompt, "db/postgres.py") || strings.Contains(prompt, ":postgres@") {
+		t.Errorf("the prompt is:\n%s", prompt)
+	}
+	d.do("apply", "--branch", "work")
+}
+
+func TestNoDeliveredCommitHasASecret(t *testing.T) {
+	t.Parallel()
+	const commit = "; git add -A; git commit -qm Work"
+	for name, c := range map[string]struct{ agent, words string }{
+		"uncommitted":          {`echo "$STRIPE_KEY" >pay.py`, "pay.py holds the value of STRIPE_KEY"},
+		"in an earlier commit": {`echo "$DEPLOY" >old` + commit + "; git mv old new; echo clean >new" + commit, "old holds the value of DEPLOY"},
+		"in a binary file":     {`printf '\0%s' "$GITHUB_PAT" >blob`, "blob holds the value of GITHUB_PAT"},
+		"in a message":         {`echo work >file; git add .; git commit -qm "Use $STRIPE_KEY"`, "a commit's message holds"},
+		"in a name":            {`touch "web/$STRIPE_KEY"`, "a file's name in web/ holds"},
+		"of a moved .env":      {"mv web/.env.local settings", "settings holds the value of WEB_TOKEN in web/.env.local"},
+		"of a remote":          {"git remote -v >remotes", "remotes holds the value of remote.origin.url"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			d, flags := newDeskWithSecrets(t)
+			d.work(flags, c.agent)
+			d.wantNoBranch(c.words)
+
+			d.user("rm .env web/.env.local; git remote remove origin")
+			d.Setenv("STRIPE_KEY", "rotated-since")
+			d.Setenv("DEPLOY", "")
+			d.Setenv("GITHUB_PAT", "")
+			d.wantNoBranch(c.words)
+		})
+	}
+}
+
+func TestABranchOrTagWithASecretStaysBehindAndTheOthersArrive(t *testing.T) {
+	t.Parallel()
+	d, flags := newDeskWithSecrets(t)
+	state := d.work(flags, `git switch -qc clean; echo work >file; git add .; git commit -qm Work
+		git tag -am "$STRIPE_KEY" v1; git branch "x-$STRIPE_KEY"
+		git switch -qc leaky; echo "$STRIPE_KEY" >pay.py; git add .; git commit -qm Pay; git switch -q clean`)
+	d.want("the refs", d.user("git for-each-ref --format='%(refname:short)'"), "clean\nmain")
+	d.want("the secrets in the repository", d.user("git cat-file --batch-all-objects --batch | grep -a madeup || true"), "")
+	if warnings := fmt.Sprint(state.Warnings); !strings.Contains(warnings, "pay.py holds") || !strings.Contains(warnings, "v1") || strings.Contains(warnings, "madeup") {
+		t.Errorf("the warnings are %s", warnings)
+	}
+}
+
+func TestWorkWithoutANewSecretIsDelivered(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct{ user, agent string }{
+		"an included file was committed": {agent: "echo work >file; git add -f .; git commit -qm Work"},
+		"a key was taken out again":      {agent: `[ -e file ] || echo "$STRIPE_KEY" >pay.py; [ ! -e file ] || rm pay.py; echo work >file`},
+		"the user has committed the key": {"echo TEST_KEY=everyones-key >.env.test; git add -f .env.test; git commit -qm Test", "cat .env.test >>copy"},
+		"the agent has made the key up":  {agent: "echo TEST_KEY=agents-own-key | tee ci.env >copy"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			d, flags := newDeskWithSecrets(t)
+			d.user(c.user)
+			d.work(flags, c.agent, c.agent+" || true")
+			d.do("apply", "--branch", "with")
+			d.Setenv("STRIPE_KEY", "")
+			d.do("apply", "--branch", "without")
+		})
+	}
+}

@@ -1,0 +1,105 @@
+// Package gather collects the secrets that a run gives its agent. What cannot be read is passed over,
+// since the agent cannot read it either.
+package gather
+
+import (
+	"context"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"example.com/runhost/harness"
+	"example.com/runhost/harness/proc"
+	"example.com/runhost/harness/secret"
+	"example.com/runhost/host/git"
+)
+
+const (
+	// maxFolders bounds the search in a folder such as the user's home. The nearest come first.
+	maxFolders = 2000
+	maxEnvFile = 1 << 20
+	gitTimeout = 5 * time.Second
+)
+
+// foreign names the folders that hold other people's code, whose .env files are samples.
+var foreign = []string{".git", ".contractor", "node_modules", "vendor", "site-packages", ".venv", "venv", "__pycache__", "target", ".cache"}
+
+// Variables returns the secrets of env and of the registry's rows. pass names the variables that agents get.
+func Variables(env, pass []string, registry harness.Registry) *secret.Masker {
+	all := secret.New(env).Add(secret.Given(proc.Environment{Ambient: env}.Only(pass)))
+	for _, h := range registry {
+		if configured, ok := h.(harness.Configured); ok {
+			all.Add(secret.New(configured.Variables()))
+		}
+	}
+	return all
+}
+
+// Folder returns the secrets of a checkout or a plain folder: those of its .env files and of its remotes. skip, if not nil,
+// is asked about each file's path below top. first names files and folders in the same way, which are searched before the rest.
+func Folder(ctx context.Context, top string, env []string, skip func(name string) bool, first ...string) *secret.Masker {
+	var found []*secret.Masker
+	if git.NearestTop(top) != "" {
+		found = remotes(ctx, top, env)
+	}
+	for _, name := range envFiles(top, slices.Concat(first, []string{"."})) {
+		file := filepath.Join(top, name)
+		// Reading a pipe would never end.
+		if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() || info.Size() > maxEnvFile || skip != nil && skip(name) {
+			continue
+		}
+		content, _ := os.ReadFile(file)
+		found = append(found, secret.FromEnvFile(name, content))
+	}
+	return new(secret.Masker).Add(found...)
+}
+
+// envFiles lists the .env files at and below some paths of top.
+func envFiles(top string, queue []string) (names []string) {
+	seen := map[string]bool{}
+	for ; len(queue) > 0 && len(seen) < maxFolders; queue = queue[1:] {
+		dir := queue[0]
+		if seen[dir] {
+			continue
+		}
+		seen[dir] = true
+		if info, err := os.Stat(filepath.Join(top, dir)); err != nil || !info.IsDir() {
+			if isEnvFile(path.Base(dir)) {
+				names = append(names, dir)
+			}
+			continue
+		}
+		entries, _ := os.ReadDir(filepath.Join(top, dir))
+		for _, entry := range entries {
+			if name := entry.Name(); entry.IsDir() && !slices.Contains(foreign, name) {
+				queue = append(queue, path.Join(dir, name))
+			} else if isEnvFile(name) {
+				names = append(names, path.Join(dir, name))
+			}
+		}
+	}
+	return names
+}
+
+func isEnvFile(name string) bool {
+	return strings.HasPrefix(name, ".env") || strings.HasSuffix(name, ".env")
+}
+
+// remotes asks git, because a token may be in any file of settings that applies to the checkout.
+func remotes(ctx context.Context, top string, env []string) (found []*secret.Masker) {
+	g, err := git.New(top, env)
+	if err != nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, gitTimeout)
+	defer cancel()
+	settings, _ := g.List(ctx, "config", "-z", "--get-regexp", `^(remote|url|http|submodule|lfs|branch)\.`)
+	for _, setting := range settings {
+		key, value, _ := strings.Cut(setting, "\n")
+		found = append(found, secret.FromGitSetting(key, value))
+	}
+	return found
+}
