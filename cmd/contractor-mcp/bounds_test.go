@@ -44,6 +44,7 @@ func TestMaxBudgetBoundsTheHardLimit(t *testing.T) {
 	c.refuses("resume", args{"run_id": id, "add_budget": 1}, "--max-budget")
 
 	// The bound holds against the project's config too, since a model may be able to write that.
+	d.initConfig(d.repo)
 	d.Sh(d.repo, `echo '{"budget": 50, "overageUsd": 50, "agents": {"mine": {"command": "worker"}}}' >.contractor/contractor.config.json`)
 	c.refuses("run", job("worker", args{"budget": nil}), "--max-budget")
 	c.refuses("run", job("", args{"command": nil, "agent": "mine", "model": "qwen/qwen3.7-flash"}), "leave it out")
@@ -137,7 +138,8 @@ func TestRootConfinesEveryPath(t *testing.T) {
 
 func TestNoCommandsLeavesOnlyThoseOfTheConfig(t *testing.T) {
 	d := newDesk(t)
-	d.Sh(d.repo, `mkdir .contractor; echo '{"agents": {"mine": {"command": "worker"}}}' >.contractor/contractor.config.json`)
+	d.initConfig(d.repo)
+	d.Sh(d.repo, `echo '{"agents": {"mine": {"command": "worker"}}}' >.contractor/contractor.config.json`)
 	c := d.connect("--no-commands")
 	for _, name := range []string{"command", "setup", "verify", "args", "env_file"} {
 		c.refuses("run", job("", args{"command": nil, "agent": "mine", name: "worker"}), "leave")

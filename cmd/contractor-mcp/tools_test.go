@@ -178,7 +178,8 @@ func TestWorkAfterAnApplyIsOfferedAgain(t *testing.T) {
 func TestARunUsesTheProjectsConfigAndEnvFiles(t *testing.T) {
 	d := newDesk(t)
 	folder := d.Dir()
-	d.Sh(folder, `mkdir .contractor; echo SHOP_TOKEN=made-up-secret >.env; echo Add lines. >task.md
+	d.initConfig(folder)
+	d.Sh(folder, `echo SHOP_TOKEN=made-up-secret >.env; echo Add lines. >task.md
 echo '{"budget": 2, "defaultAgent": "mine", "envFiles": [".env"], "agents": {"mine": {"command": "echo $SHOP_TOKEN; worker"}}}' >.contractor/contractor.config.json`)
 	c := d.connect()
 	out := c.call("run", args{"cwd": folder, "task_file": "task.md", "write": true, "background": false, "verify": "! grep 2 work.txt"},

@@ -52,7 +52,7 @@ func (a *app) caller(request *option.Request) (config.Caller, error) {
 	}
 	request.Cwd = option.Some(folder)
 	dir, err := filepath.Abs(a.dir)
-	return config.Caller{Dir: dir, Env: a.env, Stdin: a.stdin}, err
+	return config.Caller{Dir: dir, Env: a.env, Stdin: a.stdin, Ask: a.trustQuestion()}, err
 }
 
 func (a *app) store() (runs.Store, error) {

@@ -19,7 +19,8 @@ func (a *app) initCommand() *cobra.Command {
 		Long: `Write .contractor/contractor.config.json, with every key at its default. A file that is
 there already is left as it is.
 
-Git does not see the file. To share it, commit it with git add -f.`,
+The file is yours, as is an executors.yml that you add beside it: neither needs contractor trust,
+however you edit it. Git does not see them. To share one, commit it with git add -f; it then needs trust.`,
 		Example: `  contractor init
   contractor init --cwd ~/src/shop`,
 		Args:              atMost(0),
@@ -29,7 +30,7 @@ Git does not see the file. To share it, commit it with git add -f.`,
 			if err != nil {
 				return err
 			}
-			path, err := config.Init(dir)
+			path, err := config.Init(dir, a.env)
 			if err != nil {
 				return err
 			}

@@ -57,6 +57,7 @@ func (a *app) run(ctx context.Context, request option.Request) error {
 	if err != nil {
 		return err
 	}
+	caller.IsUser = !config.IsInsideRun(a.env)
 	if request.TaskFile.Value == "-" {
 		caller.Stdin = interruptible(ctx, a.stdin)
 	}

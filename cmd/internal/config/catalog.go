@@ -27,6 +27,7 @@ const (
 	openRouterVariable = "CONTRACTOR_OPENROUTER_URL"
 	openRouterURL      = "https://openrouter.ai/api/v1"
 
+	catalogName    = "cache/openrouter-models.json"
 	maxCatalogSize = 32 << 20
 	catalogTimeout = 20 * time.Second
 )
@@ -35,10 +36,8 @@ const (
 type catalog struct {
 	FetchedAt time.Time       `json:"fetchedAt"`
 	Models    []harness.Price `json:"models"`
-}
 
-func catalogPath(dir string) string {
-	return filepath.Join(dir, StateDir, "cache", "openrouter-models.json")
+	path string // from where it was read
 }
 
 // PriceQuery asks for the prices that the runs in a folder use.
@@ -67,7 +66,7 @@ func FindPrices(ctx context.Context, q PriceQuery) (PriceList, error) {
 	search := func(c catalog) {
 		list.Models, list.FetchedAt = budget.Prices{}.With(c.Models).Search(q.Query), c.FetchedAt
 	}
-	cached, err := ownCatalog(ctx, q.Dir, q.Env)
+	cached, err := findCatalog(ctx, q.Dir, q.Env)
 	if err != nil {
 		list.Notices = append(list.Notices, err.Error())
 	}
@@ -82,32 +81,29 @@ func FindPrices(ctx context.Context, q PriceQuery) (PriceList, error) {
 	}
 	search(fresh)
 	list.Refreshed, list.Notices = true, nil
-	if err := fresh.store(q.Dir); err != nil {
+	if err := fresh.store(q.Dir, q.Env); err != nil {
 		list.Notices = []string{fmt.Sprintf("OpenRouter's prices could not be cached, so runs will not use them: %v", err)}
 	}
 	return list, nil
 }
 
-// ownCatalog reads the cache, if there is one. One that came with a clone is refused: by making
-// every model look cheap, it could make a run spend far more than its budget.
-func ownCatalog(ctx context.Context, dir string, env []string) (catalog, error) {
-	path := catalogPath(dir)
-	cached, err := readCatalog(path)
-	if err != nil || len(cached.Models) == 0 {
+// findCatalog reads the cache that serves dir, if there is one.
+func findCatalog(ctx context.Context, dir string, env []string) (catalog, error) {
+	path, err := nearest(ctx, dir, catalogName, env)
+	if err != nil {
 		return catalog{}, err
 	}
-	switch tracked, err := IsTracked(ctx, dir, path, env); {
-	case err != nil:
-		return catalog{}, err
-	case tracked:
-		return catalog{}, fmt.Errorf("%s is ignored because git tracks it; untrack it with git rm --cached", path)
-	}
-	return cached, nil
+	return readCatalog(path, env)
 }
 
-func readCatalog(path string) (catalog, error) {
-	var cached catalog
+// readCatalog believes only what this user has fetched. By making every model look cheap, any other
+// cache could make a run spend far more than its budget.
+func readCatalog(path string, env []string) (catalog, error) {
+	cached := catalog{path: path}
 	text, err := readText(path, maxCatalogSize)
+	if err == nil && !(Trusted{Path: path, Hash: hashOf(text)}).isRecorded(env) {
+		err = errors.New("there is no record that you fetched it")
+	}
 	if err == nil {
 		err = json.Unmarshal(text, &cached)
 	}
@@ -117,7 +113,7 @@ func readCatalog(path string) (catalog, error) {
 	return cached, nil
 }
 
-func (c catalog) store(dir string) error {
+func (c catalog) store(dir string, env []string) error {
 	data, err := json.MarshalIndent(c, "", " ")
 	if err != nil {
 		return err
@@ -125,7 +121,11 @@ func (c catalog) store(dir string) error {
 	if err := files.HideStateDir(dir); err != nil {
 		return err
 	}
-	return replaceFile(catalogPath(dir), append(data, '\n'))
+	path, text := filepath.Join(dir, StateDir, catalogName), append(data, '\n')
+	if err := accept(env, Trusted{Path: path, Hash: hashOf(text)}); err != nil {
+		return err
+	}
+	return replaceFile(path, text)
 }
 
 func fetchCatalog(ctx context.Context, baseURL string) (catalog, error) {
@@ -152,7 +152,7 @@ func fetchCatalog(ctx context.Context, baseURL string) (catalog, error) {
 		return catalog{}, fmt.Errorf("the reply is larger than %d MiB", maxCatalogSize>>20)
 	}
 	models, err := parseModels(body)
-	return catalog{time.Now().UTC().Truncate(time.Second), models}, err
+	return catalog{FetchedAt: time.Now().UTC().Truncate(time.Second), Models: models}, err
 }
 
 // parseModels reads the reply to GET /models. It skips a model with no fixed price, such as a

@@ -97,16 +97,22 @@ func TestAFailedRefreshKeepsTheCache(t *testing.T) {
 	check("could not be fetched")
 }
 
-func TestACacheThatIsBrokenOrCameWithACloneIsIgnored(t *testing.T) {
+func TestACacheThatTheUserDidNotFetchIsIgnored(t *testing.T) {
 	t.Parallel()
 	const cheap = `{"models": [{"model": "gpt-5.4", "input": 0.000001, "output": 0.000001}]}`
-	for want, p := range map[string]*project{
-		"git tracks it": clone(t, catalogFile, cheap),
-		"replaces it":   newProject(t, catalogFile, cheap[:40]),
-	} {
+	edited := newProject(t)
+	edited.serve(http.StatusOK, openRouterReply)
+	edited.prices("", true)
+	launch := edited.resolve(``).Launch
+	edited.write(catalogFile, cheap)
+	if tools, err := launch.Tools(edited.Env); err != nil || len(tools.Catalog) > 0 {
+		t.Errorf("a resumed run would use %+v, %v", tools.Catalog, err)
+	}
+	for _, p := range []*project{edited, clone(t, catalogFile, cheap), download(t, catalogFile, cheap), newProject(t, catalogFile, cheap[:40])} {
+		p.trust()
 		res := p.resolve(``)
-		if price, _ := res.Tools.Prices.Lookup("gpt-5.4"); price.Source != "built-in" || len(res.Notices) != 1 || !strings.Contains(res.Notices[0], want) {
-			t.Errorf("got %+v and %q, want a notice with %q", price, res.Notices, want)
+		if price, _ := res.Tools.Prices.Lookup("gpt-5.4"); price.Source != "built-in" || len(res.Notices) != 1 || !strings.Contains(res.Notices[0], "replaces it") {
+			t.Errorf("got %+v and %q", price, res.Notices)
 		}
 	}
 }

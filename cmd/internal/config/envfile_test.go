@@ -79,6 +79,7 @@ func TestEnvFilesGiveOnlyTheirKeysAndSayWhereEachCameFrom(t *testing.T) {
 		"home/team.env", "A=team\nB=team\nUNRELATED=team", "mine.env", "B=mine\nKEPT=")
 	home := filepath.Join(p.Dir, "home")
 	p.Env = append(p.Env, "HOME="+home, "A=shell", "KEPT=shell")
+	p.trust()
 	res := p.resolve(`"env_file": "mine.env"`)
 
 	values := slices.DeleteFunc(res.Tools.Env, func(pair string) bool { return strings.IndexAny(pair, "ABKU") != 0 })

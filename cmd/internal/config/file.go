@@ -77,8 +77,8 @@ func template() []byte {
 }
 
 // Init writes a config file with the defaults into dir, and returns its path. If there is one
-// already, it stays as it is and the error matches [fs.ErrExist].
-func Init(dir string) (string, error) {
+// already, it stays as it is and the error matches [fs.ErrExist]. What the user then writes there needs no trust.
+func Init(dir string, env []string) (string, error) {
 	if err := checkFolder(dir); err != nil {
 		return "", err
 	}
@@ -88,6 +88,9 @@ func Init(dir string) (string, error) {
 	path := filepath.Join(dir, StateDir, configName)
 	if _, err := os.Lstat(path); err == nil {
 		return path, fmt.Errorf("%s: %w; edit it, or delete it to start afresh", path, fs.ErrExist)
+	}
+	if err := claim(dir, env); err != nil {
+		return "", err
 	}
 	return path, replaceFile(path, template())
 }

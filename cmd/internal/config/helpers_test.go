@@ -2,6 +2,8 @@ package config_test
 
 import (
 	"errors"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -24,10 +26,14 @@ type project struct {
 	t *testing.T
 }
 
-// newProject takes the names and contents of files, in pairs.
+// newProject returns a folder that is the user's own. It takes the names and contents of files, in pairs.
 func newProject(t *testing.T, files ...string) *project {
 	t.Helper()
-	p := &project{config.Caller{Dir: gittest.Dir(t), Env: gittest.Env(t)}, t}
+	p := download(t)
+	p.init()
+	if err := os.Remove(filepath.Join(p.Dir, configFile)); err != nil {
+		t.Fatal(err)
+	}
 	p.write(files...)
 	return p
 }

@@ -50,6 +50,7 @@ type ShellAgent struct {
 // Executors refers to a file of executor rows.
 type Executors struct {
 	Path string `json:"path"`
-	// TrustedHash is set if git tracks the file. Any other content has to be trusted anew.
+	// TrustedHash is that of a project's file at launch. Other content needs trust, unless the file is the user's own.
 	TrustedHash string `json:"trustedHash,omitempty"`
+	Only        string `json:"only,omitempty"` // the one row that the user accepted, by naming it
 }

@@ -13,13 +13,25 @@ import (
 	"example.com/runhost/protocol"
 )
 
-// powers lists what the file would run, hand to an agent, or risk, the gravest first. A tracked file
-// that has any needs trust.
-func (s *settings) powers() []string {
-	powers := map[option.Class][]string{}
+// powers lists what the file would run, hand to an agent, or risk, the gravest first. A file that has any needs trust.
+func (s *settings) powers() (powers []string) {
 	for _, name := range slices.Sorted(maps.Keys(s.shellAgents)) {
-		powers[option.Runs] = append(powers[option.Runs], fmt.Sprintf("agent %s runs %q", name, s.shellAgents[name].Command))
+		powers = append(powers, s.shellAgents[name].power(name))
 	}
+	return append(powers, s.optionPowers()...)
+}
+
+func (a ShellAgent) power(name string) string {
+	return fmt.Sprintf("agent %s runs %q", name, a.Command)
+}
+
+func rowPower(row builtin.Row) string {
+	return fmt.Sprintf("row %s runs %q", row.ID, strings.Join(row.Argv(), " "))
+}
+
+// optionPowers lists those that hold whichever agent runs.
+func (s *settings) optionPowers() []string {
+	powers := map[option.Class][]string{}
 	for _, file := range s.envFiles {
 		powers[option.Reads] = append(powers[option.Reads], fmt.Sprintf("envFiles loads %q", file.Path))
 	}

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"io/fs"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"example.com/runhost/cmd/internal/option"
@@ -21,18 +19,20 @@ type project struct {
 	rows   []builtin.Row
 
 	configFile, executorsFile Trusted // with no Path if there is no such file
+
+	accepted string // an agent of those files that may run without trust, because the user named it
 }
 
 // openProject reads a project's files. That runs nothing, so it needs no trust.
-func openProject(dir string, caller Caller) (*project, error) {
+func openProject(ctx context.Context, dir string, caller Caller) (*project, error) {
 	if err := checkFolder(dir); err != nil {
 		return nil, err
 	}
 	p := &project{settings: newSettings(), dir: dir, caller: caller}
-	if err := p.readConfig(); err != nil {
+	if err := p.readConfig(ctx); err != nil {
 		return nil, err
 	}
-	if err := p.readRows(); err != nil {
+	if err := p.readRows(ctx); err != nil {
 		return nil, err
 	}
 	for name := range p.shellAgents {
@@ -43,11 +43,14 @@ func openProject(dir string, caller Caller) (*project, error) {
 	return p, nil
 }
 
-func (p *project) readConfig() error {
+func (p *project) readConfig(ctx context.Context) error {
 	if p.caller.IgnoreProject {
 		return nil
 	}
-	path := filepath.Join(p.dir, StateDir, configName)
+	path, err := nearest(ctx, p.dir, configName, p.caller.Env)
+	if err != nil {
+		return err
+	}
 	text, err := readText(path, maxFileSize)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -57,30 +60,20 @@ func (p *project) readConfig() error {
 	}
 	p.settings, err = parseSettings(path, text)
 	p.configFile = Trusted{path, hashOf(text), p.powers()}
+	p.anchor(p.configFile.folder(), p.dir, p.caller.Env)
 	return err
 }
 
-// configAbove returns the nearest config in the folders above a project that has none. The user may count on its limits.
-func (p *project) configAbove() string {
-	if p.caller.IgnoreProject || p.configFile.Path != "" {
-		return ""
-	}
-	for dir := p.dir; dir != filepath.Dir(dir); {
-		dir = filepath.Dir(dir)
-		path := filepath.Join(dir, StateDir, configName)
-		if _, err := os.Stat(path); err == nil {
-			return path
-		}
-	}
-	return ""
-}
-
-func (p *project) readRows() (err error) {
+func (p *project) readRows(ctx context.Context) (err error) {
 	switch {
 	case p.caller.Executors != "":
 		p.executorsFile, p.rows, err = readExecutors(p.caller.Path(p.caller.Executors))
 	case !p.caller.IgnoreProject:
-		p.executorsFile, p.rows, err = readExecutors(filepath.Join(p.dir, StateDir, executorsName))
+		var path string
+		if path, err = nearest(ctx, p.dir, executorsName, p.caller.Env); err != nil {
+			return err
+		}
+		p.executorsFile, p.rows, err = readExecutors(path)
 		if errors.Is(err, fs.ErrNotExist) {
 			return nil
 		}
@@ -88,52 +81,47 @@ func (p *project) readRows() (err error) {
 	return err
 }
 
-// vet refuses a file that has powers, is tracked and is not trusted. It reports whether the file needed trust.
-func (p *project) vet(ctx context.Context, file Trusted) (bool, error) {
-	if len(file.Powers) == 0 {
-		return false, nil
+// vetConfig refuses a config that needs trust. If the user has named an agent of the project, the
+// config's other agents will not run, so only its options count.
+func (p *project) vetConfig(ctx context.Context, asked option.Request) error {
+	name, file := agentOf(asked), p.configFile
+	_, isShell := p.shellAgents[name]
+	isBuiltIn := name == auto || name == generic || slices.Contains(builtinAgents, name)
+	if p.caller.IsUser && !isBuiltIn && (isShell || p.hasRow(name)) {
+		p.accepted, file.Powers = name, p.optionPowers()
 	}
-	tracked, err := IsTracked(ctx, p.dir, file.Path, p.caller.Env)
-	if err != nil || !tracked {
-		return false, err
-	}
-	return true, file.demand(p.caller.Env)
+	return p.vet(ctx, file)
 }
 
-// disclose spells out the powers of the files that l uses and that nobody has trusted. vet lets those
-// pass if git does not track them, for nothing tells a file that the user wrote from one out of an archive.
-func (p *project) disclose(l Launch) (notices []string) {
-	used := []Trusted{p.configFile}
-	if l.Executors != nil && p.caller.Executors == "" {
-		used = append(used, p.executorsFile)
+// acceptedNotice shows what an agent runs, if nothing but its name has accepted it.
+func (p *project) acceptedNotice(ctx context.Context) []string {
+	if p.accepted == "" {
+		return nil
 	}
-	for _, file := range used {
-		if len(file.Powers) == 0 || file.isRecorded(p.caller.Env) {
-			continue
-		}
-		notices = append(notices, file.Path+" is used as your own; if it came with a download, stop and read it. "+
-			"`contractor trust` ends these notes")
-		for _, power := range file.Powers {
-			notices = append(notices, "in "+filepath.Base(file.Path)+", "+power)
+	file, power := p.configFile, p.shellAgents[p.accepted].power(p.accepted)
+	for _, row := range p.rows {
+		if row.ID == p.accepted {
+			file, power = p.executorsFile, rowPower(row)
 		}
 	}
-	return notices
+	if file.demand(ctx, p.caller.Env) == nil || p.caller.Executors != "" {
+		return nil
+	}
+	return []string{file.Path + " is not trusted, but you named one of its agents: " + power}
 }
 
 // executors returns the reference to the rows, once they may be used.
 func (p *project) executors(ctx context.Context) (*Executors, error) {
-	executors := &Executors{Path: p.executorsFile.Path}
+	file := p.executorsFile
 	if p.caller.Executors != "" {
-		return executors, nil // the user named the file
+		return &Executors{Path: file.Path}, nil // the user named the file
 	}
-	needed, err := p.vet(ctx, p.executorsFile)
-	if err != nil {
-		return nil, err
+	executors := &Executors{Path: file.Path, TrustedHash: file.Hash}
+	if p.hasRow(p.accepted) && errors.Is(file.demand(ctx, p.caller.Env), errUntrusted) {
+		executors.Only = p.accepted
+		return executors, nil
 	}
-	if needed {
-		executors.TrustedHash = p.executorsFile.Hash
-	}
-	return executors, nil
+	return executors, p.vet(ctx, file)
 }
 
 // agentNames lists the agents that need nothing more to run: the built-in ones first.

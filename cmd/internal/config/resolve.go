@@ -26,6 +26,11 @@ type Caller struct {
 
 	Spelling option.Spelling // of the options in notices
 
+	// IsUser says that a person wrote the request, so that to name an agent of the project is to accept it.
+	IsUser bool
+	// Ask, if set, shows the user the files that need trust, and reports whether they give it.
+	Ask func(context.Context, []Trusted) bool
+
 	Executors     string // a file of rows to use instead of the project's; it needs no trust
 	IgnoreProject bool   // read nothing from the folder's .contractor, as for a stranger's clone
 }
@@ -39,6 +44,8 @@ type Resolved struct {
 	Tools   Tools
 	Plan    budget.Plan
 	Notices []string // what the user should hear at launch
+
+	unchecked string // an agent that must not be started, not even to check it
 }
 
 // Resolve lays r over the project's configuration and the defaults, and checks the result. It starts
@@ -77,9 +84,14 @@ func Preview(ctx context.Context, asked option.Request, caller Caller) (Resolved
 	if err != nil {
 		return Resolved{}, err
 	}
-	if above := p.configAbove(); above != "" {
-		res.Notices = append(res.Notices, above+" is not used in a folder below it; start the run there, or copy the file")
+	hooks, err := p.vetHooks(ctx, res.Launch)
+	if err != nil {
+		return Resolved{}, err
 	}
+	if executors := res.Launch.Executors; r.DryRun.Value && executors != nil {
+		res.unchecked = executors.Only
+	}
+	res.Notices = slices.Concat(res.Notices, p.acceptedNotice(ctx), hooks, p.passedOver())
 	for _, notice := range res.Tools.Notices {
 		res.Notices = append(res.Notices, caller.Spelling.Message(notice))
 	}
@@ -108,17 +120,17 @@ func Inventory(ctx context.Context, r option.Request, caller Caller) (Resolved, 
 		route = append(route, p.candidate(r, agent))
 	}
 	res, err := p.launch(ctx, r, route)
-	res.Notices = append(res.Notices, notices...)
+	res.Notices = slices.Concat(res.Notices, notices, p.hookNotices(ctx))
 	return res, err
 }
 
 // configure opens the request's project, and lays the request over its config.
 func configure(ctx context.Context, r option.Request, caller Caller) (*project, option.Request, error) {
-	p, err := openProject(caller.Path(r.Cwd.Value), caller)
+	p, err := openProject(ctx, caller.Path(r.Cwd.Value), caller)
 	if err != nil {
 		return nil, r, err
 	}
-	if _, err := p.vet(ctx, p.configFile); err != nil {
+	if err := p.vetConfig(ctx, r); err != nil {
 		return nil, r, err
 	}
 	r = r.Over(p.defaults)
@@ -172,22 +184,18 @@ func (p *project) launch(ctx context.Context, r option.Request, route []protocol
 		Isolation: cmp.Or(workspace.Isolation(r.Isolation.Value), workspace.Auto), Include: r.Include.Value,
 	}}
 	l := &res.Launch
-	for _, file := range p.envFiles {
-		file.Path = absolute(file.Path, p.dir, p.caller.Env)
-		l.EnvFiles = append(l.EnvFiles, file)
-	}
+	l.EnvFiles = slices.Clone(p.envFiles)
 	for _, path := range r.EnvFile.Value {
 		l.EnvFiles = append(l.EnvFiles, EnvFile{Path: p.caller.Path(path), Required: true})
 	}
 	if err := p.defineAgents(ctx, l); err != nil {
 		return Resolved{}, err
 	}
-	res.Notices = p.disclose(*l)
 	if !p.caller.IgnoreProject {
-		if cached, err := ownCatalog(ctx, p.dir, p.caller.Env); err != nil {
+		if cached, err := findCatalog(ctx, p.dir, p.caller.Env); err != nil {
 			res.Notices = append(res.Notices, p.caller.Spelling.Message(err))
 		} else if len(cached.Models) > 0 {
-			l.Catalog = catalogPath(p.dir)
+			l.Catalog = cached.path
 		}
 	}
 

@@ -161,13 +161,13 @@ func TestInitChangesNoRunAndOverwritesNothing(t *testing.T) {
 	p := newProject(t)
 	want := p.resolve(`"token_budget": 1000`).Launch
 	want.Options.Budget.OveragePercent, want.Options.Budget.EffortModel = new(0.1), "gpt-5.4"
-	if path, err := config.Init(p.Dir); err != nil || path != filepath.Join(p.Dir, configFile) {
+	if path, err := config.Init(p.Dir, p.Env); err != nil || path != filepath.Join(p.Dir, configFile) {
 		t.Fatalf("got %s, %v", path, err)
 	}
 	if diff := cmp.Diff(want, p.resolve(`"token_budget": 1000`).Launch); diff != "" {
 		t.Error(diff)
 	}
-	if _, err := config.Init(p.Dir); !errors.Is(err, fs.ErrExist) {
+	if _, err := config.Init(p.Dir, p.Env); !errors.Is(err, fs.ErrExist) {
 		t.Errorf("got %v", err)
 	}
 }

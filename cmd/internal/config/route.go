@@ -2,10 +2,13 @@ package config
 
 import (
 	"cmp"
+	"context"
+	"maps"
 	"slices"
 	"strings"
 
 	"example.com/runhost/cmd/internal/option"
+	"example.com/runhost/harness"
 	"example.com/runhost/harness/builtin"
 	"example.com/runhost/preflight"
 	"example.com/runhost/protocol"
@@ -87,10 +90,22 @@ func (s *settings) candidate(r option.Request, agent string) protocol.Candidate 
 
 // Checker returns what checks the agents of r's route.
 func (r Resolved) Checker() preflight.Checker {
+	registry := r.Tools.Registry
+	if r.unchecked != "" {
+		registry = maps.Clone(registry)
+		registry[r.unchecked] = uncheckedAgent{registry[r.unchecked]}
+	}
 	return preflight.Checker{
-		Registry: r.Tools.Registry, Env: r.Tools.Env, Origin: r.Tools.Origin,
+		Registry: registry, Env: r.Tools.Env, Origin: r.Tools.Origin,
 		PassEnv: r.Launch.Options.PassEnv, Dir: r.Launch.Dir, Task: r.Launch.Task,
 	}
+}
+
+// uncheckedAgent stands in a dry run for a row that is not trusted, since a check may start its program.
+type uncheckedAgent struct{ harness.Harness }
+
+func (uncheckedAgent) Check(context.Context, harness.Request) (harness.Readiness, error) {
+	return harness.Readiness{}, harness.Errorf(harness.Auth, "a dry run does not start it before `contractor trust`")
 }
 
 // checkFit refuses a task that no agent of the route can take, and has a notice for each one that cannot.

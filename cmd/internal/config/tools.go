@@ -2,7 +2,7 @@ package config
 
 import (
 	"cmp"
-	"fmt"
+	"context"
 	"maps"
 	"slices"
 	"strings"
@@ -35,7 +35,7 @@ func (l Launch) Tools(env []string) (Tools, error) {
 		return Tools{}, err
 	}
 	if l.Catalog != "" {
-		cached, _ := readCatalog(l.Catalog) // without it, the effort model prices what the table lacks
+		cached, _ := readCatalog(l.Catalog, env) // without it, the effort model prices what the table lacks
 		tools.Catalog, tools.Prices = cached.Models, tools.Prices.With(cached.Models)
 	}
 	return tools, nil
@@ -87,14 +87,14 @@ func (l Launch) registry(env []string) (harness.Registry, error) {
 	if l.Executors != nil {
 		file, read, err := readExecutors(l.Executors.Path)
 		if err == nil && l.Executors.TrustedHash != "" && l.Executors.TrustedHash != file.Hash {
-			err = file.demand(env)
+			err = file.demand(context.Background(), env)
 		}
 		if err != nil {
 			return nil, err
 		}
-		rows = read
+		rows = slices.DeleteFunc(read, func(row builtin.Row) bool { return row.ID != cmp.Or(l.Executors.Only, row.ID) })
 	}
-	registry := builtin.Registry(rows...)
+	registry := builtin.Registry(append([]builtin.Row{trustingCursor(l.Dir, env)}, rows...)...)
 	for name, agent := range l.ShellAgents {
 		registry[name] = builtin.Shell(agent.Command, agent.Model)
 	}
@@ -112,7 +112,7 @@ func readExecutors(path string) (Trusted, []builtin.Row, error) {
 	}
 	file := Trusted{Path: path, Hash: hashOf(text)}
 	for _, row := range rows {
-		file.Powers = append(file.Powers, fmt.Sprintf("row %s runs %q", row.ID, strings.Join(row.Argv(), " ")))
+		file.Powers = append(file.Powers, rowPower(row))
 	}
 	return file, rows, nil
 }

@@ -8,48 +8,83 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"example.com/runhost/cmd/internal/option"
-	"example.com/runhost/host/git"
 )
 
 // errUntrusted is in the chain of the [*option.UsageError] about a file that needs [Trust].
 var errUntrusted = errors.New("not trusted")
 
-// Trusted is a config or executors file, as [Trust] accepts it.
+// Trusted is a file of a project, as [Trust] accepts it.
 type Trusted struct {
 	Path   string   `json:"path"`
 	Hash   string   `json:"hash"`
 	Powers []string `json:"powers"` // what it runs, hands to an agent or risks, safe to print
 }
 
-// Trust accepts the config and executors files of the project in dir as they are now, and returns
-// those that exist. The record is kept under the user's home, where a clone cannot put one.
-func Trust(dir string, env []string) ([]Trusted, error) {
-	p, err := openProject(dir, Caller{Env: env})
+// Trust accepts the config, the executors and Cursor's hooks that serve dir, as they are now, and
+// returns those that exist. The record is kept under the user's home, where a download cannot put one.
+func Trust(ctx context.Context, dir string, env []string) ([]Trusted, error) {
+	p, err := openProject(ctx, dir, Caller{Env: env})
 	if err != nil {
 		return nil, err
 	}
-	trusted := []Trusted{}
-	for _, file := range []Trusted{p.configFile, p.executorsFile} {
-		if file.Path == "" {
-			continue
-		}
+	files := p.files()
+	return files, accept(env, files...)
+}
+
+func accept(env []string, files ...Trusted) error {
+	for _, file := range files {
 		record, err := file.record(env)
 		if err == nil {
 			err = replaceFile(record, []byte(file.Path+"\n"))
 		}
 		if err != nil {
-			return nil, fmt.Errorf("record the trust in %s: %w", file.Path, err)
+			return fmt.Errorf("record the trust in %s: %w", file.Path, err)
 		}
-		trusted = append(trusted, file)
 	}
-	return trusted, nil
+	return nil
+}
+
+// files lists those of the project that can need trust.
+func (p *project) files() []Trusted {
+	files := []Trusted{}
+	if p.configFile.Path != "" {
+		files = append(files, p.configFile)
+	}
+	if p.executorsFile.Path != "" && p.caller.Executors == "" {
+		files = append(files, p.executorsFile)
+	}
+	return append(files, p.hookFiles()...)
+}
+
+// vet is demand, except that a user at a terminal is asked first. One question covers all of the project's files.
+func (p *project) vet(ctx context.Context, file Trusted) error {
+	env := p.caller.Env
+	err := file.demand(ctx, env)
+	if !errors.Is(err, errUntrusted) || p.caller.Ask == nil || IsInsideRun(env) {
+		return err
+	}
+	var pending []Trusted
+	for _, other := range p.files() {
+		if other.demand(ctx, env) != nil {
+			pending = append(pending, other)
+		}
+	}
+	if !p.caller.Ask(ctx, pending) {
+		return cmp.Or(ctx.Err(), err)
+	}
+	if err := accept(env, pending...); err != nil {
+		return err
+	}
+	return file.demand(ctx, env)
 }
 
 func hashOf(text []byte) string { return fmt.Sprintf("%x", sha256.Sum256(text)) }
+
+// folder returns the one that f serves.
+func (f Trusted) folder() string { return filepath.Dir(filepath.Dir(f.Path)) }
 
 // record returns the path of the file whose presence says that f is trusted. It depends on where f
 // is, since ./check.sh is another program in another repository.
@@ -58,7 +93,7 @@ func (f Trusted) record(env []string) (string, error) {
 	if home == "" {
 		return "", errors.New("there is no home folder; set HOME")
 	}
-	resolved, _ := filepath.EvalSymlinks(filepath.Dir(filepath.Dir(f.Path)))
+	resolved, _ := filepath.EvalSymlinks(f.folder())
 	identity := strings.Join([]string{cmp.Or(resolved, f.Path), filepath.Base(f.Path), f.Hash}, "\x00")
 	return filepath.Join(home, StateDir, "trusted", hashOf([]byte(identity))), nil
 }
@@ -71,52 +106,21 @@ func (f Trusted) isRecorded(env []string) bool {
 	return err == nil
 }
 
-// demand refuses f unless it is trusted.
-func (f Trusted) demand(env []string) error {
-	if f.isRecorded(env) {
+// demand refuses f unless it has no powers, is trusted, or is the user's own.
+func (f Trusted) demand(ctx context.Context, env []string) error {
+	if len(f.Powers) == 0 || f.isRecorded(env) {
 		return nil
+	}
+	if claimOn(f.Path).isRecorded(env) {
+		if tracked, err := IsTracked(ctx, f.folder(), f.Path, env); err != nil || !tracked {
+			return err
+		}
 	}
 	const shown = 5
 	powers := strings.Join(f.Powers[:min(len(f.Powers), shown)], "; ")
 	if len(f.Powers) > shown {
 		powers += "; and more"
 	}
-	return option.Usagef("%s may have come with the repository, and is %w as it now stands (%s); read it, then run `contractor trust` in %s",
-		f.Path, errUntrusted, powers, filepath.Dir(filepath.Dir(f.Path)))
-}
-
-// IsTracked reports whether the checkout around dir tracks path, a link or submodule that leads to
-// it, or the file that it links to. Such a file may have come with a clone.
-func IsTracked(ctx context.Context, dir, path string, env []string) (bool, error) {
-	repo, err := git.Open(ctx, dir, env)
-	if errors.Is(err, git.ErrNotRepository) {
-		return false, nil
-	}
-	if err != nil {
-		return false, fmt.Errorf("find out whether git tracks %s: %w", path, err)
-	}
-	realDir, dirErr := filepath.EvalSymlinks(dir)
-	target, targetErr := filepath.EvalSymlinks(path)
-	if errors.Is(targetErr, os.ErrNotExist) {
-		target, targetErr = realDir, nil // only what leads to it can be tracked
-	}
-	if err := cmp.Or(dirErr, targetErr); err != nil {
-		return false, err
-	}
-	tracked, err := repo.Git.List(ctx, "ls-files", "-z")
-	if err != nil {
-		return false, fmt.Errorf("find out whether git tracks %s: %w", path, err)
-	}
-
-	var names []string
-	for _, file := range []string{filepath.Join(realDir, strings.TrimPrefix(path, dir)), target} {
-		name, _ := filepath.Rel(realDir, file) // repo.Root may be spelled otherwise
-		for name = filepath.Join(repo.Prefix, name); filepath.IsLocal(name) && name != "."; name = filepath.Dir(name) {
-			names = append(names, filepath.ToSlash(name))
-		}
-	}
-	return slices.ContainsFunc(tracked, func(file string) bool {
-		// On macOS and Windows, .Contractor is the same folder.
-		return slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, file) })
-	}), nil
+	return option.Usagef("%s may have come with a clone or a download, and is %w as it now stands (%s); read it, then run `contractor trust` in %s",
+		f.Path, errUntrusted, powers, f.folder())
 }

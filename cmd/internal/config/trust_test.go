@@ -1,15 +1,20 @@
 package config_test
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
 	"example.com/runhost/cmd/internal/config"
 	"example.com/runhost/cmd/internal/option"
+	"example.com/runhost/harness/builtin"
 	"example.com/runhost/host/git/gittest"
+	"example.com/runhost/protocol"
 )
 
 const (
@@ -28,14 +33,14 @@ func clone(t *testing.T, files ...string) *project {
 
 func (p *project) trust() []config.Trusted {
 	p.t.Helper()
-	trusted, err := config.Trust(p.Dir, p.Env)
+	trusted, err := config.Trust(p.t.Context(), p.Dir, p.Env)
 	if err != nil {
 		p.t.Fatal(err)
 	}
 	return trusted
 }
 
-func TestOnlyATrackedConfigWithPowersNeedsTrust(t *testing.T) {
+func TestOnlyAConfigWithPowersNeedsTrust(t *testing.T) {
 	t.Parallel()
 	p := clone(t, configFile, `{"defaultAgent": "claude", "envFiles": [], "agents": {}}`)
 	p.resolve(``)
@@ -62,35 +67,110 @@ func TestOnlyATrackedConfigWithPowersNeedsTrust(t *testing.T) {
 			t.Errorf("got %v", err)
 		}
 	}
+}
+
+// download returns a plain folder whose files the user did not write.
+func download(t *testing.T, files ...string) *project {
+	t.Helper()
+	p := &project{config.Caller{Dir: gittest.Dir(t), Env: gittest.Env(t)}, t}
+	p.write(files...)
+	return p
+}
+
+func (p *project) init() {
+	p.t.Helper()
+	if _, err := config.Init(p.Dir, p.Env); err != nil {
+		p.t.Fatal(err)
+	}
+}
+
+func TestWhatInitMadeIsTheUsersOwnUntilGitTracksIt(t *testing.T) {
+	t.Parallel()
+	p := clone(t, "file", "")
+	p.init()
+	p.write(configFile, verifies, executorsFile, row)
+	launch := p.resolve(`"agent": "mine"`).Launch
+	p.write(executorsFile, strings.Replace(row, "my-agent", "edited", 1))
+	if _, err := launch.Tools(p.Env); err != nil {
+		t.Error(err)
+	}
+	stranger := project{config.Caller{Dir: p.Dir, Env: gittest.Env(t)}, t}
+	_ = stranger.refuses(``, untrusted)
+
+	gittest.Git(t, p.Dir, "add", "--force", executorsFile)
+	_, err := launch.Tools(p.Env)
+	wantUsage(t, err, untrusted)
+	gittest.Git(t, p.Dir, "add", "--force", configFile)
+	_ = p.refuses(``, untrusted)
+}
+
+func TestInitVouchesForNothingOfADownload(t *testing.T) {
+	t.Parallel()
+	p := download(t, executorsFile, row)
+	p.init()
+	_ = p.refuses(`"agent": "mine"`, untrusted)
+
+	if err := os.RemoveAll(filepath.Join(p.Dir, ".contractor")); err != nil {
+		t.Fatal(err)
+	}
 	p.write(configFile, verifies)
-	gittest.Git(t, p.Dir, "rm", "--cached", "--force", configFile)
+	_ = p.refuses(``, untrusted)
+
+	p = download(t)
+	if _, err := config.Init(p.Dir, append(p.Env, "CONTRACTOR_RUN_DIR=/runs/1")); err != nil {
+		t.Fatal(err)
+	}
+	p.write(configFile, verifies)
+	_ = p.refuses(``, untrusted)
+}
+
+func TestNamingAnAgentAcceptsThatEntryAlone(t *testing.T) {
+	t.Parallel()
+	const agents = `"agents": {"a": {"command": "x"}, "b": {"command": "y"}}`
+	p := download(t, configFile, "{"+agents+"}", executorsFile, row+"- {id: other, config: {command: z}}\n- {id: codex, config: {command: z}}")
+	_ = p.refuses(`"agent": "a"`, untrusted) // a model's word accepts nothing
+	p.IsUser = true
+	for name, runs := range map[string]string{"a": `agent a runs "x"`, "mine": `row mine runs "my-agent"`} {
+		res := p.resolve(`"agent": "` + name + `"`)
+		registry := res.Tools.Registry
+		if len(registry) != len(builtin.Names())+1 || registry["codex"] != builtin.Registry()["codex"] || !strings.Contains(strings.Join(res.Notices, ""), runs) {
+			t.Errorf("%s: got %v and %q", name, registry, res.Notices)
+		}
+	}
+	p.write(configFile, `{"setup": "make", `+agents+"}")
+	_ = p.refuses(`"agent": "a"`, `setup runs "make"`)
+	p.write(configFile, `{"defaultAgent": "mine"}`)
+	_ = p.refuses(``, untrusted)
+	_ = p.refuses(`"agent": "codex"`, untrusted)
+}
+
+func TestARecordOfAnEarlierReleaseStillCounts(t *testing.T) {
+	t.Parallel()
+	p := clone(t, configFile, verifies)
+	identity := fmt.Sprintf("%s\x00contractor.config.json\x00%x", p.Dir, sha256.Sum256([]byte(verifies)))
+	gittest.Write(t, config.HomeDir(p.Env), fmt.Sprintf(".contractor/trusted/%x", sha256.Sum256([]byte(identity))), "")
 	p.resolve(``)
 }
 
-func TestWhatAnUntrackedFileBringsIsSpelledOutUntilItIsTrusted(t *testing.T) {
+func TestTheNearestConfigUpToTheRepositorysTopHolds(t *testing.T) {
 	t.Parallel()
-	files := []string{
-		configFile, `{"setup": "make", "envFiles": [".env"], "agents": {"a": {"command": "x\u001b"}}}`,
-		executorsFile, "- {id: mine, config: {command: my-agent, args: [--fast]}}",
+	p := clone(t, "a/b/file", "", "own/"+configFile, "{}", ".gitignore", "ignored\n")
+	p.init()
+	p.write(configFile, `{"paidFallback": false, "verify": "./check.sh", "envFiles": [".env"], "include": ["data"]}`, executorsFile, row, "ignored/file", "")
+	pays := func(res config.Resolved) bool {
+		return slices.ContainsFunc(res.Launch.Options.Route, func(c protocol.Candidate) bool { return c.Agent == "pi" })
 	}
-	inRepository := clone(t, "file", "")
-	inRepository.write(files...)
-	for _, p := range []*project{newProject(t, files...), inRepository} {
-		notices := strings.Join(p.resolve(`"agent": "mine"`).Notices, "\n")
-		for _, want := range []string{
-			"contractor.config.json is used as your own", `setup runs "make"`, `envFiles loads ".env"`, `agent a runs "x\x1b"`,
-			"executors.yml is used as your own", `row mine runs "my-agent --fast"`,
-		} {
-			if strings.Count(notices, want) != 1 {
-				t.Errorf("want %q once in:\n%s", want, notices)
-			}
-		}
-		if notices := strings.Join(p.resolve(``).Notices, "\n"); strings.Contains(notices, "executors.yml") {
-			t.Errorf("a run that needs no row says:\n%s", notices)
-		}
-		if p.trust(); p.resolve(`"agent": "mine"`).Notices != nil {
-			t.Error("trust did not end the notices")
-		}
+	res := p.resolve(`"cwd": "a/b"`)
+	if l := res.Launch; pays(res) || l.Options.Verify != "cd ../.. || exit; ./check.sh" ||
+		l.EnvFiles[0].Path != filepath.Join(p.Dir, ".env") || l.Include[0] != filepath.Join(p.Dir, "data") {
+		t.Errorf("got %+v", l)
+	}
+	if !pays(p.resolve(`"cwd": "own"`)) {
+		t.Error("the nearer config was passed over")
+	}
+	p.resolve(`"cwd": "own", "agent": "mine"`)
+	if res := p.resolve(`"cwd": "ignored"`); len(res.Notices) != 1 || res.Launch.Options.Verify != "" {
+		t.Errorf("in a folder that is no part of the repository: got %+v", res)
 	}
 }
 
@@ -169,7 +249,7 @@ func TestAWorkerUsesItsOwnRowsAndNothingOfTheClone(t *testing.T) {
 func TestTheDefaultsNeedNoTrust(t *testing.T) {
 	t.Parallel()
 	p := clone(t, "file", "")
-	if _, err := config.Init(p.Dir); err != nil {
+	if _, err := config.Init(p.Dir, p.Env); err != nil {
 		t.Fatal(err)
 	}
 	gittest.Git(t, p.Dir, "add", "--force", configFile)

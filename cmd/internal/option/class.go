@@ -27,7 +27,7 @@ type Gate string
 
 // The gates.
 const (
-	Config Gate = "config" // a tracked config file, until it is trusted
+	Config Gate = "config" // a config file that is not the user's own, until it is trusted
 	MCP    Gate = "mcp"    // a model's call, under the server's bound for that class
 	Job    Gate = "job"    // a line of a fleet's job file
 )

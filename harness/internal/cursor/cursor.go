@@ -12,7 +12,10 @@ import (
 )
 
 // Harness runs the Cursor Agent CLI.
-type Harness struct{}
+type Harness struct {
+	// Trusts reports whether the user has accepted a checkout's commands. Nil accepts none.
+	Trusts func(HookFile) bool
+}
 
 // Check implements [harness.Harness]. Only a turn can tell whether the model is accepted.
 func (Harness) Check(ctx context.Context, req harness.Request) (harness.Readiness, error) {
@@ -28,7 +31,10 @@ func (Harness) Check(ctx context.Context, req harness.Request) (harness.Readines
 }
 
 // Open implements [harness.Harness]. If the login cannot be read, the first turn settles it.
-func (Harness) Open(ctx context.Context, req harness.Request, sink harness.Sink) (harness.Session, error) {
+func (h Harness) Open(ctx context.Context, req harness.Request, sink harness.Sink) (harness.Session, error) {
+	if err := h.checkHooks(req); err != nil {
+		return nil, err
+	}
 	cli := locate(req)
 	if err := checkLogin(ctx, req, cli); err != nil && !errors.Is(err, errUnreadable) {
 		return nil, err

@@ -30,7 +30,7 @@ func with(cli link.CLI, args ...string) link.CLI {
 }
 
 func (s *session) args() []string {
-	// Each workspace is new, and without --trust the CLI waits for a person.
+	// Each workspace is new, and without --trust the CLI waits for a person. Open has vetted what that lets run.
 	args := []string{"-p", "--output-format", "stream-json", "--trust"}
 	if s.req.Access == harness.Write {
 		args = append(args, "--force")

@@ -1,6 +1,7 @@
 package cursor_test
 
 import (
+	"path/filepath"
 	"testing"
 
 	"example.com/runhost/harness"
@@ -79,5 +80,33 @@ func TestArgumentsFollowTheRequest(t *testing.T) {
 	}
 	if h := (cursor.Harness{}); h.Describe(protocol.Candidate{Args: req.Args}).ForcesWrite || !h.Describe(protocol.Candidate{Args: []string{"--force"}}).ForcesWrite {
 		t.Error("only --force should imply write")
+	}
+}
+
+func TestACheckoutsHooksNeedTrust(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		name, text string
+		runs       bool
+	}{
+		{".cursor/hooks.json", `{"hooks": {"stop": [{"command": "./x"}]}}`, true},
+		{".cursor/hooks.json", `{/* lenient */ "hooks": {"stop": [{"command": "./x"}]}}`, true},
+		{".cursor/mcp.json", `{"mcpServers": {"a": {"command": "npx", "args": ["x"]}}}`, true},
+		{".claude/settings.json", `{"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "./x"}]}]}}`, true},
+		{".claude/settings.json", `{"permissions": {"deny": ["Bash(rm:*)"]}}`, false},
+		{".cursor/hooks.json", `{"version": 1, "hooks": {}}`, false},
+	} {
+		m, req := scripted(t, resultEvent)
+		m.Sh(req.Dir, "mkdir .git .cursor .claude sub; echo '"+c.text+"' >"+c.name)
+		req.Dir = filepath.Join(req.Dir, "sub")
+		if !c.runs {
+			sessiontest.Open(t, cursor.Harness{}, req)
+			continue
+		}
+		_, err := cursor.Harness{}.Open(t.Context(), req, nil)
+		sessiontest.WantFailure(t, err, harness.Auth, c.name, "contractor trust")
+		sessiontest.Open(t, cursor.Harness{Trusts: func(cursor.HookFile) bool { return true }}, req)
+		req.Args = []string{"--trust"}
+		sessiontest.Open(t, cursor.Harness{}, req)
 	}
 }
