@@ -64,6 +64,7 @@ func (d *desk) asUser(args ...string) (output string, status int) {
 	cmd := d.command(args...)
 	cmd.Path = d.Fake("unprivileged")
 	if os.Geteuid() == 0 {
+		d.Sh(d.Home, "git config --global safe.directory "+d.folder) // root goes on reading the run
 		check(d.t, filepath.WalkDir(filepath.Dir(d.Home), func(path string, _ fs.DirEntry, _ error) error {
 			return os.Lchown(path, unprivileged, unprivileged)
 		}))

@@ -121,11 +121,11 @@ func (c catalog) store(dir string, env []string) error {
 	if err := files.HideStateDir(dir); err != nil {
 		return err
 	}
-	path, text := filepath.Join(dir, StateDir, catalogName), append(data, '\n')
-	if err := accept(env, Trusted{Path: path, Hash: hashOf(text)}); err != nil {
+	path := filepath.Join(dir, StateDir, catalogName)
+	if err := accept(env, Trusted{Path: path, Hash: hashOf(data)}); err != nil {
 		return err
 	}
-	return replaceFile(path, text)
+	return replaceFile(path, data)
 }
 
 func fetchCatalog(ctx context.Context, baseURL string) (catalog, error) {

@@ -244,14 +244,14 @@ func TestADeletedFileComesBackWithItsPermissions(t *testing.T) {
 	gittest.Equal(t, "permissions", info.Mode().Perm(), 0o600)
 }
 
-func TestACheckoutOfAnotherUserWorks(t *testing.T) {
+func TestACheckoutOfAnotherUserWorksOnceGitAllowsIt(t *testing.T) {
 	t.Parallel()
 	if os.Geteuid() != 0 {
 		t.Skip("only root can give files away")
 	}
 	dir := gittest.New(t)
 	gittest.Check(t, exec.Command("chown", "-R", "12345", dir).Run())
-	r := workspacetest.Isolate(t, workspace.Config{Dir: dir})
+	r := workspacetest.Isolate(t, workspace.Config{Dir: dir, Env: gittest.EnvWith(t, "[safe]\ndirectory = "+dir)})
 	gittest.Files{"README.md": "changed\n"}.Write(t, r.Root)
 	r.RoundTrip()
 	owned, err := exec.Command("find", filepath.Join(dir, "README.md"), "-user", "12345").Output()
