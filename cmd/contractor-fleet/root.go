@@ -4,13 +4,11 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"example.com/runhost/cmd/internal/cli"
 	"example.com/runhost/cmd/internal/option"
-	"example.com/runhost/cmd/internal/version"
 	"example.com/runhost/cmd/internal/view"
 	"example.com/runhost/harness/proc"
 )
@@ -24,8 +22,6 @@ type app struct {
 
 	json bool
 }
-
-func init() { cobra.EnableCommandSorting = false }
 
 func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
@@ -41,20 +37,10 @@ Workers and clients need the same Temporal server and the same store:
   contractor-fleet worker
   contractor-fleet submit jobs.jsonl --batch first --budget 5 --write --follow
   contractor-fleet fetch first --out results`,
-		Version:       version.String(),
-		Args:          cli.NoUnknownCommand,
-		RunE:          func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-		SilenceErrors: true,
-		SilenceUsage:  true,
 	}
 	root.AddCommand(a.workerCommand(), a.submitCommand(), a.statusCommand(), a.steerCommand(), a.stopCommand(), a.fetchCommand())
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "Print JSON on standard output; a worker logs JSON on standard error.")
-	root.SetOut(a.stdout)
-	root.SetErr(a.stderr)
-	root.SetVersionTemplate("contractor-fleet {{.Version}}\n")
-	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages ", ".FlagUsagesWrapped 100 "))
-	root.SetFlagErrorFunc(cli.ExplainFlagError)
-	return root
+	return cli.Root(root, a.stdout, a.stderr)
 }
 
 // between is a check of a command's arguments that fails as a usage error.

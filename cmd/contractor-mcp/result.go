@@ -171,7 +171,7 @@ func (s *server) apply(ctx context.Context, _ *mcp.CallToolRequest, in applyInpu
 	}
 	done, err := run.Apply(ctx, runs.ApplyOptions{Selection: in.selection(), Reverse: in.Reverse.Value, Check: in.Check.Value, Branch: in.Branch.Value})
 	if _, conflict := errors.AsType[*deliver.ConflictError](err); conflict && !in.Reverse.Value {
-		err = fmt.Errorf("%w. Read contractor_diff and make the changes by hand, or give branch and merge that", err)
+		err = option.Errorf("%w. Read contractor_diff and make the changes by hand, or give branch and merge that", err)
 	}
 	out := applyOutput{
 		RunID: run.ID, Outcome: done.Outcome, Check: done.Check, Folder: done.Folder, Cycle: done.Cycle,

@@ -108,7 +108,7 @@ func (s *server) find(which anyRun) (*runs.Run, error) {
 	}
 	run, err := store.Find(which.RunID.Value)
 	if errors.Is(err, runs.ErrNotFound) {
-		err = fmt.Errorf("%w (contractor_list shows a folder's runs)", err)
+		err = option.Errorf("%w (contractor_list shows a folder's runs)", err)
 	}
 	return run, err
 }

@@ -1,12 +1,9 @@
 package main
 
 import (
-	"strings"
-
 	"github.com/spf13/cobra"
 
 	"example.com/runhost/cmd/internal/cli"
-	"example.com/runhost/cmd/internal/version"
 )
 
 // The groups of commands in the help.
@@ -28,11 +25,6 @@ A run's ID may be shortened to any unique prefix, or left out for the latest run
 		Example: `  contractor run "raise the test coverage" --budget 5 --write
   contractor diff
   contractor apply`,
-		Version:       version.String(),
-		Args:          cli.NoUnknownCommand,
-		RunE:          func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-		SilenceErrors: true,
-		SilenceUsage:  true,
 	}
 	root.AddGroup(
 		&cobra.Group{ID: groupWork, Title: "Start work:"},
@@ -67,13 +59,6 @@ A run's ID may be shortened to any unique prefix, or left out for the latest run
 	_ = root.MarkPersistentFlagDirname("cwd") // the flag exists
 
 	root.SetIn(a.stdin)
-	root.SetOut(a.stdout)
-	root.SetErr(a.stderr)
 	root.SetHelpCommandGroupID(groupSetUp)
-	root.SetVersionTemplate("contractor {{.Version}}\n")
-	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages ", ".FlagUsagesWrapped 100 "))
-	root.SetFlagErrorFunc(cli.ExplainFlagError)
-	return root
+	return cli.Root(root, a.stdout, a.stderr)
 }
-
-func init() { cobra.EnableCommandSorting = false }

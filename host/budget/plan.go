@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 
+	"example.com/runhost/internal/phrase"
 	"example.com/runhost/protocol"
 )
 
@@ -25,7 +26,10 @@ type Plan struct {
 	threshold int64
 }
 
-// NewPlan checks b, which may be nil. Its error is a [*FieldError].
+// Field is a member of a Start's budget, by its name in JSON.
+type Field string
+
+// NewPlan checks b, which may be nil. Its error keeps each [Field] apart, since a front end may know it by another name.
 func NewPlan(b *protocol.Budget, prices Prices) (Plan, error) {
 	if b == nil {
 		return Plan{}, nil
@@ -34,7 +38,7 @@ func NewPlan(b *protocol.Budget, prices Prices) (Plan, error) {
 		return Plan{}, err
 	}
 	if _, priced := prices.Lookup(b.EffortModel); b.EffortModel != "" && !priced {
-		return Plan{}, refuse("%s %q has no price; name a priced model, such as %s", Field("effortModel"), b.EffortModel, DefaultEffortModel)
+		return Plan{}, phrase.Errorf("%s %q has no price; name a priced model, such as %s", Field("effortModel"), b.EffortModel, DefaultEffortModel)
 	}
 
 	p := Plan{options: *b}
@@ -70,9 +74,9 @@ func checkRanges(b *protocol.Budget) error {
 func inRange[N ~int | ~int64](field Field, value, ceiling N) error {
 	switch {
 	case value < 0:
-		return refuse("%s is %v; it cannot be negative", field, value)
+		return phrase.Errorf("%s is %v; it cannot be negative", field, value)
 	case value > ceiling:
-		return refuse("%s is %v; it can be at most %v", field, value, ceiling)
+		return phrase.Errorf("%s is %v; it can be at most %v", field, value, ceiling)
 	}
 	return nil
 }
@@ -81,24 +85,24 @@ func isFraction(field Field, value float64) error {
 	if value >= 0 && value <= 1 {
 		return nil
 	}
-	return refuse("%s is %v; it must be a fraction from 0 to 1, such as 0.25 for 25%%", field, value)
+	return phrase.Errorf("%s is %v; it must be a fraction from 0 to 1, such as 0.25 for 25%%", field, value)
 }
 
 func checkUnit(b *protocol.Budget) error {
 	const mismatch = "%s cannot apply to a budget in %s; use %s"
 	switch {
 	case b.USD > 0 && b.Tokens > 0:
-		return refuse("the budget is given in both %s and %s; keep one", Field("usd"), Field("tokens"))
+		return phrase.Errorf("the budget is given in both %s and %s; keep one", Field("usd"), Field("tokens"))
 	case b.USD == 0 && b.Tokens == 0:
-		return refuse("the budget is zero; give %s or %s an amount above 0", Field("usd"), Field("tokens"))
+		return phrase.Errorf("the budget is zero; give %s or %s an amount above 0", Field("usd"), Field("tokens"))
 	case b.USD > 0 && b.OverageTokens > 0:
-		return refuse(mismatch, Field("overageTokens"), "dollars", Field("overageUsd"))
+		return phrase.Errorf(mismatch, Field("overageTokens"), "dollars", Field("overageUsd"))
 	case b.USD > 0 && b.CompletionThresholdTokens > 0:
-		return refuse(mismatch, Field("completionThresholdTokens"), "dollars", Field("completionThresholdUsd"))
+		return phrase.Errorf(mismatch, Field("completionThresholdTokens"), "dollars", Field("completionThresholdUsd"))
 	case b.Tokens > 0 && b.OverageUSD > 0:
-		return refuse(mismatch, Field("overageUsd"), "tokens", Field("overageTokens"))
+		return phrase.Errorf(mismatch, Field("overageUsd"), "tokens", Field("overageTokens"))
 	case b.Tokens > 0 && b.CompletionThresholdUSD > 0:
-		return refuse(mismatch, Field("completionThresholdUsd"), "tokens", Field("completionThresholdTokens"))
+		return phrase.Errorf(mismatch, Field("completionThresholdUsd"), "tokens", Field("completionThresholdTokens"))
 	}
 	return nil
 }
@@ -110,9 +114,9 @@ func checkEnds(b *protocol.Budget) error {
 	case b.MaxCycles > 0:
 		return nil
 	case b.USD > 0 && valueOr(b.FallbackCost, DefaultFallbackCost) == 0:
-		return refuse(endless, Field("fallbackCost"), Field("maxCycles"))
+		return phrase.Errorf(endless, Field("fallbackCost"), Field("maxCycles"))
 	case b.Tokens > 0 && valueOr(b.FallbackTokens, DefaultFallbackTokens) == 0:
-		return refuse(endless, Field("fallbackTokens"), Field("maxCycles"))
+		return phrase.Errorf(endless, Field("fallbackTokens"), Field("maxCycles"))
 	}
 	return nil
 }

@@ -3,13 +3,31 @@ package cli
 
 import (
 	"errors"
+	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"example.com/runhost/cmd/internal/config"
 	"example.com/runhost/cmd/internal/option"
+	"example.com/runhost/cmd/internal/version"
 )
+
+func init() { cobra.EnableCommandSorting = false }
+
+// Root gives a program's root command its version, its output and its usage errors, and returns it.
+func Root(root *cobra.Command, stdout, stderr io.Writer) *cobra.Command {
+	root.Version, root.Args = version.String(), noUnknownCommand
+	root.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+	root.SilenceErrors, root.SilenceUsage = true, true
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	root.SetVersionTemplate("{{.Name}} {{.Version}}\n")
+	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages ", ".FlagUsagesWrapped 100 "))
+	root.SetFlagErrorFunc(explainFlagError)
+	return root
+}
 
 // AddFlags gives cmd the flags of those options that keep accepts.
 func AddFlags(cmd *cobra.Command, options []option.Option, keep func(option.Option) bool) {
@@ -29,8 +47,8 @@ func AddFlags(cmd *cobra.Command, options []option.Option, keep func(option.Opti
 	}
 }
 
-// ExplainFlagError turns pflag's error into a usage error that says what to do.
-func ExplainFlagError(cmd *cobra.Command, err error) error {
+// explainFlagError turns pflag's error into a usage error that says what to do.
+func explainFlagError(cmd *cobra.Command, err error) error {
 	if invalid, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
 		return option.Usagef("--%s: %w", invalid.GetFlag().Name, invalid.Unwrap())
 	}
@@ -44,8 +62,8 @@ func ExplainFlagError(cmd *cobra.Command, err error) error {
 	return option.Usagef("%w; see %s --help", err, cmd.CommandPath())
 }
 
-// NoUnknownCommand is the check of a root command's arguments.
-func NoUnknownCommand(root *cobra.Command, args []string) error {
+// noUnknownCommand is the check of a root command's arguments.
+func noUnknownCommand(root *cobra.Command, args []string) error {
 	if len(args) == 0 {
 		return nil
 	}

@@ -105,7 +105,7 @@ func (n node) object(fields fieldSet) error {
 			return option.Unknown("key", name, slices.Sorted(maps.Keys(fields)))
 		}
 		if err := read(value); err != nil {
-			return fmt.Errorf("%s: %w", name, err)
+			return option.Errorf("%s: %w", name, err)
 		}
 		return nil
 	})

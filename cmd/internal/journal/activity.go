@@ -29,20 +29,10 @@ type Activity struct {
 // Kind tells activities apart.
 type Kind string
 
-// What an agent does.
+// What an agent does. A tool call has the value of its harness.CallKind.
 const (
-	KindSay      Kind = "say"
-	KindPlan     Kind = "plan"
-	KindCommand  Kind = "command"
-	KindRead     Kind = "read"
-	KindWrite    Kind = "write"
-	KindEdit     Kind = "edit"
-	KindDelete   Kind = "delete"
-	KindSearch   Kind = "search"
-	KindWeb      Kind = "web"
-	KindDelegate Kind = "delegate"
-	KindTool     Kind = "tool" // any other
-	KindResult   Kind = "result"
+	KindSay    Kind = "say"
+	KindResult Kind = "result"
 )
 
 // What the host, the operator and the run do.

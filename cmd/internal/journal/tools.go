@@ -3,6 +3,7 @@ package journal
 import (
 	"strings"
 
+	"example.com/runhost/harness"
 	"example.com/runhost/harness/builtin"
 	"example.com/runhost/protocol"
 )
@@ -14,15 +15,15 @@ func (e *Entry) agentActivity() (a Activity, text string) {
 		text = e.field("text").Str
 		a = Activity{Kind: KindSay, Subject: text}
 	case tagToolStarted:
-		call := builtin.Vocabulary(e.Agent).Call(e.field("tool").Str, e.field("input").Raw)
+		call := builtin.Vocabulary().Call(e.field("tool").Str, e.field("input").Raw)
 		a = Activity{Kind: Kind(call.Kind), Name: call.Name, Subject: call.Subject, Bytes: call.Bytes}
 		if call.Kind.IsOnFile() {
 			a.Subject = e.relative(a.Subject)
-		} else if a.Kind == KindCommand || a.Kind == KindDelegate {
+		} else if call.Kind == harness.CallCommand || call.Kind == harness.CallDelegate {
 			text = a.Subject
 		}
 	case tagToolFinished:
-		text = builtin.Vocabulary(e.Agent).Result(e.field("output").Raw)
+		text = builtin.Vocabulary().Result(e.field("output").Raw)
 		a = Activity{Kind: KindResult, Name: e.field("tool").Str, Bytes: protocol.FullSize(text), Failed: e.field("isError").Bool()}
 		if a.Failed {
 			a.Subject = text

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"example.com/runhost/host/budget"
+	"example.com/runhost/internal/phrase"
 )
 
 // Name is an option's name in JSON. As an argument of [Errorf] it is spelled by whoever shows the error.
@@ -37,59 +38,46 @@ func (s Spelling) Sprintf(format string, args ...any) string {
 	return s.Message(Errorf(format, args...))
 }
 
-// Message returns the text of err, with the options that it carries spelled.
+// Message returns the text of err, with the options that it carries spelled. It rewrites no text, so
+// wrap such an error with [Errorf]: beneath the words of fmt.Errorf its options stay flags.
 func (s Spelling) Message(err error) string {
 	var causes []error
 	switch e := err.(type) { //nolint:errorlint // each link of the chain is visited in turn
-	case *formatError:
-		args := slices.Clone(e.args)
+	case *phrase.Error:
+		args := slices.Clone(e.Args)
 		for i, arg := range args {
 			switch arg := arg.(type) {
 			case Name:
 				args[i] = s.spell(arg)
+			case budget.Field:
+				args[i] = s.spell(cmp.Or(find(func(o Option) bool { return o.start == "budget."+string(arg) }).Name, Name(arg)))
 			case error:
 				args[i] = errors.New(s.Message(arg))
 			}
 		}
-		return fmt.Errorf(e.format, args...).Error()
+		return fmt.Errorf(e.Format, args...).Error()
 	case *UsageError:
 		return s.Message(e.Err)
 	case *spelledError:
 		return Spelling(func(n Name) string { return cmp.Or(e.spelling(n), s.spell(n)) }).Message(e.err)
-	case *budget.FieldError:
-		return e.Explain(func(field budget.Field) string {
-			name := find(func(o Option) bool { return o.start == "budget."+string(field) }).Name
-			return s.spell(cmp.Or(name, Name(field)))
-		})
 	case interface{ Unwrap() error }:
 		causes = []error{e.Unwrap()}
 	case interface{ Unwrap() []error }:
 		causes = e.Unwrap()
 	}
-	// Any other wrapper has copied its causes' messages whole, and each gives way to its spelled form.
-	message := err.Error()
-	for _, cause := range causes {
-		if cause != nil {
-			message = strings.Replace(message, cause.Error(), s.Message(cause), 1)
-		}
+	if plain := errors.Join(causes...); plain == nil || plain.Error() != err.Error() {
+		return err.Error()
 	}
-	return message
+	// Like errors.Join, this wrapper has no words of its own.
+	lines := make([]string, len(causes))
+	for i, cause := range causes {
+		lines[i] = s.Message(cause)
+	}
+	return strings.Join(lines, "\n")
 }
 
-// formatError keeps its arguments apart from its words, so that a value is never taken for a name.
-type formatError struct {
-	wrapper error // as fmt.Errorf makes it, for its chain of causes
-	format  string
-	args    []any
-}
-
-func (e *formatError) Error() string { return Spelling(nil).Message(e) }
-func (e *formatError) Unwrap() error { return e.wrapper }
-
-// Errorf is fmt.Errorf for a message that has a [Name] among its args.
-func Errorf(format string, args ...any) error {
-	return &formatError{fmt.Errorf(format, args...), format, args}
-}
+// Errorf is fmt.Errorf for a message that has a [Name] among its args, or an error that may carry one.
+func Errorf(format string, args ...any) error { return phrase.Errorf(format, args...) }
 
 type spelledError struct {
 	err      error

@@ -19,7 +19,7 @@ func TestEachFrontEndSpellsAnOptionAndNoneTouchesAValue(t *testing.T) {
 	const value = "my-fallbackCost --max-iterations %s"
 	_, unpriced := budget.NewPlan(&protocol.Budget{USD: 1, EffortModel: value}, budget.Prices{})
 	_, endless := budget.NewPlan(&protocol.Budget{Tokens: 1, FallbackTokens: new(int64)}, budget.Prices{})
-	err := fmt.Errorf("run 1: %w", errors.Join(
+	err := option.Errorf("run 1: %w", errors.Join(
 		&option.UsageError{Err: unpriced},
 		option.Errorf("%w, or %s: %w", endless, option.Name("dry_run"), fs.ErrNotExist),
 	))
@@ -41,6 +41,10 @@ func TestEachFrontEndSpellsAnOptionAndNoneTouchesAValue(t *testing.T) {
 		if !errors.Is(spelled, fs.ErrNotExist) || !errors.As(spelled, new(*option.UsageError)) {
 			t.Errorf("%v has lost a cause", spelled)
 		}
+	}
+	quoting := fmt.Errorf("the task is %q: %w", "--dry-run", option.Errorf("%s", option.Name("dry_run")))
+	if got := option.Spelling(option.AsJSON).Message(quoting); !strings.HasPrefix(got, `the task is "--dry-run"`) {
+		t.Errorf("a wrapper's own words became %q", got)
 	}
 	if got := endless.Error(); !strings.HasPrefix(got, "fallbackTokens is 0") || !strings.HasSuffix(got, "set maxCycles too") {
 		t.Errorf("a host would say %q", got)

@@ -66,7 +66,7 @@ func (r *Run) Apply(ctx context.Context, opts ApplyOptions) (ApplyResult, error)
 	}
 	lock, err := acquire(ctx, r.Path(applyLockFile), applyWait)
 	if err != nil {
-		return ApplyResult{}, fmt.Errorf("apply run %s: %w", r.ID, err)
+		return ApplyResult{}, option.Errorf("apply run %s: %w", r.ID, err)
 	}
 	defer lock.Close()
 	a := applier{Run: r, opts: opts}
@@ -76,7 +76,7 @@ func (r *Run) Apply(ctx context.Context, opts ApplyOptions) (ApplyResult, error)
 	if opts.Branch == "" && !opts.Check {
 		folderLock, err := lockFolder(ctx, a.result.Folder, applyWait)
 		if err != nil {
-			return ApplyResult{}, fmt.Errorf("apply run %s to %s: %w", r.ID, a.result.Folder, err)
+			return ApplyResult{}, option.Errorf("apply run %s to %s: %w", r.ID, a.result.Folder, err)
 		}
 		defer folderLock.Close()
 		if _, err := deliver.Recover(a.result.Folder); err != nil {
@@ -156,7 +156,7 @@ func (a *applier) forward(ctx context.Context) (journal.Record, error) {
 			a.result.Outcome = NotApplied
 			return nil, nil
 		case a.at == a.to.tree:
-			return nil, fmt.Errorf("run %s was already applied, and %w", a.ID, err)
+			return nil, option.Errorf("run %s was already applied, and %w", a.ID, err)
 		default:
 			return nil, err
 		}

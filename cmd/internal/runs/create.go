@@ -164,7 +164,7 @@ func (r *Run) isolate(ctx context.Context, launch config.Launch) (workspace.Work
 	place.Include = launch.Include
 	ws, err := workspace.Isolate(ctx, place)
 	if err != nil {
-		return ws, fmt.Errorf("make the workspace: %w", err)
+		return ws, option.Errorf("make the workspace: %w", err)
 	}
 	return ws, nil
 }

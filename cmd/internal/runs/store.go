@@ -64,9 +64,9 @@ func (s Store) Find(id string) (*Run, error) {
 	case err != nil:
 		return nil, err
 	case len(ids) == 0 && id == "":
-		return nil, fmt.Errorf("%w: %s has none yet; start one, or %w", ErrNotFound, s.Dir, s.elsewhere())
+		return nil, option.Errorf("%w: %s has none yet; start one, or %w", ErrNotFound, s.Dir, s.elsewhere())
 	case len(ids) == 0:
-		return nil, fmt.Errorf("%w: %q in %s; list the runs, or %w", ErrNotFound, clip.Text(id, 60), s.Dir, s.elsewhere())
+		return nil, option.Errorf("%w: %q in %s; list the runs, or %w", ErrNotFound, clip.Text(id, 60), s.Dir, s.elsewhere())
 	case len(ids) == 1 || id == "":
 		return s.run(ids[0]), nil
 	case more:

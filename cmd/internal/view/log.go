@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"example.com/runhost/cmd/internal/journal"
+	"example.com/runhost/harness"
 	"example.com/runhost/harness/clip"
 )
 
@@ -76,7 +77,7 @@ func detail(a journal.Activity, text string) string {
 		return clip.Text(text, limit)
 	case journal.KindResult:
 		limit = maxToolOutput
-	case journal.KindCommand, journal.KindDelegate:
+	case journal.Kind(harness.CallCommand), journal.Kind(harness.CallDelegate):
 		limit = maxCommand
 	}
 	if text != a.Subject {

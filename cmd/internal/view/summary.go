@@ -6,19 +6,20 @@ import (
 	"time"
 
 	"example.com/runhost/cmd/internal/journal"
+	"example.com/runhost/harness"
 	"example.com/runhost/protocol"
 )
 
-var verbs = map[journal.Kind]string{
-	journal.KindCommand:  "Running",
-	journal.KindRead:     "Reading",
-	journal.KindWrite:    "Writing",
-	journal.KindEdit:     "Editing",
-	journal.KindDelete:   "Deleting",
-	journal.KindSearch:   "Searching",
-	journal.KindWeb:      "Looking up",
-	journal.KindDelegate: "Delegating",
-	journal.KindPlan:     "Planning",
+var verbs = map[harness.CallKind]string{
+	harness.CallCommand:  "Running",
+	harness.CallRead:     "Reading",
+	harness.CallWrite:    "Writing",
+	harness.CallEdit:     "Editing",
+	harness.CallDelete:   "Deleting",
+	harness.CallSearch:   "Searching",
+	harness.CallWeb:      "Looking up",
+	harness.CallDelegate: "Delegating",
+	harness.CallPlan:     "Planning",
 }
 
 var actionNames = map[protocol.ActionKind]string{
@@ -49,13 +50,13 @@ func agentSummary(a journal.Activity) string {
 	if a.Bytes > 0 {
 		bytes = size(a.Bytes)
 	}
-	if verb, ok := verbs[a.Kind]; ok {
+	if verb, ok := verbs[harness.CallKind(a.Kind)]; ok {
 		return join(", ", join(" ", verb, a.Subject), bytes)
 	}
 	switch {
 	case a.Kind == journal.KindSay:
 		return "“" + a.Subject + "”"
-	case a.Kind == journal.KindTool:
+	case harness.CallKind(a.Kind) == harness.CallOther:
 		return join(": ", "Calling "+a.Name, a.Subject)
 	case a.Kind == journal.KindResult && a.Failed:
 		return join(": ", a.Name+" failed", a.Subject)
