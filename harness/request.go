@@ -11,8 +11,9 @@ import (
 
 // Request says how to run an agent.
 type Request struct {
-	Dir      string // the checkout, absolute; for Check, any folder
-	StateDir string // exists, and is shared by the run's sessions: each makes names of its own in it
+	Dir      string   // the checkout, absolute; for Check, any folder
+	StateDir string   // exists, and is shared by the run's sessions: each makes names of its own in it
+	Readable []string // folders beyond Dir's repository that a read-only agent may read too
 
 	Env      proc.Environment // the adapter picks from it what its route may see
 	TurnEnv  func() []string  // if set, newer values for Env.Set, for an agent that starts anew in each turn

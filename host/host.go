@@ -27,6 +27,7 @@ import (
 // Config is all that an Attempt knows of its surroundings.
 type Config struct {
 	Dir      string   // the checkout
+	Readable []string // folders beyond its repository that read-only agents may read too
 	StateDir string   // sessions, artifacts and indexes; empty is a temporary folder, removed at the end
 	Env      []string // all variables that the host has; agents see only some
 	PassEnv  []string // further names that agents see

@@ -39,6 +39,7 @@ func (a *attempt) open(ctx context.Context, st *seat, label protocol.Session, re
 		return nil, err
 	}
 	req.Dir, req.StateDir, req.Env, req.Launcher = a.cfg.Dir, a.cfg.StateDir, a.policy.env, a.launcher
+	req.Readable = a.cfg.Readable
 	req.Log = a.log.With("session", label.ID)
 	req.Deltas = a.options.Deltas || a.options.IdleTimeout > 0 // streaming text is no silence
 	a.policy.meter.equip(&req)

@@ -137,6 +137,9 @@ func (l *Lease) hostConfig(log io.Writer) host.Config {
 		name, _, _ := strings.Cut(pair, "=")
 		cfg.PassEnv = append(cfg.PassEnv, name)
 	}
+	if home := ws.Home(); home != ws.Root { // it holds what is included from beside the repository
+		cfg.Readable = []string{home}
+	}
 	if ws.Isolation != workspace.None {
 		cfg.Repair = func(ctx context.Context) error { return ws.Repair(ctx, l.Run.env) }
 	}

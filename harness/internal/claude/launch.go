@@ -111,7 +111,7 @@ func arguments(req harness.Request, id string, c checkout) []string {
 		args = append(args, "--permission-mode=acceptEdits", "--tools="+writeTools, "--allowedTools="+readTools+",Bash")
 	case harness.ReadOnly:
 		args = append(args, "--permission-mode=dontAsk", "--tools="+readTools, "--allowedTools=Skill")
-		for _, dir := range userSkills(req) {
+		for _, dir := range append(userSkills(req), req.Readable...) {
 			args = append(args, "--add-dir="+dir)
 		}
 	case harness.DelegateOnly:

@@ -12,7 +12,7 @@ import { fileURLToPath, pathToFileURL } from "node:url";
  * @property {string} provider Empty if Pi chooses.
  * @property {string} model Empty if Pi chooses.
  * @property {boolean} byDefault Nothing names a provider or a model, so the user's settings decide.
- * @property {string} top Of the repository.
+ * @property {string[]} readable The folders that a read-only session may read.
  * @property {boolean} readOnly
  * @property {{name: string, description: string, parameters: object}[]} tools
  */
@@ -65,7 +65,7 @@ export default function (pi) {
   // Some providers' error messages leave the status out.
   pi.on("after_provider_response", (event, ctx) => ctx.ui.setStatus("runhost-status", String(event.status)));
   installGates(pi);
-  if (setup.readOnly) confineReads(pi, setup.top);
+  if (setup.readOnly) confineReads(pi, setup.readable);
   for (const tool of setup.tools) {
     pi.registerTool({ ...tool, label: tool.name, execute: relay(tool.name) });
   }
@@ -173,11 +173,11 @@ function installGates(pi) {
 }
 
 /**
- * Lets Pi's own tools read only in the repository and in the user's skills. None follows a link below its path.
+ * Lets Pi's own tools read only in those folders and in the user's skills. None follows a link below its path.
  * @param {Pi} pi
- * @param {string} top
+ * @param {string[]} readable
  */
-function confineReads(pi, top) {
+function confineReads(pi, readable) {
   pi.on("tool_call", ({ toolName = "", input = {} }, ctx) => {
     if (!["read", "grep", "find", "ls"].includes(toolName)) return undefined;
     const given = (input.path || ".").replace(/^@/, "").replace(/^~(?=$|[/\\])/, homedir);
@@ -186,9 +186,11 @@ function confineReads(pi, top) {
     if (!existsSync(path)) return { block: true, reason: `Path not found: ${path}` };
     const skills = pi.getCommands().filter(({ source }) => source === "skill").map(({ sourceInfo }) => sourceInfo.path);
     // A skill of the repository gains nothing by being a link.
-    const open = skills.filter((file) => !isWithin(top, file)).map((file) => (basename(file) === "SKILL.md" ? dirname(file) : file));
+    const open = skills
+      .filter((file) => !readable.some((root) => isWithin(root, file)))
+      .map((file) => (basename(file) === "SKILL.md" ? dirname(file) : file));
     const real = realpathSync.native(path);
-    if ([top, ...open].some((root) => existsSync(root) && isWithin(realpathSync.native(root), real))) {
+    if ([...readable, ...open].some((root) => existsSync(root) && isWithin(realpathSync.native(root), real))) {
       input.path = pathToFileURL(real).href; // Pi takes this form as it is, so it reads what was checked
       return undefined;
     }

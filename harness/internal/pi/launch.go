@@ -116,7 +116,7 @@ func writeExtension(dir string, route route, req harness.Request, top string) er
 	}
 	setup, err := json.Marshal(object{
 		"provider": route.provider, "model": route.model, "byDefault": route.byDefault, "tools": declarations,
-		"top": top, "readOnly": req.Access == harness.ReadOnly,
+		"readable": append([]string{top}, req.Readable...), "readOnly": req.Access == harness.ReadOnly,
 	})
 	if err != nil {
 		return err
