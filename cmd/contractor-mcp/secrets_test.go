@@ -10,7 +10,8 @@ import (
 func TestACallMayNameOnlyTheVariablesThatTheUserHasListed(t *testing.T) {
 	d := newDesk(t)
 	d.Setenv("AWS_SECRET_ACCESS_KEY", "made-up-aws-key")
-	d.Sh(d.repo, `mkdir .contractor; echo '{"env": ["IN_CONFIG"]}' >.contractor/contractor.config.json`)
+	d.initConfig(d.repo)
+	d.Sh(d.repo, `echo '{"env": ["IN_CONFIG"]}' >.contractor/contractor.config.json`)
 	c := d.connect("--env", "ON_THE_LINE")
 	for _, name := range []string{"AWS_SECRET_ACCESS_KEY", "AWS_*", "ON_THE_LINE,AWS_SECRET_ACCESS_KEY"} {
 		c.refuses("run", job("worker", args{"env": []string{name}}), "--env NAME")
