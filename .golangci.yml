@@ -27,7 +27,7 @@ linters:
       require-explanation: true
       require-specific: true
     depguard:
-      # Imports run one way: cmd → host, preflight → harness → protocol → schemas.
+      # Imports run one way: cmd → host, preflight → internal → harness → protocol → schemas.
       rules:
         schemas:
           files: ["**/schemas/**", "!$test"]
@@ -39,13 +39,22 @@ linters:
             - { pkg: example.com/runhost/harness, desc: protocol lies below harness }
             - { pkg: example.com/runhost/host, desc: protocol lies below host }
             - { pkg: example.com/runhost/preflight, desc: protocol lies below preflight }
+            - { pkg: example.com/runhost/internal, desc: protocol lies below internal }
         harness:
           files: ["**/harness/**", "!$test"]
+          list-mode: lax
+          allow: [example.com/runhost/internal/clip, example.com/runhost/internal/files]
           deny:
+            - { pkg: example.com/runhost/internal, desc: harness lies below the engine's parts }
             - { pkg: example.com/runhost/host, desc: harness lies below host }
             - { pkg: example.com/runhost/preflight, desc: harness lies below preflight }
+        internal:
+          files: ["${base-path}/internal/**", "!$test"]
+          deny:
+            - { pkg: example.com/runhost/host, desc: internal lies below host }
+            - { pkg: example.com/runhost/preflight, desc: internal lies below preflight }
         adapters:
-          files: ["**/host/**", "**/preflight/**", "!$test"]
+          files: ["${base-path}/internal/**", "**/host/**", "**/preflight/**", "!$test"]
           deny:
             - { pkg: example.com/runhost/harness/builtin, desc: only the contract is known here }
         temporal:

@@ -10,7 +10,7 @@ import (
 
 	"example.com/runhost/harness/proc"
 	"example.com/runhost/harness/secret"
-	"example.com/runhost/host/history"
+	"example.com/runhost/internal/history"
 	"example.com/runhost/protocol"
 )
 

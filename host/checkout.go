@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"path/filepath"
 
-	"example.com/runhost/host/git"
-	"example.com/runhost/host/harvest"
+	"example.com/runhost/internal/git"
+	"example.com/runhost/internal/harvest"
 	"example.com/runhost/protocol"
 )
 

@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"example.com/runhost/host/checkpoint"
-	"example.com/runhost/host/git"
+	"example.com/runhost/internal/checkpoint"
+	"example.com/runhost/internal/git"
 )
 
 // publishDelay gathers the checkpoints of quick cycles, since each copy adds a pack to the checkout's repository.

@@ -7,11 +7,11 @@ import (
 	"strings"
 	"time"
 
-	"example.com/runhost/harness/clip"
 	"example.com/runhost/harness/proc"
-	"example.com/runhost/host/history"
 	"example.com/runhost/host/internal/cycle"
-	"example.com/runhost/host/route"
+	"example.com/runhost/internal/clip"
+	"example.com/runhost/internal/history"
+	"example.com/runhost/internal/route"
 	"example.com/runhost/protocol"
 )
 

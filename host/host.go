@@ -19,8 +19,8 @@ import (
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/proc"
 	"example.com/runhost/harness/secret"
-	"example.com/runhost/host/files"
-	"example.com/runhost/host/git"
+	"example.com/runhost/internal/files"
+	"example.com/runhost/internal/git"
 	"example.com/runhost/protocol"
 )
 

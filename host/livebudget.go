@@ -7,7 +7,7 @@ import (
 	"os"
 	"time"
 
-	"example.com/runhost/host/files"
+	"example.com/runhost/internal/files"
 )
 
 // liveBudgetFile is where, in the checkout, an agent can read what is left.

@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"example.com/runhost/harness"
-	"example.com/runhost/harness/clip"
 	"example.com/runhost/harness/proc"
 	"example.com/runhost/host/internal/prompt"
+	"example.com/runhost/internal/clip"
 	"example.com/runhost/protocol"
 )
 

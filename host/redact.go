@@ -10,8 +10,8 @@ import (
 	"sync"
 
 	"example.com/runhost/harness/secret"
-	"example.com/runhost/host/git"
 	"example.com/runhost/internal/gather"
+	"example.com/runhost/internal/git"
 	"example.com/runhost/protocol"
 )
 

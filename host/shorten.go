@@ -5,8 +5,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"example.com/runhost/harness/clip"
 	"example.com/runhost/harness/secret"
+	"example.com/runhost/internal/clip"
 	"example.com/runhost/protocol"
 )
 

@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"example.com/runhost/harness"
-	"example.com/runhost/host/budget"
 	"example.com/runhost/host/internal/cycle"
 	"example.com/runhost/host/internal/prompt"
+	"example.com/runhost/internal/budget"
 	"example.com/runhost/protocol"
 )
 

@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"example.com/runhost/cmd/internal/view"
-	"example.com/runhost/harness/clip"
+	"example.com/runhost/internal/clip"
 )
 
 // pageSize keeps a reply from crowding a model's context.

@@ -13,7 +13,7 @@ import (
 	"example.com/runhost/cmd/internal/journal"
 	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/cmd/internal/runs"
-	"example.com/runhost/host/checkpoint"
+	"example.com/runhost/internal/checkpoint"
 )
 
 func (s *server) addResultTools() {

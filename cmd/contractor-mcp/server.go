@@ -14,7 +14,7 @@ import (
 	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/cmd/internal/runs"
 	"example.com/runhost/cmd/internal/version"
-	"example.com/runhost/host/git"
+	"example.com/runhost/internal/git"
 )
 
 const instructions = `Contractor hands a task to another coding agent (Codex, Claude Code, Cursor, Pi or a shell command) and keeps it working, ` +

@@ -16,7 +16,7 @@ import (
 	"example.com/runhost/cmd/internal/validate"
 	"example.com/runhost/cmd/internal/view"
 	"example.com/runhost/harness"
-	"example.com/runhost/host/budget"
+	"example.com/runhost/internal/budget"
 	"example.com/runhost/protocol"
 )
 

@@ -15,8 +15,8 @@ import (
 
 	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/cmd/internal/view"
-	"example.com/runhost/harness/clip"
 	"example.com/runhost/harness/secret"
+	"example.com/runhost/internal/clip"
 	"example.com/runhost/protocol"
 )
 

@@ -16,7 +16,7 @@ import (
 
 	"example.com/runhost/cmd/internal/journal"
 	"example.com/runhost/cmd/internal/runs"
-	"example.com/runhost/host/git/gittest"
+	"example.com/runhost/internal/git/gittest"
 )
 
 // unprivileged is the id of a user and a group that own nothing.

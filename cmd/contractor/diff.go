@@ -14,7 +14,7 @@ import (
 
 	"example.com/runhost/cmd/internal/runs"
 	"example.com/runhost/cmd/internal/view"
-	"example.com/runhost/host/checkpoint"
+	"example.com/runhost/internal/checkpoint"
 )
 
 // diffOutput is what diff prints with --json.

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/runhost/host/checkpoint"
+	"example.com/runhost/internal/checkpoint"
 )
 
 func TestATerminalIsShownAllOfAPatchAndObeysNoneOfIt(t *testing.T) {

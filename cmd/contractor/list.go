@@ -10,7 +10,7 @@ import (
 	"example.com/runhost/cmd/internal/journal"
 	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/cmd/internal/view"
-	"example.com/runhost/harness/clip"
+	"example.com/runhost/internal/clip"
 )
 
 const (

@@ -15,7 +15,7 @@ import (
 	"example.com/runhost/cmd/internal/runs"
 	"example.com/runhost/cmd/internal/view"
 	"example.com/runhost/cmd/internal/workspace"
-	"example.com/runhost/host/git"
+	"example.com/runhost/internal/git"
 	"example.com/runhost/protocol"
 )
 

@@ -11,8 +11,8 @@ import (
 	"testing"
 
 	"example.com/runhost/harness/harnesstest"
-	"example.com/runhost/host/files"
-	"example.com/runhost/host/git/gittest"
+	"example.com/runhost/internal/files"
+	"example.com/runhost/internal/git/gittest"
 	"example.com/runhost/protocol"
 )
 

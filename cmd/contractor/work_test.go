@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"example.com/runhost/harness/harnesstest"
-	"example.com/runhost/host/git/gittest"
+	"example.com/runhost/internal/git/gittest"
 )
 
 func TestACycleThatEndsHalfwayThroughGitIsNotDelivered(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"example.com/runhost/harness/harnesstest"
-	"example.com/runhost/host/harvest/ghtest"
+	"example.com/runhost/internal/harvest/ghtest"
 	"example.com/runhost/protocol"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"sync"
 
-	"example.com/runhost/harness/clip"
+	"example.com/runhost/internal/clip"
 )
 
 // maxPipeSize is the most that a pipe can hold, and so the most that an ended tree can have left in one.

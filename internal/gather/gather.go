@@ -14,7 +14,7 @@ import (
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/proc"
 	"example.com/runhost/harness/secret"
-	"example.com/runhost/host/git"
+	"example.com/runhost/internal/git"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"example.com/runhost/cmd/internal/option"
-	"example.com/runhost/host/git"
+	"example.com/runhost/internal/git"
 )
 
 // nearest returns the path of the file of a [StateDir] that serves dir: its own, or else the closest up to

@@ -17,8 +17,8 @@ import (
 
 	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/harness"
-	"example.com/runhost/host/budget"
-	"example.com/runhost/host/files"
+	"example.com/runhost/internal/budget"
+	"example.com/runhost/internal/files"
 	"example.com/runhost/protocol"
 )
 

@@ -14,8 +14,8 @@ import (
 
 	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/harness/builtin"
-	"example.com/runhost/host/budget"
-	"example.com/runhost/host/files"
+	"example.com/runhost/internal/budget"
+	"example.com/runhost/internal/files"
 )
 
 // StateDir is the name of contractor's own folder, in a project and in the user's home.

@@ -9,7 +9,7 @@ import (
 
 	"example.com/runhost/cmd/internal/config"
 	"example.com/runhost/cmd/internal/option"
-	"example.com/runhost/host/git/gittest"
+	"example.com/runhost/internal/git/gittest"
 )
 
 const (

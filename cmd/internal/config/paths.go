@@ -10,7 +10,7 @@ import (
 	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/cmd/internal/textfile"
 	"example.com/runhost/harness/proc"
-	"example.com/runhost/host/files"
+	"example.com/runhost/internal/files"
 )
 
 func getenv(env []string, name string) string {

@@ -11,7 +11,7 @@ import (
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/builtin"
 	"example.com/runhost/harness/proc"
-	"example.com/runhost/host/budget"
+	"example.com/runhost/internal/budget"
 )
 
 // Tools is what a host needs beside a Start.

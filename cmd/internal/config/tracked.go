@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/runhost/host/git"
+	"example.com/runhost/internal/git"
 )
 
 // IsTracked reports whether the checkout around dir tracks path, a link or submodule that leads to

@@ -14,9 +14,9 @@ import (
 	"example.com/runhost/cmd/internal/deliver"
 	"example.com/runhost/cmd/internal/workspace"
 	"example.com/runhost/cmd/internal/workspace/workspacetest"
-	"example.com/runhost/host/checkpoint"
-	"example.com/runhost/host/files"
-	"example.com/runhost/host/git/gittest"
+	"example.com/runhost/internal/checkpoint"
+	"example.com/runhost/internal/files"
+	"example.com/runhost/internal/git/gittest"
 )
 
 func TestThePatchIsExactWhateverTheUsersConfiguration(t *testing.T) {

@@ -8,9 +8,9 @@ import (
 	"slices"
 
 	"example.com/runhost/cmd/internal/workspace"
-	"example.com/runhost/host/checkpoint"
-	"example.com/runhost/host/files"
-	"example.com/runhost/host/git"
+	"example.com/runhost/internal/checkpoint"
+	"example.com/runhost/internal/files"
+	"example.com/runhost/internal/git"
 )
 
 // BranchConfig describes a branch to make of a run's work.

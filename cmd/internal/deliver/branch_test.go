@@ -11,8 +11,8 @@ import (
 	"example.com/runhost/cmd/internal/deliver"
 	"example.com/runhost/cmd/internal/workspace"
 	"example.com/runhost/cmd/internal/workspace/workspacetest"
-	"example.com/runhost/host/git"
-	"example.com/runhost/host/git/gittest"
+	"example.com/runhost/internal/git"
+	"example.com/runhost/internal/git/gittest"
 )
 
 func TestABranchHasTheCommitsAndTheRestAsTheRepositoryStoresThem(t *testing.T) {

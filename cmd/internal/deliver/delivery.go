@@ -11,9 +11,9 @@ import (
 	"strings"
 
 	"example.com/runhost/cmd/internal/workspace"
-	"example.com/runhost/host/checkpoint"
-	"example.com/runhost/host/files"
-	"example.com/runhost/host/git"
+	"example.com/runhost/internal/checkpoint"
+	"example.com/runhost/internal/files"
+	"example.com/runhost/internal/git"
 )
 
 // A delivery makes commits of a run's work, and brings them into the user's repository. It makes

@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"example.com/runhost/host/checkpoint"
-	"example.com/runhost/host/git"
+	"example.com/runhost/internal/checkpoint"
+	"example.com/runhost/internal/git"
 )
 
 // withoutPrivate takes the edits of a commit to be made of tree and parents. It drops those of included files and

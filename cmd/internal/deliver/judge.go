@@ -8,9 +8,9 @@ import (
 	"path/filepath"
 	"slices"
 
-	"example.com/runhost/host/checkpoint"
-	"example.com/runhost/host/files"
-	"example.com/runhost/host/git"
+	"example.com/runhost/internal/checkpoint"
+	"example.com/runhost/internal/files"
+	"example.com/runhost/internal/git"
 )
 
 // standing says how a file stands to its part of the patch.

@@ -5,7 +5,7 @@ import (
 	"context"
 	"path/filepath"
 
-	"example.com/runhost/host/git"
+	"example.com/runhost/internal/git"
 )
 
 // merge judges a file that the user has edited, by a three-way merge with both of the patch's versions in full.

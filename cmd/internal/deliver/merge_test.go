@@ -11,8 +11,8 @@ import (
 	"example.com/runhost/cmd/internal/deliver"
 	"example.com/runhost/cmd/internal/workspace"
 	"example.com/runhost/cmd/internal/workspace/workspacetest"
-	"example.com/runhost/host/checkpoint"
-	"example.com/runhost/host/git/gittest"
+	"example.com/runhost/internal/checkpoint"
+	"example.com/runhost/internal/git/gittest"
 )
 
 // twins returns a file whose first block has the given line. With "old" both are alike, so a hunk for one fits the other.

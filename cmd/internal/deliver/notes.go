@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 	"strconv"
 
-	"example.com/runhost/host/files"
-	"example.com/runhost/host/git"
+	"example.com/runhost/internal/files"
+	"example.com/runhost/internal/git"
 )
 
 // notes are what a patch cannot tell its reverse. Each map goes by [key].

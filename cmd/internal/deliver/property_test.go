@@ -15,7 +15,7 @@ import (
 
 	"example.com/runhost/cmd/internal/workspace"
 	"example.com/runhost/cmd/internal/workspace/workspacetest"
-	"example.com/runhost/host/git/gittest"
+	"example.com/runhost/internal/git/gittest"
 )
 
 var trees = flag.Int("trees", 24, "how many random trees to patch")

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/runhost/host/files"
-	"example.com/runhost/host/git"
+	"example.com/runhost/internal/files"
+	"example.com/runhost/internal/git"
 )
 
 // commit is one of the agent's.

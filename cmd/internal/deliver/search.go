@@ -14,8 +14,8 @@ import (
 
 	"example.com/runhost/cmd/internal/workspace"
 	"example.com/runhost/harness/secret"
-	"example.com/runhost/host/checkpoint"
-	"example.com/runhost/host/git"
+	"example.com/runhost/internal/checkpoint"
+	"example.com/runhost/internal/git"
 )
 
 // A Leak is one of git's objects that holds a secret. It has nothing of the value, and so may be stored.

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/runhost/host/files"
+	"example.com/runhost/internal/files"
 )
 
 // cutHistory finds the commits at which a shallow fetch of the agent's ends, and whose parents

@@ -12,9 +12,9 @@ import (
 	"syscall"
 	"time"
 
-	"example.com/runhost/host/checkpoint"
-	"example.com/runhost/host/files"
-	"example.com/runhost/host/git"
+	"example.com/runhost/internal/checkpoint"
+	"example.com/runhost/internal/files"
+	"example.com/runhost/internal/git"
 )
 
 // patchIndex makes the temporary index hold each file as it is to be, and checks it against the id that the patch gives.

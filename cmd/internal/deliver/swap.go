@@ -15,7 +15,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"example.com/runhost/host/files"
+	"example.com/runhost/internal/files"
 )
 
 const (

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/runhost/host/checkpoint"
-	"example.com/runhost/host/files"
-	"example.com/runhost/host/git"
+	"example.com/runhost/internal/checkpoint"
+	"example.com/runhost/internal/files"
+	"example.com/runhost/internal/git"
 )
 
 // Without adds a tree to the store that is like tree, but has the named files as base has them.

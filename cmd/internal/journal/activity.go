@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"strings"
 
-	"example.com/runhost/harness/clip"
+	"example.com/runhost/internal/clip"
 	"example.com/runhost/protocol"
 )
 

@@ -1,7 +1,7 @@
 package journal
 
 import (
-	"example.com/runhost/host/budget"
+	"example.com/runhost/internal/budget"
 	"example.com/runhost/protocol"
 )
 

@@ -7,7 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"example.com/runhost/host/files"
+	"example.com/runhost/internal/files"
 )
 
 // cacheVersion rises whenever the same journal would fold to another tally.

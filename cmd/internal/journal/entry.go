@@ -6,7 +6,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"example.com/runhost/harness/clip"
+	"example.com/runhost/internal/clip"
 	"example.com/runhost/protocol"
 )
 

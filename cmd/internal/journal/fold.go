@@ -5,7 +5,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"example.com/runhost/harness/clip"
+	"example.com/runhost/internal/clip"
 )
 
 // A fold that read this much saves the next reader the trouble.

@@ -15,7 +15,7 @@ import (
 
 	"example.com/runhost/cmd/internal/journal"
 	"example.com/runhost/cmd/internal/journal/journaltest"
-	"example.com/runhost/host/checkpoint"
+	"example.com/runhost/internal/checkpoint"
 	"example.com/runhost/protocol"
 )
 

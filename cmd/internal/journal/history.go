@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"example.com/runhost/harness/clip"
-	"example.com/runhost/host/history"
+	"example.com/runhost/internal/clip"
+	"example.com/runhost/internal/history"
 	"example.com/runhost/protocol"
 )
 

@@ -6,7 +6,7 @@ import (
 
 	"example.com/runhost/cmd/internal/deliver"
 	"example.com/runhost/cmd/internal/workspace"
-	"example.com/runhost/host/checkpoint"
+	"example.com/runhost/internal/checkpoint"
 	"example.com/runhost/protocol"
 )
 

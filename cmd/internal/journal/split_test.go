@@ -18,7 +18,7 @@ import (
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/harnesstest"
 	"example.com/runhost/host"
-	"example.com/runhost/host/history"
+	"example.com/runhost/internal/history"
 	"example.com/runhost/protocol"
 	"example.com/runhost/protocol/client"
 )

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"example.com/runhost/harness/clip"
+	"example.com/runhost/internal/clip"
 	"example.com/runhost/protocol"
 )
 

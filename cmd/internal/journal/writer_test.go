@@ -13,8 +13,8 @@ import (
 	"testing"
 
 	"example.com/runhost/cmd/internal/journal"
-	"example.com/runhost/harness/clip"
-	"example.com/runhost/host/files"
+	"example.com/runhost/internal/clip"
+	"example.com/runhost/internal/files"
 )
 
 const linesEach = 150

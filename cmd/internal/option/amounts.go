@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"example.com/runhost/host/budget"
+	"example.com/runhost/internal/budget"
 	"example.com/runhost/protocol"
 )
 

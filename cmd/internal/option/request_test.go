@@ -7,7 +7,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"example.com/runhost/cmd/internal/option"
-	"example.com/runhost/host/budget"
+	"example.com/runhost/internal/budget"
 	"example.com/runhost/protocol"
 )
 

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/runhost/host/budget"
+	"example.com/runhost/internal/budget"
 	"example.com/runhost/internal/phrase"
 )
 

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"example.com/runhost/cmd/internal/option"
-	"example.com/runhost/host/budget"
+	"example.com/runhost/internal/budget"
 	"example.com/runhost/protocol"
 )
 

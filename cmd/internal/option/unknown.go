@@ -8,7 +8,7 @@ import (
 
 	"github.com/agnivade/levenshtein"
 
-	"example.com/runhost/harness/clip"
+	"example.com/runhost/internal/clip"
 )
 
 // Quote shows what the user gave, shortened, and with no control character.

@@ -12,9 +12,9 @@ import (
 	"example.com/runhost/cmd/internal/journal"
 	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/cmd/internal/workspace"
-	"example.com/runhost/harness/clip"
-	"example.com/runhost/host/checkpoint"
-	"example.com/runhost/host/files"
+	"example.com/runhost/internal/checkpoint"
+	"example.com/runhost/internal/clip"
+	"example.com/runhost/internal/files"
 	"example.com/runhost/protocol"
 )
 

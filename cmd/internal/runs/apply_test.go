@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"example.com/runhost/cmd/internal/option"
-	"example.com/runhost/host/checkpoint"
+	"example.com/runhost/internal/checkpoint"
 )
 
 // fingerprint lists a folder's files with their content.

@@ -10,9 +10,9 @@ import (
 
 	"example.com/runhost/cmd/internal/journal"
 	"example.com/runhost/cmd/internal/workspace"
-	"example.com/runhost/host/checkpoint"
-	"example.com/runhost/host/files"
-	"example.com/runhost/host/git"
+	"example.com/runhost/internal/checkpoint"
+	"example.com/runhost/internal/files"
+	"example.com/runhost/internal/git"
 )
 
 // CleanOptions says how far [Run.Clean] goes.

@@ -18,7 +18,7 @@ import (
 	"example.com/runhost/cmd/internal/journal"
 	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/cmd/internal/workspace"
-	"example.com/runhost/host/files"
+	"example.com/runhost/internal/files"
 )
 
 // keyWait is how long a retried call waits for the first one to make its workspace.

@@ -12,8 +12,8 @@ import (
 
 	"example.com/runhost/cmd/internal/journal"
 	"example.com/runhost/cmd/internal/option"
-	"example.com/runhost/host/checkpoint"
-	"example.com/runhost/host/files"
+	"example.com/runhost/internal/checkpoint"
+	"example.com/runhost/internal/files"
 )
 
 // Selection says how much of a run's work is meant. The zero value is changes.patch, or for a live

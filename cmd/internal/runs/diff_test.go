@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"example.com/runhost/cmd/internal/journal"
-	"example.com/runhost/host/files"
+	"example.com/runhost/internal/files"
 )
 
 func TestDiffMendsAStateFileThatACrashLeftBehindThePatch(t *testing.T) {

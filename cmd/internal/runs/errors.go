@@ -6,7 +6,7 @@ import (
 	"io/fs"
 	"syscall"
 
-	"example.com/runhost/host/checkpoint"
+	"example.com/runhost/internal/checkpoint"
 )
 
 // ErrNotFound is in the chain of the error about a run that does not exist.

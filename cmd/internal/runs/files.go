@@ -7,7 +7,7 @@ import (
 	"os"
 
 	"example.com/runhost/cmd/internal/view"
-	"example.com/runhost/host/files"
+	"example.com/runhost/internal/files"
 )
 
 func replaceFile(path string, write func(io.Writer) error) error {

@@ -8,8 +8,8 @@ import (
 
 	"example.com/runhost/cmd/internal/journal"
 	"example.com/runhost/cmd/internal/workspace"
-	"example.com/runhost/host/checkpoint"
-	"example.com/runhost/host/files"
+	"example.com/runhost/internal/checkpoint"
+	"example.com/runhost/internal/files"
 	"example.com/runhost/protocol"
 )
 

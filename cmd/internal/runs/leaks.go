@@ -7,9 +7,9 @@ import (
 
 	"example.com/runhost/cmd/internal/deliver"
 	"example.com/runhost/cmd/internal/journal"
-	"example.com/runhost/host/checkpoint"
-	"example.com/runhost/host/files"
-	"example.com/runhost/host/git"
+	"example.com/runhost/internal/checkpoint"
+	"example.com/runhost/internal/files"
+	"example.com/runhost/internal/git"
 )
 
 const leaksFile = "leaks.json"

@@ -15,7 +15,7 @@ import (
 	"example.com/runhost/cmd/internal/journal"
 	"example.com/runhost/cmd/internal/workspace"
 	"example.com/runhost/host"
-	"example.com/runhost/host/budget"
+	"example.com/runhost/internal/budget"
 	"example.com/runhost/protocol"
 )
 

@@ -10,7 +10,7 @@ import (
 	"io"
 
 	"example.com/runhost/cmd/internal/deliver"
-	"example.com/runhost/host/git"
+	"example.com/runhost/internal/git"
 )
 
 // MaskedDiff is [Run.Diff] for a reader who must see no secret. It refuses if this process lacks one that the patch may hold.

@@ -11,7 +11,7 @@ import (
 	"example.com/runhost/cmd/internal/config"
 	"example.com/runhost/cmd/internal/journal"
 	"example.com/runhost/cmd/internal/workspace"
-	"example.com/runhost/host/git/gittest"
+	"example.com/runhost/internal/git/gittest"
 	"example.com/runhost/protocol"
 )
 

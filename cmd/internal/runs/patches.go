@@ -15,7 +15,7 @@ import (
 	"example.com/runhost/cmd/internal/view"
 	"example.com/runhost/cmd/internal/workspace"
 	"example.com/runhost/harness/secret"
-	"example.com/runhost/host/checkpoint"
+	"example.com/runhost/internal/checkpoint"
 	"example.com/runhost/protocol"
 )
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"example.com/runhost/cmd/internal/journal"
-	"example.com/runhost/host/git"
+	"example.com/runhost/internal/git"
 )
 
 // search notes the secrets in a patch: in its text, in the lines that it makes, in its binary files, which it encodes,

@@ -12,8 +12,8 @@ import (
 	"example.com/runhost/cmd/internal/config"
 	"example.com/runhost/cmd/internal/journal"
 	"example.com/runhost/cmd/internal/view"
-	"example.com/runhost/host/checkpoint"
-	"example.com/runhost/host/files"
+	"example.com/runhost/internal/checkpoint"
+	"example.com/runhost/internal/files"
 )
 
 // Report writes report.md, as of now, to w.

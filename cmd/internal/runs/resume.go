@@ -10,9 +10,9 @@ import (
 	"example.com/runhost/cmd/internal/journal"
 	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/cmd/internal/workspace"
-	"example.com/runhost/host/budget"
-	"example.com/runhost/host/checkpoint"
-	"example.com/runhost/host/history"
+	"example.com/runhost/internal/budget"
+	"example.com/runhost/internal/checkpoint"
+	"example.com/runhost/internal/history"
 	"example.com/runhost/protocol"
 )
 

@@ -10,7 +10,7 @@ import (
 	"example.com/runhost/cmd/internal/journal"
 	"example.com/runhost/harness/proc"
 	"example.com/runhost/harness/secret"
-	"example.com/runhost/host/checkpoint"
+	"example.com/runhost/internal/checkpoint"
 	"example.com/runhost/internal/gather"
 )
 

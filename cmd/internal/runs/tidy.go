@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"example.com/runhost/cmd/internal/deliver"
-	"example.com/runhost/host/files"
-	"example.com/runhost/host/git"
+	"example.com/runhost/internal/files"
+	"example.com/runhost/internal/git"
 )
 
 // protect keeps git clean -fdx from deleting the runs. Git leaves a folder alone that holds a repository, even an empty one.

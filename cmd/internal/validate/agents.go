@@ -10,7 +10,7 @@ import (
 	"example.com/runhost/cmd/internal/config"
 	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/harness"
-	"example.com/runhost/harness/clip"
+	"example.com/runhost/internal/clip"
 	"example.com/runhost/protocol"
 )
 

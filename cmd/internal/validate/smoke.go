@@ -16,7 +16,7 @@ import (
 	"example.com/runhost/cmd/internal/workspace"
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/proc"
-	"example.com/runhost/host/checkpoint"
+	"example.com/runhost/internal/checkpoint"
 	"example.com/runhost/protocol"
 )
 

@@ -15,7 +15,7 @@ import (
 	"example.com/runhost/cmd/internal/config"
 	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/cmd/internal/view"
-	"example.com/runhost/host/files"
+	"example.com/runhost/internal/files"
 	"example.com/runhost/protocol"
 )
 

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"example.com/runhost/cmd/internal/journal"
-	"example.com/runhost/host/budget"
+	"example.com/runhost/internal/budget"
 	"example.com/runhost/protocol"
 )
 

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"example.com/runhost/harness/clip"
+	"example.com/runhost/internal/clip"
 )
 
 // What bounds the diff of a report, however large the patch.

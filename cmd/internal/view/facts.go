@@ -11,7 +11,7 @@ import (
 	"example.com/runhost/cmd/internal/journal"
 	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/cmd/internal/workspace"
-	"example.com/runhost/host/git"
+	"example.com/runhost/internal/git"
 	"example.com/runhost/protocol"
 )
 

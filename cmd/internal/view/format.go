@@ -9,8 +9,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"example.com/runhost/host/budget"
-	"example.com/runhost/host/checkpoint"
+	"example.com/runhost/internal/budget"
+	"example.com/runhost/internal/checkpoint"
 )
 
 const (

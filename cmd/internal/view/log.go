@@ -9,7 +9,7 @@ import (
 
 	"example.com/runhost/cmd/internal/journal"
 	"example.com/runhost/harness"
-	"example.com/runhost/harness/clip"
+	"example.com/runhost/internal/clip"
 )
 
 const (

@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"example.com/runhost/cmd/internal/journal"
-	"example.com/runhost/harness/clip"
-	"example.com/runhost/host/checkpoint"
+	"example.com/runhost/internal/checkpoint"
+	"example.com/runhost/internal/clip"
 	"example.com/runhost/protocol"
 )
 

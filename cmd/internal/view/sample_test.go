@@ -13,7 +13,7 @@ import (
 	"example.com/runhost/cmd/internal/journal"
 	"example.com/runhost/cmd/internal/journal/journaltest"
 	"example.com/runhost/cmd/internal/view"
-	"example.com/runhost/host/checkpoint"
+	"example.com/runhost/internal/checkpoint"
 	"example.com/runhost/protocol"
 )
 

@@ -20,8 +20,8 @@ import (
 
 	"example.com/runhost/cmd/internal/journal"
 	"example.com/runhost/cmd/internal/journal/journaltest"
-	"example.com/runhost/harness/clip"
-	"example.com/runhost/host/checkpoint"
+	"example.com/runhost/internal/checkpoint"
+	"example.com/runhost/internal/clip"
 	"example.com/runhost/protocol"
 )
 

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"example.com/runhost/cmd/internal/journal"
-	"example.com/runhost/harness/clip"
+	"example.com/runhost/internal/clip"
 )
 
 const (

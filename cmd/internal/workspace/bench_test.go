@@ -15,7 +15,7 @@ import (
 
 	"example.com/runhost/cmd/internal/workspace"
 	"example.com/runhost/cmd/internal/workspace/workspacetest"
-	"example.com/runhost/host/git/gittest"
+	"example.com/runhost/internal/git/gittest"
 )
 
 var benchFiles = flag.Int("files", 20_000, "how many files the benchmarks' repository has")

@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"example.com/runhost/host/files"
-	"example.com/runhost/host/git"
+	"example.com/runhost/internal/files"
+	"example.com/runhost/internal/git"
 )
 
 // fill makes the workspace, and returns its repository.

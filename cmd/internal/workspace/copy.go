@@ -11,8 +11,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"example.com/runhost/host/files"
-	"example.com/runhost/host/git"
+	"example.com/runhost/internal/files"
+	"example.com/runhost/internal/git"
 )
 
 const copyWorkers = 4

@@ -11,8 +11,8 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/runhost/host/files"
-	"example.com/runhost/host/git"
+	"example.com/runhost/internal/files"
+	"example.com/runhost/internal/git"
 )
 
 // Drafts and included files are what the user has not chosen to publish. A pre-push hook could not

@@ -7,9 +7,9 @@ import (
 	"path/filepath"
 	"slices"
 
-	"example.com/runhost/host/checkpoint"
-	"example.com/runhost/host/files"
-	"example.com/runhost/host/git"
+	"example.com/runhost/internal/checkpoint"
+	"example.com/runhost/internal/files"
+	"example.com/runhost/internal/git"
 )
 
 // checkLink looks at a symbolic link that the workspace has, or is about to get. It notes one that

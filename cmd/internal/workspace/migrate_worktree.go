@@ -10,8 +10,8 @@ import (
 	"strconv"
 	"strings"
 
-	"example.com/runhost/host/files"
-	"example.com/runhost/host/git"
+	"example.com/runhost/internal/files"
+	"example.com/runhost/internal/git"
 )
 
 // The agent of a linked worktree kept its branches, its stash and its submodules in the user's

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/runhost/host/files"
-	"example.com/runhost/host/git"
+	"example.com/runhost/internal/files"
+	"example.com/runhost/internal/git"
 )
 
 // Isolation says where a run works.

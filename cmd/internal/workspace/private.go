@@ -13,9 +13,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"example.com/runhost/harness/proc"
-	"example.com/runhost/host/checkpoint"
-	"example.com/runhost/host/files"
-	"example.com/runhost/host/git"
+	"example.com/runhost/internal/checkpoint"
+	"example.com/runhost/internal/files"
+	"example.com/runhost/internal/git"
 )
 
 // builder fills a workspace from its source.

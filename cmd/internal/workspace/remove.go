@@ -7,7 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"example.com/runhost/host/files"
+	"example.com/runhost/internal/files"
 )
 
 // Remove deletes the workspace and all its checkpoints. It does not ask whether the work is safe.

@@ -8,9 +8,9 @@ import (
 	"os"
 	"path/filepath"
 
-	"example.com/runhost/host/checkpoint"
-	"example.com/runhost/host/files"
-	"example.com/runhost/host/git"
+	"example.com/runhost/internal/checkpoint"
+	"example.com/runhost/internal/files"
+	"example.com/runhost/internal/git"
 )
 
 // Repair makes the workspace's repository anew, as it was at the last checkpoint. The files stay as

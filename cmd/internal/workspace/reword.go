@@ -7,7 +7,7 @@ import (
 	"unicode/utf8"
 
 	"example.com/runhost/harness/proc"
-	"example.com/runhost/host/files"
+	"example.com/runhost/internal/files"
 )
 
 var (

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/runhost/host/files"
-	"example.com/runhost/host/git"
+	"example.com/runhost/internal/files"
+	"example.com/runhost/internal/git"
 )
 
 // drafts lists the files and folders in which the user's checkout differs from its HEAD.

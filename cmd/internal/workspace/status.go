@@ -4,8 +4,8 @@ import (
 	"context"
 	"strings"
 
-	"example.com/runhost/host/files"
-	"example.com/runhost/host/git"
+	"example.com/runhost/internal/files"
+	"example.com/runhost/internal/git"
 )
 
 // status is what git status finds. A folder stands for all that is in it.

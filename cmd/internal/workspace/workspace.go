@@ -12,9 +12,9 @@ import (
 	"path/filepath"
 	"regexp"
 
-	"example.com/runhost/host/checkpoint"
-	"example.com/runhost/host/files"
-	"example.com/runhost/host/git"
+	"example.com/runhost/internal/checkpoint"
+	"example.com/runhost/internal/files"
+	"example.com/runhost/internal/git"
 )
 
 const (

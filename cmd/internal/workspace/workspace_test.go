@@ -13,8 +13,8 @@ import (
 
 	"example.com/runhost/cmd/internal/workspace"
 	"example.com/runhost/cmd/internal/workspace/workspacetest"
-	"example.com/runhost/host/files"
-	"example.com/runhost/host/git/gittest"
+	"example.com/runhost/internal/files"
+	"example.com/runhost/internal/git/gittest"
 )
 
 func TestAutoPicksAWorktreeOnlyForACleanRepository(t *testing.T) {

@@ -8,8 +8,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"example.com/runhost/harness/clip"
 	"example.com/runhost/harness/internal/link"
+	"example.com/runhost/internal/clip"
 )
 
 // An update holds the fields of a session/update as JSON. They are parts of the line, and as short-lived.

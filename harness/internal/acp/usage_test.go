@@ -10,7 +10,7 @@ import (
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/harnesstest"
 	"example.com/runhost/harness/internal/sessiontest"
-	"example.com/runhost/host/budget"
+	"example.com/runhost/internal/budget"
 	"example.com/runhost/protocol"
 )
 

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"example.com/runhost/harness"
-	"example.com/runhost/harness/clip"
+	"example.com/runhost/internal/clip"
 )
 
 // maxAgentsFile bounds the part of AGENTS.md that every request carries.

@@ -6,8 +6,8 @@ import (
 	"fmt"
 
 	"example.com/runhost/harness"
-	"example.com/runhost/harness/clip"
 	"example.com/runhost/harness/secret"
+	"example.com/runhost/internal/clip"
 	"example.com/runhost/protocol"
 )
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 
+	"example.com/runhost/internal/files"
 	"example.com/runhost/protocol"
 )
 
@@ -50,12 +51,7 @@ func (t *Tally) Advance(total protocol.Money) (protocol.Money, error) {
 
 // save replaces the file in one step, so that a full disk or a kill leaves the earlier total.
 func (t *Tally) save() error {
-	draft := t.file + ".new"
-	err := os.WriteFile(draft, []byte(t.total.Decimal()), 0o600)
-	if err == nil {
-		err = os.Rename(draft, t.file)
-	}
-	if err != nil {
+	if err := files.Replace(t.file, files.Content([]byte(t.total.Decimal()))); err != nil {
 		return fmt.Errorf("cannot record what the session has been charged, which a resume needs: %w", err)
 	}
 	return nil

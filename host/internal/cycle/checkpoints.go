@@ -7,9 +7,9 @@ import (
 	"path/filepath"
 
 	"example.com/runhost/harness"
-	"example.com/runhost/host/checkpoint"
-	"example.com/runhost/host/files"
 	"example.com/runhost/host/internal/prompt"
+	"example.com/runhost/internal/checkpoint"
+	"example.com/runhost/internal/files"
 	"example.com/runhost/protocol"
 )
 

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"example.com/runhost/harness"
-	"example.com/runhost/host/checkpoint"
-	"example.com/runhost/host/history"
+	"example.com/runhost/internal/checkpoint"
+	"example.com/runhost/internal/history"
 	"example.com/runhost/protocol"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"example.com/runhost/harness"
 	"example.com/runhost/host/internal/prompt"
-	"example.com/runhost/host/route"
+	"example.com/runhost/internal/route"
 	"example.com/runhost/protocol"
 )
 

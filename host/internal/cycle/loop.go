@@ -11,10 +11,10 @@ import (
 	"time"
 
 	"example.com/runhost/harness"
-	"example.com/runhost/host/checkpoint"
-	"example.com/runhost/host/history"
 	"example.com/runhost/host/internal/prompt"
-	"example.com/runhost/host/route"
+	"example.com/runhost/internal/checkpoint"
+	"example.com/runhost/internal/history"
+	"example.com/runhost/internal/route"
 	"example.com/runhost/protocol"
 )
 

@@ -5,7 +5,7 @@ import (
 	"errors"
 
 	"example.com/runhost/harness"
-	"example.com/runhost/host/route"
+	"example.com/runhost/internal/route"
 	"example.com/runhost/protocol"
 )
 

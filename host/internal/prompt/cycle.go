@@ -5,10 +5,10 @@ import (
 	"strings"
 
 	"example.com/runhost/harness"
-	"example.com/runhost/harness/clip"
-	"example.com/runhost/host/budget"
-	"example.com/runhost/host/checkpoint"
-	"example.com/runhost/host/history"
+	"example.com/runhost/internal/budget"
+	"example.com/runhost/internal/checkpoint"
+	"example.com/runhost/internal/clip"
+	"example.com/runhost/internal/history"
 	"example.com/runhost/protocol"
 )
 

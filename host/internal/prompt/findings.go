@@ -5,8 +5,8 @@ import (
 	"strconv"
 	"strings"
 
-	"example.com/runhost/host/checkpoint"
-	"example.com/runhost/host/git"
+	"example.com/runhost/internal/checkpoint"
+	"example.com/runhost/internal/git"
 )
 
 // namesListed bounds each list of names in a finding.

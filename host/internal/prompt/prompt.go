@@ -10,7 +10,7 @@ import (
 	"unicode/utf8"
 
 	"example.com/runhost/harness"
-	"example.com/runhost/harness/clip"
+	"example.com/runhost/internal/clip"
 	"example.com/runhost/protocol"
 )
 

@@ -14,7 +14,7 @@ import (
 	"example.com/runhost/cmd/contractor-fleet/internal/store"
 	"example.com/runhost/cmd/internal/runs"
 	"example.com/runhost/cmd/internal/view"
-	"example.com/runhost/host/files"
+	"example.com/runhost/internal/files"
 )
 
 // SummaryFile is the summary for people in a folder that Fetch wrote.

@@ -12,7 +12,7 @@ import (
 	"example.com/runhost/cmd/contractor-fleet/internal/job"
 	"example.com/runhost/cmd/contractor-fleet/internal/store"
 	"example.com/runhost/cmd/internal/journal"
-	"example.com/runhost/host/budget"
+	"example.com/runhost/internal/budget"
 	"example.com/runhost/protocol"
 )
 

@@ -13,8 +13,8 @@ import (
 
 	"example.com/runhost/cmd/contractor-fleet/internal/job"
 	"example.com/runhost/cmd/internal/view"
-	"example.com/runhost/harness/clip"
-	"example.com/runhost/host/budget"
+	"example.com/runhost/internal/budget"
+	"example.com/runhost/internal/clip"
 )
 
 const (

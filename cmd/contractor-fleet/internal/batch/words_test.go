@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"example.com/runhost/cmd/contractor-fleet/internal/job"
-	"example.com/runhost/host/budget"
+	"example.com/runhost/internal/budget"
 	"example.com/runhost/protocol"
 )
 

@@ -15,8 +15,8 @@ import (
 
 	"example.com/runhost/cmd/internal/config"
 	"example.com/runhost/cmd/internal/option"
-	"example.com/runhost/host/budget"
-	"example.com/runhost/host/git"
+	"example.com/runhost/internal/budget"
+	"example.com/runhost/internal/git"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"example.com/runhost/host/budget"
+	"example.com/runhost/internal/budget"
 )
 
 // The limits of a job file.

@@ -4,8 +4,8 @@ import (
 	"time"
 
 	"example.com/runhost/cmd/internal/journal"
-	"example.com/runhost/harness/clip"
-	"example.com/runhost/host/budget"
+	"example.com/runhost/internal/budget"
+	"example.com/runhost/internal/clip"
 	"example.com/runhost/protocol"
 )
 

@@ -19,7 +19,7 @@ import (
 	"example.com/runhost/cmd/internal/deliver"
 	"example.com/runhost/cmd/internal/journal"
 	"example.com/runhost/cmd/internal/runs"
-	"example.com/runhost/host/files"
+	"example.com/runhost/internal/files"
 	"example.com/runhost/protocol"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"example.com/runhost/host/files"
+	"example.com/runhost/internal/files"
 )
 
 const deskPrefix = "worker-"

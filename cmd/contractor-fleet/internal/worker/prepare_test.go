@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"example.com/runhost/harness/harnesstest"
-	"example.com/runhost/host/git"
+	"example.com/runhost/internal/git"
 )
 
 func TestACloneFromASilentHostIsGivenUpAndMayBeRetried(t *testing.T) {

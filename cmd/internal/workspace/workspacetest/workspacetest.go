@@ -11,8 +11,8 @@ import (
 
 	"example.com/runhost/cmd/internal/deliver"
 	"example.com/runhost/cmd/internal/workspace"
-	"example.com/runhost/host/checkpoint"
-	"example.com/runhost/host/git/gittest"
+	"example.com/runhost/internal/checkpoint"
+	"example.com/runhost/internal/git/gittest"
 )
 
 // Run is a workspace, as another process would get it from the journal.

@@ -1,0 +1,90 @@
+package budget_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"example.com/runhost/harness"
+	"example.com/runhost/internal/budget"
+	"example.com/runhost/protocol"
+)
+
+const (
+	cent   = protocol.Cent
+	dollar = protocol.Dollar
+)
+
+func TestTheTablePricesEveryModelThatItLists(t *testing.T) {
+	t.Parallel()
+	var prices budget.Prices
+	for _, family := range []string{"gpt", "claude", "qwen"} {
+		if len(prices.Search(family)) == 0 {
+			t.Errorf("no %s model is listed", family)
+		}
+	}
+	for _, listed := range prices.Search("") {
+		if got, ok := prices.Lookup(listed.Model); !ok || got != listed {
+			t.Errorf("%s: got %+v, %v", listed.Model, got, ok)
+		}
+	}
+	want := harness.Price{Model: "gpt-5.4", Input: 250 * cent, Output: 15 * dollar, CacheRead: 25 * cent, Source: "built-in"}
+	if got, _ := prices.Lookup(budget.DefaultEffortModel); got != want {
+		t.Errorf("the default effort model is %+v", got)
+	}
+}
+
+func TestAModelIsNeverMatchedToAnother(t *testing.T) {
+	t.Parallel()
+	for name, want := range map[string]string{
+		"GPT-5.4":                     "gpt-5.4",
+		"openai/gpt-5.4-mini":         "gpt-5.4-mini",
+		"openrouter/openai/gpt-5.4":   "gpt-5.4",
+		"openrouter/qwen/qwen3.7-max": "qwen/qwen3.7-max",
+		"anthropic/claude-opus-4-6":   "claude-opus-4-6",
+		"claude-sonnet-4-6-20260217":  "claude-sonnet-4-6",
+		"gpt-5.4-2026-03-05":          "gpt-5.4",
+		"gpt-4o-2024-08-06":           "gpt-4o-2024-08-06",
+
+		"": "", "gpt-5-4": "", "gpt-5.4-turbo": "", "gpt-5.": "", "sonnet": "", "claude-sonnet-4.6": "",
+		"acme/gpt-5.4": "", "qwen3.7-max": "", "qwen/qwen3.7-max:free": "",
+	} {
+		if got, ok := (budget.Prices{}).Lookup(name); got.Model != want || ok != (want != "") {
+			t.Errorf("%q: got %q, %v, want %q", name, got.Model, ok, want)
+		}
+	}
+}
+
+func TestACatalogAddsPricesAndNeverMakesAModelFree(t *testing.T) {
+	t.Parallel()
+	var table budget.Prices
+	prices := table.With([]harness.Price{
+		{Model: "qwen/qwen3.7-max", Input: dollar, Output: dollar},
+		{Model: "acme/Free"},
+		{Model: "gpt-5.4"},
+	})
+	if got, _ := prices.Lookup("qwen/qwen3.7-max"); got.Input != dollar {
+		t.Errorf("the catalog's price lost to %+v", got)
+	}
+	if got, _ := table.Lookup("qwen/qwen3.7-max"); got.Source != "built-in" {
+		t.Errorf("the table changed to %+v", got)
+	}
+	if _, ok := prices.Lookup("gpt-5.4"); !ok {
+		t.Error("a price of zero replaced a real one")
+	}
+	if _, ok := prices.Lookup("acme/free"); ok || len(prices.Search("free ACME")) != 1 {
+		t.Error("a free model should be listed, and have no price")
+	}
+}
+
+func TestSearchIsSortedAndUnderstandsAFullName(t *testing.T) {
+	t.Parallel()
+	found := budget.Prices{}.Search("qwen max")
+	byName := func(a, b harness.Price) int { return strings.Compare(a.Model, b.Model) }
+	if len(found) < 2 || !slices.IsSortedFunc(found, byName) {
+		t.Errorf("got %+v", found)
+	}
+	if found := (budget.Prices{}).Search("openrouter/qwen/qwen3.7-max"); len(found) != 1 {
+		t.Errorf("got %+v", found)
+	}
+}

@@ -1,0 +1,82 @@
+package checkpoint
+
+import (
+	"context"
+	"slices"
+
+	"example.com/runhost/internal/files"
+	"example.com/runhost/internal/git"
+)
+
+// absentEntries returns the entries to set for files that are not on disk. Most were deleted. But one
+// that the checkout's index marks as skipped only lies outside the sparse cone, and is what that index says.
+func (sc *scan) absentEntries(ctx context.Context) (git.Entries, error) {
+	deleted := sc.deleted.ByPath()
+	var outside git.Entries
+	for _, e := range sc.tracked {
+		if !sc.isOutsideCone(e) || !e.IsBlob() {
+			continue
+		}
+		known, isKnown := deleted[e.Path]
+		delete(deleted, e.Path)
+		if isKnown && known.Old != e.Object || !isKnown && !sc.foreign.excludes(e.Path) && !files.Exists(sc.onDisk(e.Path)) {
+			outside = append(outside, e)
+		}
+	}
+	swept, err := sc.sweptOut(ctx, deleted)
+	if err != nil {
+		return nil, err
+	}
+	entries := slices.DeleteFunc(sc.deleted.Entries(), func(e git.Entry) bool {
+		_, gone := deleted[e.Path]
+		return !gone || swept[e.Path]
+	})
+	if len(outside) == 0 {
+		return entries, nil
+	}
+	asAtBase, err := sc.baseForms(ctx, sc.progress.Base)
+	if err != nil {
+		return nil, err
+	}
+	var ids []string
+	for i, e := range outside {
+		outside[i].Object, _ = asAtBase(e.Path, e.Object)
+		ids = append(ids, e.ID)
+	}
+	return append(entries, outside...), sc.fetchBlobs(ctx, sc.reading(), ids)
+}
+
+// sweptOut returns the ignored ones among the missing files that git has removed with a folder, as that left the cone.
+func (sc *scan) sweptOut(ctx context.Context, missing map[string]git.Edit) (map[string]bool, error) {
+	outside := map[string]bool{}
+	var names []string
+	for name := range missing {
+		for dir := range files.Parents(name) {
+			if _, known := outside[dir]; !known {
+				outside[dir] = slices.ContainsFunc(sc.tracked.Below(dir), sc.isOutsideCone) && !files.Exists(sc.onDisk(dir))
+			}
+			if outside[dir] {
+				names = append(names, name)
+				break
+			}
+		}
+	}
+	return sc.nativeThere().Ignored(ctx, names)
+}
+
+// baseForms returns a function that gives, for an object of a commit, the form that the file had on
+// disk at the base. It knows that only for the object that the base's HEAD had at the same path.
+func (s *Store) baseForms(ctx context.Context, base Checkpoint) (func(name string, o git.Object) (git.Object, bool), error) {
+	var edits git.Edits
+	var err error
+	if base.Head != "" {
+		edits, err = s.raw.Edits(ctx, base.Head, base.Tree)
+	}
+	byPath := edits.ByPath()
+	return func(name string, o git.Object) (git.Object, bool) {
+		if e, ok := byPath[name]; ok && e.Old == o {
+			return e.New, true
+		}
+		return o, false
+	}, err
+}
