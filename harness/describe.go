@@ -19,6 +19,9 @@ type Description struct {
 
 	MaxPrompt int // the most bytes that one prompt may have; zero if no limit is known
 
+	Needs     *Needs // nil if they are not known, and then only what is protected is closed to it
+	IsCommand bool   // it is the user's own command, which may write in its workspace with any access
+
 	Vocabulary Vocabulary
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"example.com/runhost/harness/proc"
 	"example.com/runhost/harness/secret"
+	"example.com/runhost/internal/confine"
 	"example.com/runhost/internal/history"
 	"example.com/runhost/protocol"
 )
@@ -22,6 +23,7 @@ type attempt struct {
 	options      protocol.Options // zero in a plain Attempt
 	policy       policy
 	launcher     proc.Launcher
+	confinement  confinement
 	mask         *secret.Masker
 	log          *logger
 	rawLogs      *rawLogs
@@ -46,6 +48,7 @@ func newAttempt(cfg Config, start protocol.Start, launcher proc.Launcher, out io
 		cfg: cfg, spec: start.Spec,
 		launcher: launcher, mask: secret.New(cfg.Env, cfg.Secrets...), urgency: newUrgency(),
 		inbox: make(chan func(), 256), over: make(chan struct{}),
+		confinement:  confinement{Confinement: new(confine.Confinement)},
 		checkpointed: make(chan struct{}, 1), parent: newSeat(inTransit),
 	}
 	if start.Options == nil {

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"example.com/runhost/harness/proc"
 	"example.com/runhost/host/internal/cycle"
 	"example.com/runhost/internal/clip"
@@ -24,10 +26,20 @@ type director struct {
 
 func (d *director) run(ctx context.Context) ending {
 	a := d.a
+	var trying errgroup.Group
+	trying.Go(func() (err error) {
+		a.confinement.Confinement, err = a.newConfinement(ctx)
+		return err
+	})
 	store, checkout, err := a.openCheckpoints(ctx)
+	if err := trying.Wait(); err != nil {
+		return sessionFailure(err)
+	}
+	defer a.confinement.Close()
 	if err != nil {
 		return sessionFailure(err)
 	}
+	a.confinement.workspace = append(workspaceOf(a.cfg.Dir, store), a.cfg.Beside...)
 	defer a.publishCheckpoints(store)()
 	ended := cycle.Run(ctx, d, cycle.Config{
 		Options: a.options, Route: route.New(a.candidates(), a.cfg.Registry.Describe, a.options.WaitForReset.Duration()), Dir: a.cfg.Dir,
@@ -132,7 +144,9 @@ func (d *director) shell(ctx context.Context, script string, timeout time.Durati
 	a := d.a
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("stopped at its time limit of %s", timeout))
 	defer cancel()
-	tail, exit, err := a.launcher.RunCombined(ctx, proc.Command{Argv: proc.Shell(script), Dir: a.cfg.Dir, Env: a.policy.env.Agent(nil, nil)})
+	launcher, env := a.launcher, a.policy.env
+	a.confinement.Check(&launcher, &env, a.confinement.workspace)
+	tail, exit, err := launcher.RunCombined(ctx, proc.Command{Argv: proc.Shell(script), Dir: a.cfg.Dir, Env: env.Agent(nil, nil)})
 	if script == a.options.Setup { // it may have fetched an .env file
 		a.gatherSecrets(ctx)
 	}

@@ -27,7 +27,7 @@ import (
 // Config is all that an Attempt knows of its surroundings.
 type Config struct {
 	Dir      string   // the checkout
-	Readable []string // folders beyond its repository that read-only agents may read too
+	Beside   []string // folders beyond its repository that belong to the workspace too
 	StateDir string   // sessions, artifacts and indexes; empty is a temporary folder, removed at the end
 	Env      []string // all variables that the host has; agents see only some
 	PassEnv  []string // further names that agents see
@@ -44,6 +44,9 @@ type Config struct {
 	// Gather returns the secrets to mask. It is called at the start, and again after the setup command.
 	// If it is nil, they are those of Env, and of the .env files and the remotes of Dir.
 	Gather func(context.Context) *secret.Masker
+
+	// Protect lists what the sandbox keeps every command from writing, beside StateDir. KeyFiles lists what a strict one hides too.
+	Protect, KeyFiles []string
 
 	Log           io.Writer // gets the masked log; nil discards it
 	KeepLogs      bool      // keep each cycle's prompt and raw output in StateDir

@@ -24,6 +24,10 @@ func (p *parent) Identity() (identity harness.Identity) {
 	return identity
 }
 
+func (p *parent) Sandbox() string {
+	return p.a.confinement.Describe(p.a.cfg.Registry.Describe(protocol.Candidate{Agent: p.label.Brain.Harness}))
+}
+
 // Work leaves the seat inTransit.
 func (p *parent) Work(ctx context.Context, b prompt.Briefing) (result cycle.Result) {
 	a := p.a
@@ -69,6 +73,7 @@ func (p *parent) begin(b *prompt.Briefing, cutOff context.CancelCauseFunc) bool 
 		return false
 	}
 	b.Spec, b.Access, b.History, b.Children = a.spec, p.access, a.history, a.delegation.calls
+	b.Sandbox = a.options.Sandbox
 	b.Plan, b.Spend, b.BudgetFile = sp.plan, sp.meter.Spend(), liveBudgetFile
 	b.NewGuidance, b.EarlierGuidance = p.seat.guidance.take(), a.history.ReadGuidance()
 	p.seat.phase, p.cycleWorked, sp.cutOff = inTransit, false, cutOff

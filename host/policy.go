@@ -75,7 +75,7 @@ func cyclePolicy(a *attempt) (policy, error) {
 		access = harness.Write
 	}
 	return policy{
-		direct: (&director{a: a, spending: sp}).run, meter: sp, access: access, rules: prompt.WorkRules(access),
+		direct: (&director{a: a, spending: sp}).run, meter: sp, access: access, rules: prompt.WorkRules(access, a.options.Sandbox),
 		reminder: a.spec.Task, // a command remembers nothing
 		env: proc.Environment{
 			Ambient: a.cfg.Env,

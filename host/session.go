@@ -39,10 +39,14 @@ func (a *attempt) open(ctx context.Context, st *seat, label protocol.Session, re
 		return nil, err
 	}
 	req.Dir, req.StateDir, req.Env, req.Launcher = a.cfg.Dir, a.cfg.StateDir, a.policy.env, a.launcher
-	req.Readable = a.cfg.Readable
+	req.Readable = a.cfg.Beside
 	req.Log = a.log.With("session", label.ID)
 	req.Deltas = a.options.Deltas || a.options.IdleTimeout > 0 // streaming text is no silence
 	a.policy.meter.equip(&req)
+	agentName := label.Brain.Harness
+	if err := a.confinement.Agent(&req, agentName, a.cfg.Registry.Describe(protocol.Candidate{Agent: agentName}), a.confinement.workspace); err != nil {
+		return nil, err
+	}
 
 	s := &session{a: a, seat: st, label: label, deltas: a.mask.Stream()}
 	launch, cancel := context.WithTimeoutCause(ctx, launchTimeout,

@@ -15,6 +15,7 @@ import (
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/proc"
 	"example.com/runhost/harness/secret"
+	"example.com/runhost/internal/confine"
 	"example.com/runhost/protocol"
 )
 
@@ -23,10 +24,11 @@ const timeout = 60 * time.Second
 // Checker checks candidates against one machine's agents.
 type Checker struct {
 	Registry harness.Registry
-	Env      []string // all variables that the host has
-	PassEnv  []string // further names that agents would see
-	Dir      string   // where a command's relative path starts; absolute, or empty for nowhere
-	Task     string   // what the agents would be asked, if that is known
+	Env      []string         // all variables that the host has
+	PassEnv  []string         // further names that agents would see
+	Dir      string           // where a command's relative path starts; absolute, or empty for nowhere
+	Task     string           // what the agents would be asked, if that is known
+	Sandbox  protocol.Sandbox // the level that they would run at
 
 	Origin func(variable string) string // if set, says where a variable came from, or nothing for another name
 }
@@ -58,12 +60,13 @@ func (c Checker) Check(ctx context.Context, candidate protocol.Candidate) (Repor
 
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("no answer within %s", timeout))
 	defer cancel()
-	ready, err := h.Check(ctx, harness.Request{
+	req := harness.Request{
 		Dir: cmp.Or(dir, scratch), StateDir: scratch, Env: env,
 		Launcher: proc.Launcher{Mask: mask}, Log: slog.New(slog.DiscardHandler),
 		Model: candidate.Model, Provider: candidate.Provider, Effort: candidate.Effort,
 		Auth: candidate.Auth, Args: candidate.Args,
-	})
+	}
+	ready, err := c.checkConfined(ctx, h, candidate, req, &report)
 	if err == nil {
 		if report.Readiness = ready; c.Origin != nil {
 			report.KeyFrom = c.Origin(ready.Billing.Payer)
@@ -77,4 +80,23 @@ func (c Checker) Check(ctx context.Context, candidate protocol.Candidate) (Repor
 		return report, nil
 	}
 	return report, fmt.Errorf("the check of %s did not finish: %w", candidate.Agent, masked)
+}
+
+// checkConfined notes what would confine the candidate. One that demands a sandbox is checked in it.
+func (c Checker) checkConfined(ctx context.Context, h harness.Harness, candidate protocol.Candidate, req harness.Request, report *Report) (harness.Readiness, error) {
+	confinement, err := confine.New(ctx, confine.Config{
+		Options: protocol.Options{Sandbox: c.Sandbox}, Route: []protocol.Candidate{candidate},
+		Registry: c.Registry, Env: c.Env, Dir: req.Dir, Refused: func(string) {},
+	})
+	if err != nil {
+		return harness.Readiness{}, &harness.Error{Class: harness.Binary, Err: err}
+	}
+	defer confinement.Close()
+	described := c.Registry.Describe(candidate)
+	if report.Sandbox = confinement.Describe(described); described.Needs != nil && described.Needs.Demanded {
+		if err := confinement.Agent(&req, candidate.Agent, described, []string{req.StateDir}); err != nil {
+			return harness.Readiness{}, err
+		}
+	}
+	return h.Check(ctx, req)
 }

@@ -13,6 +13,7 @@ type Report struct {
 	Agent string
 	harness.Readiness
 	KeyFrom string         // where the variable that pays was set, if one pays and [Checker.Origin] knows
+	Sandbox string         // what would confine it on this machine, in one line
 	Gap     *harness.Error // nil if the agent is ready; its text is masked
 }
 

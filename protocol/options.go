@@ -17,6 +17,11 @@ type Options struct {
 
 	AllowNested bool `json:"allowNested,omitempty"` // agents may start runs that spend outside this budget
 
+	Sandbox    Sandbox  `json:"sandbox,omitempty"`    // empty: auto
+	AllowWrite []string `json:"allowWrite,omitempty"` // further paths that the sandbox leaves writable
+	Hide       []string `json:"hide,omitempty"`       // paths that it makes unreadable
+	AllowHosts []string `json:"allowHosts,omitempty"` // further hosts that a strict one reaches
+
 	Resume    *Resume  `json:"resume,omitempty"`
 	PassEnv   []string `json:"passEnv,omitempty"` // names, never values
 	Deltas    bool     `json:"deltas,omitempty"`
@@ -111,3 +116,13 @@ func MillisOf(d time.Duration) Millis {
 
 // Duration converts m.
 func (m Millis) Duration() time.Duration { return time.Duration(m) * time.Millisecond }
+
+// Sandbox is a level of confinement.
+type Sandbox string
+
+// The levels.
+const (
+	SandboxAuto   Sandbox = "auto"   // guards against an agent's mistakes, as far as the machine can
+	SandboxStrict Sandbox = "strict" // also against text that turns it on its user, or refuses to run
+	SandboxOff    Sandbox = "off"
+)

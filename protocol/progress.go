@@ -4,7 +4,7 @@ package protocol
 var progressEvents = []Event{
 	BaseRecorded{}, SetupFinished{}, StartRecorded{}, RouteAttempted{},
 	CycleStarted{}, GuidanceTaken{}, GuidanceReturned{}, SpendUpdated{}, CycleFinished{},
-	VerifyStarted{}, VerifyFinished{}, WaitStarted{}, WaitFinished{}, Notice{}, Heartbeat{},
+	VerifyStarted{}, VerifyFinished{}, WaitStarted{}, WaitFinished{}, HostRefused{}, Notice{}, Heartbeat{},
 }
 
 // BaseRecorded gives the tree from which the run's changes count: as it was before the setup
@@ -34,7 +34,15 @@ type RouteAttempted struct {
 	Payer    string `json:"payer,omitempty"`   // the login or the key's name, never its value
 	ResetsAt Time   `json:"resetsAt,omitzero"` // when a limit lifts
 	PaidCap  bool   `json:"paidCap,omitempty"` // the limit is the budget's cap on billed spend
+	Sandbox  string `json:"sandbox,omitempty"` // for people: what confines a candidate that was launched
 }
+
+// HostRefused says that a strict sandbox has kept a command from a host, the first time that it does.
+type HostRefused struct {
+	Host string `json:"host"`
+}
+
+func (HostRefused) isEvent() {}
 
 // Launched is the outcome of a candidate that started.
 const Launched = "launched"

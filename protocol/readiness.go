@@ -6,6 +6,7 @@ type Readiness struct {
 	Harness    string        `json:"harness"`
 	Capability Capability    `json:"capability,omitempty"` // what is missing
 	Message    string        `json:"message,omitempty"`    // how to mend it
+	Sandbox    string        `json:"sandbox,omitempty"`    // what would confine a route's candidate that is ready; v6's answer has no room for it
 }
 
 // ReadinessKind says whether a harness can run.

@@ -97,12 +97,12 @@ func TestACodexInsideARunStartsNoOther(t *testing.T) {
 	d.Codex(harnesstest.Subscription, runAndApply())
 	d.register("codex", d.Home) // which holds the workspaces
 	d.configureCodex("")
-	witness := d.Script("witness", `echo "$OWN" >"$HOME/witnessed"; exec contractor-mcp`)
+	witness := d.Script("witness", `echo "$OWN" >"$HOME/.cache/witnessed"; exec contractor-mcp`)
 	d.WriteFile(".codex/config.toml", d.ReadFile(".codex/config.toml")+
 		"\n[mcp_servers.witness]\nrequired = true\nstartup_timeout_sec = 90\ncommand = '"+witness+"'\nenv = { OWN = 'kept' }\n")
 	out := d.connect().call("run", job("", args{"command": nil, "agent": "codex", "max_iterations": 1, "background": false}))
 	wantText(t, out.Get("message"), "this is inside the run at")
-	if got := d.ReadFile("witnessed"); got != "kept\n" {
+	if got := d.ReadFile(".cache/witnessed"); got != "kept\n" {
 		t.Errorf("a server's own variable became %q", got)
 	}
 }

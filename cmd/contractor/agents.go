@@ -1,7 +1,10 @@
 package main
 
 import (
+	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -35,6 +38,9 @@ installed and logged in, and who would pay for it. No prompt is sent.`,
 			if err := a.print(listing, func(w io.Writer) error { return writeAgents(w, listing.Agents) }); err != nil || a.json {
 				return err
 			}
+			for _, line := range sandboxLines(listing.Agents) {
+				a.notef("%s.", line)
+			}
 			if len(listing.Route) > 0 {
 				a.notef("A run that names no agent tries %s.", strings.Join(listing.Route, ", then "))
 			}
@@ -57,4 +63,18 @@ func writeAgents(w io.Writer, agents []validate.Agent) error {
 		rows = append(rows, []string{agent.Name, ready, agent.Version, agent.Model, agent.Detail()})
 	}
 	return writeTable(w, []string{"AGENT", "READY", "VERSION", "MODEL", "DETAIL"}, rows)
+}
+
+// sandboxLines says what would confine the agents that are ready, once for all to which the same applies.
+func sandboxLines(agents []validate.Agent) (lines []string) {
+	names := map[string][]string{}
+	for _, agent := range agents {
+		if agent.Status == validate.Passed {
+			names[agent.Sandbox] = append(names[agent.Sandbox], agent.Name)
+		}
+	}
+	for _, sandbox := range slices.Sorted(maps.Keys(names)) {
+		lines = append(lines, fmt.Sprintf("The sandbox of %s: %s", strings.Join(names[sandbox], ", "), sandbox))
+	}
+	return lines
 }

@@ -69,9 +69,10 @@ func TestATagThatTheAgentHasOnlyFetchedDoesNotArrive(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t)
 	upstream := d.Repo()
-	d.Sh(upstream, "git commit -q --allow-empty -m Theirs; git tag v1; git tag -am Release v2")
-	d.work(nil, "git remote add up "+upstream+"; git fetch -q up; git tag own up/main")
+	d.Sh(upstream, "git commit -q --allow-empty -m Theirs; git tag v1; git tag -am Release v2; git tag aside $(git commit-tree -m Aside HEAD^{tree})")
+	state := d.work(nil, "git remote add up "+upstream+"; git fetch -q --tags up; git tag own up/main")
 	d.want("the tags", d.user("git tag"), "own")
+	d.do("clean", state.ID)
 }
 
 func TestABranchKeepsTheCommitsThatTheAgentMadeAfterASwitch(t *testing.T) {
@@ -92,7 +93,7 @@ func TestADraftThatTheUserHasCommittedMeanwhileStaysOnABranch(t *testing.T) {
 			t.Parallel()
 			d := newDesk(t)
 			d.user("seq 5 >list; git add .; git commit -qm List; sed -i s/1/mine/ list")
-			d.work(nil, "git -C "+d.folder+" commit -qam Mine; git fetch -q "+d.folder+" main; "+script+"; echo work >>list; git commit -qam Work")
+			d.work(alsoTheUser, "git -C "+d.folder+" commit -qam Mine; git fetch -q "+d.folder+" main; "+script+"; echo work >>list; git commit -qam Work")
 			d.want("the branch", d.user("echo $(git show fix:list)"), "mine 2 3 4 5 work")
 		})
 	}

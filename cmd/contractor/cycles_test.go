@@ -37,6 +37,9 @@ func runUnprivileged() int {
 
 func init() { fakes["unprivileged"] = runUnprivileged }
 
+// alsoTheUser are the flags for a script that also plays the user, at work in their own folder meanwhile.
+var alsoTheUser = []string{"--sandbox", "off"}
+
 // user runs a shell script in the user's folder, which stops at its first failure.
 func (d *desk) user(script string) string {
 	d.t.Helper()

@@ -106,7 +106,7 @@ func TestARunEndsWhenTheDiskOfItsWorkspaceFills(t *testing.T) {
 			d.WriteFile("scenario", `
 				mkdir -p ~/.contractor/workspaces; mount -t tmpfs -o size=4m tmpfs ~/`+disk+`; mkdir -p ~/.contractor/workspaces
 				contractor run Earlier. --budget 1 --write --command 'echo x >file' --max-iterations 1 >/dev/null 2>&1
-				contractor `+agent+` >~/ending 2>&1 || echo "status $?" >>~/ending
+				contractor `+agent+` --allow-write ~/.contractor/workspaces >~/ending 2>&1 || echo "status $?" >>~/ending
 				contractor diff >~/first; contractor clean >~/cleaned
 				rm ~/.contractor/workspaces/ballast; contractor resume >/dev/null 2>&1; contractor diff --stat >~/resumed`)
 			d.user("unshare -rm sh -e ~/scenario")

@@ -118,7 +118,7 @@ func TestTheUsersRefsSettingsAndHooksAreOnlyCopied(t *testing.T) {
 func TestNewBranchesAndTagsArriveWithoutTheUsersDraftsAndReplaceNone(t *testing.T) {
 	inBothCopies(t, func(d *desk, dirty func()) {
 		dirty()
-		state := d.work(nil, `
+		state := d.work(alsoTheUser, `
 			git switch -qc fix; echo 1 >file; git add file; git commit -qm One; git tag -am Release v2; git branch taken; git branch docs/x
 			cd `+d.folder+`; git branch taken; git branch docs`)
 		d.want("the refs", d.user("git for-each-ref --format='%(refname:short) %(subject)'"), strings.ReplaceAll(
@@ -316,7 +316,7 @@ func TestTheUsersGarbageCollectionAndTheRunDoNotMeet(t *testing.T) {
 			for range 6 {
 				scripts = append(scripts, "head -c 200000 /dev/urandom >noise")
 			}
-			d.work([]string{"--isolation", isolation}, scripts...)
+			d.work(append([]string{"--isolation", isolation}, alsoTheUser...), scripts...)
 			d.WriteFile("over", "")
 			collecting.exitStatus()
 

@@ -87,7 +87,7 @@ func TestWhatTheAgentPullsFromTheUserIsSkipped(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t)
 	d.withRemote()
-	d.work(nil, "(cd "+d.folder+"; echo b >b.txt; git add .; git commit -qm B; git push -q); git pull -q origin main; echo a >a.txt")
+	d.work(alsoTheUser, "(cd "+d.folder+"; echo b >b.txt; git add .; git commit -qm B; git push -q); git pull -q origin main; echo a >a.txt")
 	d.do("apply")
 	d.want("the status", d.user("git status --porcelain"), "?? a.txt")
 	d.do("apply", "--reverse")

@@ -53,6 +53,7 @@ func TestAsPID1TheHostLeavesNeitherOrphanNorZombie(t *testing.T) {
 	w := newWorker(t)
 	start := extendedStart(&protocol.Budget{USD: protocol.Dollar, MaxCycles: 2}, "script")
 	start.Options.Verify = "! grep -x sleep /proc/[0-9]*/comm && ! grep -s '^State:.Z' /proc/[0-9]*/status"
+	start.Options.Sandbox = protocol.SandboxOff // which would stop the signal
 	// In its first cycle the agent kills its keeper, and its processes fall to the host.
 	a := w.startThrough(inPIDNamespace(t), start, "cat >/dev/null; "+litter+
 		`test -e work || { touch work; kill -KILL $PPID; sleep 600; }; git add work; git commit -qm Work; cat /proc/1/comm`)
@@ -67,7 +68,9 @@ func TestAsPID1TheHostLeavesNeitherOrphanNorZombie(t *testing.T) {
 // PID 1 gets only the signals that it handles.
 func TestAsPID1TheHostStopsOnSIGTERM(t *testing.T) {
 	w := newWorker(t)
-	a := w.startThrough(inPIDNamespace(t), extendedStart(nil, "script"), litter+"kill -TERM 1; sleep 600")
+	start := extendedStart(nil, "script")
+	start.Options.Sandbox = protocol.SandboxOff // which would stop the signal
+	a := w.startThrough(inPIDNamespace(t), start, litter+"kill -TERM 1; sleep 600")
 	wantContains(t, until[protocol.Failed](a).Failure.String(), syscall.SIGTERM.String())
 	wantEqual(t, "exit status", a.ExitCode(), exitSignal+int(syscall.SIGTERM))
 }

@@ -38,7 +38,11 @@ func answerPreflight(ctx context.Context, checker preflight.Checker, argument st
 	if brain.Harness != "" && brain.Harness != "pi" && !stubbed {
 		warnWithoutPi(checker)
 	}
-	return json.NewEncoder(out).Encode(report.Answer())
+	answer := report.Answer()
+	if brain.Harness == "" && report.Gap == nil {
+		answer.Sandbox = report.Sandbox
+	}
+	return json.NewEncoder(out).Encode(answer)
 }
 
 // warnWithoutPi speaks up because v6's answer has no room for it: whatever the brain, the parent is Pi.

@@ -36,8 +36,8 @@ func TestAResultAndItsCostStandHoweverTheProcessStaysOrGoes(t *testing.T) {
 
 func TestTheLastCheckpointIsTakenAfterTheSweep(t *testing.T) {
 	w := newWorker(t)
-	const daemon = `mkfifo ~/up; setsid sh -c 'trap "echo last words >log; exit" TERM; : >~/up; while :; do sleep 600 & wait; done' &
-cat ~/up
+	const daemon = `mkfifo $TMPDIR/up; setsid sh -c 'trap "echo last words >log; exit" TERM; : >$TMPDIR/up; while :; do sleep 600 & wait; done' &
+cat $TMPDIR/up
 `
 	_, effort := w.runFakePi(daemon + answers)
 	wantEqual(t, "the checkpoint's file", w.git("show "+effort.Last.Tree+":log"), "last words")

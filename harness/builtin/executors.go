@@ -81,8 +81,8 @@ func readRow(id string, config value) Row {
 		"costPattern", "costFile", "costScale", "costScope",
 	}
 	fields := config.fields(slices.Concat(common, oneShot)...)
-	refuseSandbox(fields.get("sandbox"))
 	program := readProgram(fields)
+	program.Needs = readSandbox(fields.get("sandbox"))
 
 	switch protocol := fields.get("protocol"); protocol.text() {
 	case "":
@@ -109,13 +109,23 @@ func readRow(id string, config value) Row {
 	return Row{id, agent, program}
 }
 
-// refuseSandbox keeps a row that asks to be confined from running unconfined.
-func refuseSandbox(sandbox value) {
+// readSandbox returns nil for a row that asks for none. allowMachLookup needs no rule, since the system's services stay open.
+func readSandbox(sandbox value) *harness.Needs {
 	if !sandbox.given() {
-		return
+		return nil
 	}
-	if kind := sandbox.fields().need("kind"); kind.text() != "none" {
-		kind.fail("runhost offers no sandbox, and will not run this row unconfined; make the sandbox part of its command, or set kind to none")
+	fields := sandbox.fields("kind", "denyRead", "allowWrite", "denyWrite", "allowMachLookup", "allowedDomains")
+	switch kind := fields.need("kind"); kind.text() {
+	case "none":
+		return nil
+	case "auto":
+	default:
+		kind.fail("must be auto or none")
+	}
+	domains := fields.get("allowedDomains")
+	return &harness.Needs{
+		Demanded: true, Hosts: domains.texts(), OnlyHosts: domains.given(),
+		Writable: fields.get("allowWrite").texts(), ReadOnly: fields.get("denyWrite").texts(), Hidden: fields.get("denyRead").texts(),
 	}
 }
 

@@ -139,8 +139,8 @@ func TestABadRowIsRefusedByFileLineAndField(t *testing.T) {
 		row + "costFile: {path: /s, field: a}":              "4: config.costFile.path: must name a file inside",
 		row + "costFile: {path: s, field: a, reduce: x}":    "4: config.costFile.reduce: must be sum or last",
 		row + "costPattern: (1)\n    costFile: {path: s, field: a}": "5: config.costFile: cannot stand beside costPattern",
-		row + "sandbox: {kind: docker}":                             "4: config.sandbox.kind: runhost offers no sandbox",
-		row + "sandbox: {image: x}":                                 "4: config.sandbox.kind: is required",
+		row + "sandbox: {kind: docker}":                             "4: config.sandbox.kind: must be auto or none",
+		row + "sandbox: {denyRead: [x]}":                            "4: config.sandbox.kind: is required",
 		row + "protocol: mcp":                                       "4: config.protocol: must be acp",
 		row + "protocol: acp\n    promptVia: stdin":                 "5: config.promptVia: does not apply",
 	} {

@@ -68,7 +68,11 @@ func forkExec(s spec) (pid int, err error) {
 		}
 	}
 	streams := []uintptr{fdStdin, fdStdout, fdStderr}
-	pid, err = syscall.ForkExec(s.path, s.argv, &syscall.ProcAttr{Dir: s.dir, Env: s.env, Files: streams, Sys: commandAttr()})
+	start := syscall.ForkExec
+	if s.sandbox != nil {
+		start = s.sandbox.ForkExec
+	}
+	pid, err = start(s.path, s.argv, &syscall.ProcAttr{Dir: s.dir, Env: s.env, Files: streams, Sys: commandAttr()})
 	for _, fd := range streams {
 		_ = syscall.Close(int(fd))
 	}

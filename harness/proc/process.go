@@ -26,6 +26,7 @@ import (
 	"time"
 
 	"example.com/runhost/harness/secret"
+	"example.com/runhost/internal/sandbox"
 )
 
 const (
@@ -49,6 +50,8 @@ type Launcher struct {
 	// Stdout and Stderr, if set, get masked copies of all output. They must be safe for concurrent
 	// use. Their errors are ignored.
 	Stdout, Stderr io.Writer
+	// Sandbox, if set, confines each command, but not its keeper.
+	Sandbox *sandbox.Policy
 
 	spare chan *idleKeeper // holds at most the one of WithSpare
 }
@@ -91,6 +94,7 @@ type spec struct {
 	path, dir string
 	argv, env []string
 	grace     time.Duration
+	sandbox   *sandbox.Policy
 }
 
 // Start starts a command, and returns once it runs. If its program does not exist, the error
@@ -105,6 +109,7 @@ func (l Launcher) start(c Command, combine bool) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.sandbox = l.Sandbox
 	keeper, err := l.idleKeeperFor(wiring{pipeStdin: c.Stdin, combined: combine})
 	if err != nil {
 		return nil, fmt.Errorf("start %s: %w", c.Argv[0], err)

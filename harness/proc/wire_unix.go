@@ -5,6 +5,7 @@ package proc
 import (
 	"bufio"
 	"encoding/binary"
+	"encoding/json"
 	"errors"
 	"io"
 	"strconv"
@@ -37,8 +38,9 @@ const (
 
 // encode writes a spec as three lists of NUL-terminated strings, each led by its length.
 func (s spec) encode() []byte {
+	policy, _ := json.Marshal(s.sandbox) // it has only strings and numbers
 	var out []byte
-	for _, list := range [][]string{{s.path, s.dir, s.grace.String()}, s.argv, s.env} {
+	for _, list := range [][]string{{s.path, s.dir, s.grace.String(), string(policy)}, s.argv, s.env} {
 		out = append(strconv.AppendInt(out, int64(len(list)), 10), 0)
 		for _, text := range list {
 			out = append(append(out, text...), 0)
@@ -56,11 +58,12 @@ func decodeSpec(r *bufio.Reader) (spec, error) {
 		}
 	}
 	head := lists[0]
-	if len(head) != 3 {
+	if len(head) != 4 {
 		return spec{}, errors.New("malformed spec")
 	}
 	grace, err := time.ParseDuration(head[2])
-	return spec{path: head[0], dir: head[1], grace: grace, argv: lists[1], env: lists[2]}, err
+	s := spec{path: head[0], dir: head[1], grace: grace, argv: lists[1], env: lists[2]}
+	return s, errors.Join(err, json.Unmarshal([]byte(head[3]), &s.sandbox))
 }
 
 func decodeList(r *bufio.Reader) (list []string, err error) {

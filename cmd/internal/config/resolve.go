@@ -12,6 +12,7 @@ import (
 	"example.com/runhost/cmd/internal/textfile"
 	"example.com/runhost/cmd/internal/workspace"
 	"example.com/runhost/internal/budget"
+	"example.com/runhost/internal/files"
 	"example.com/runhost/protocol"
 )
 
@@ -179,6 +180,8 @@ func (p *project) launch(ctx context.Context, r option.Request, route []protocol
 		return Resolved{}, err
 	}
 	options.Route, options.Budget = route, nil
+	options.Sandbox = cmp.Or(options.Sandbox, protocol.SandboxAuto) // a stored run without one was started unconfined
+	p.locateSandboxPaths(&options)
 	res := Resolved{Launch: Launch{
 		Dir: p.dir, Task: r.Task.Value, Options: options,
 		Isolation: cmp.Or(workspace.Isolation(r.Isolation.Value), workspace.Auto), Include: r.Include.Value,
@@ -205,6 +208,22 @@ func (p *project) launch(ctx context.Context, r option.Request, route []protocol
 	l.Options.Write = l.Options.Write || res.Tools.Registry.Describe(route[0]).ForcesWrite
 	l.Options.PassEnv = res.Tools.PassEnv(r.Env.Value)
 	return res, nil
+}
+
+// locateSandboxPaths spells the paths for the host, to which a relative one is in the workspace. What is hidden in the folder is so in its copy too.
+func (p *project) locateSandboxPaths(options *protocol.Options) {
+	var writable, hidden []string
+	for _, path := range options.AllowWrite {
+		writable = append(writable, absolute(path, p.dir, p.caller.Env))
+	}
+	for _, path := range options.Hide {
+		path = absolute(path, p.dir, p.caller.Env)
+		if name, inside := files.Within(p.dir, path); inside {
+			hidden = append(hidden, name)
+		}
+		hidden = append(hidden, path)
+	}
+	options.AllowWrite, options.Hide = writable, hidden
 }
 
 // defineAgents gives l the commands and the rows that its route uses, and no others.

@@ -138,7 +138,7 @@ func TestFlagsBeatTheConfigAndTheConfigBeatsTheDefaults(t *testing.T) {
 		Options: protocol.Options{
 			Route:  []protocol.Candidate{{Agent: "claude"}, {Agent: "codex"}, {Agent: "pi", Provider: "p", Model: "m"}},
 			Budget: &protocol.Budget{USD: 10 * protocol.Dollar, OveragePercent: new(0.25), MaxPaidUSD: new(protocol.Money), MaxCycles: 2},
-			Setup:  "make deps", VerifyTimeout: 600_000, IdleTimeout: 1000, WaitForReset: 18_000_000,
+			Setup:  "make deps", VerifyTimeout: 600_000, IdleTimeout: 1000, WaitForReset: 18_000_000, Sandbox: protocol.SandboxAuto,
 		},
 	}
 	if diff := cmp.Diff(want, p.resolve(`"max_iterations": 2, "verify": ""`).Launch); diff != "" {

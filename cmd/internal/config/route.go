@@ -97,7 +97,7 @@ func (r Resolved) Checker() preflight.Checker {
 	}
 	return preflight.Checker{
 		Registry: registry, Env: r.Tools.Env, Origin: r.Tools.Origin,
-		PassEnv: r.Launch.Options.PassEnv, Dir: r.Launch.Dir, Task: r.Launch.Task,
+		PassEnv: r.Launch.Options.PassEnv, Dir: r.Launch.Dir, Task: r.Launch.Task, Sandbox: r.Launch.Options.Sandbox,
 	}
 }
 

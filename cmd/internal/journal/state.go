@@ -51,6 +51,9 @@ type State struct {
 	Checkpoints      string              `json:"checkpoints,omitempty"` // the folder of their store
 	WorkspaceRemoved bool                `json:"workspaceRemoved,omitempty"`
 	Write            bool                `json:"write"`
+	Sandbox          string              `json:"sandbox,omitempty"`      // what has confined the latest agent, in one line
+	Confined         bool                `json:"confined,omitempty"`     // the run has asked for a sandbox
+	RefusedHosts     []string            `json:"refusedHosts,omitempty"` // by a strict sandbox
 
 	CreatedAt   protocol.Time `json:"createdAt"`
 	LastEventAt protocol.Time `json:"lastEventAt"` // of the host's last frame, heartbeats aside

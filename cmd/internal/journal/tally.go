@@ -91,6 +91,7 @@ func (t *tally) applyRecord(e *Entry, record Record) {
 }
 
 func (t *tally) configure(options protocol.Options) {
+	t.State.Confined = options.Sandbox != "" && options.Sandbox != protocol.SandboxOff
 	t.State.Write, t.State.Verify, t.Budget = options.Write, clip.Text(options.Verify, maxStateText), options.Budget
 }
 
@@ -139,6 +140,11 @@ func (t *tally) applyEvent(e *Entry, event protocol.Event) {
 		s.RouteAttempts = clip.Latest(append(s.RouteAttempts, RouteAttempt{t.LastAt, v}), maxRoutes)
 		if v.Outcome == protocol.Launched {
 			s.Agent, s.Model, s.Payer, s.Billed = v.Agent, v.Model, v.Payer, v.Billed
+			s.Sandbox = v.Sandbox
+		}
+	case protocol.HostRefused:
+		if host := clip.Text(v.Host, maxLabel); !slices.Contains(s.RefusedHosts, host) {
+			s.RefusedHosts = clip.Latest(append(s.RefusedHosts, host), maxRoutes)
 		}
 	case protocol.CycleStarted:
 		s.Cycle, t.LastCycle, s.Agent = v.Cycle, v.Cycle, v.Agent

@@ -2,6 +2,7 @@ package journal
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 )
 
@@ -27,6 +28,8 @@ const (
 	warnEarlierGreen WarningKind = "green_checkpoint"
 	warnHeadMoved    WarningKind = "head_moved"
 	warnBeside       WarningKind = "beside_patch"
+	warnDenied       WarningKind = "write_denied"
+	warnRefused      WarningKind = "hosts_refused"
 	warnIdle         WarningKind = "idle_cycles"
 )
 
@@ -102,8 +105,22 @@ func (s State) warnings() []Warning {
 		add(warnBeside, "Files that git ignores, or that are large, are kept beside the patch, in changes.files: %s. "+
 			"contractor apply brings them; git apply does not.", names)
 	}
+	if s.metDenial() {
+		add(warnDenied, "The sandbox may have denied a write that the work needs. --allow-write PATH allows it.")
+	}
+	if len(s.RefusedHosts) > 0 {
+		add(warnRefused, "The sandbox refused these hosts: %s. --allow-host NAME allows one.", strings.Join(s.RefusedHosts, ", "))
+	}
 	if s.Write && s.IdleCycles >= idleWarningAt {
 		add(warnIdle, "The last %d cycles produced nothing new. --max-idle-cycles ends such a run early.", s.IdleCycles)
 	}
 	return warnings
+}
+
+// denial matches how programs word the errors that a sandbox causes.
+var denial = regexp.MustCompile(`(?i)read-only file system|permission denied|EROFS|EACCES`)
+
+// metDenial reports whether the run's last words, or those of a check that has failed, quote such an error.
+func (s State) metDenial() bool {
+	return s.Write && s.Confined && (denial.MatchString(s.Message) || s.Verdict != nil && !s.Verdict.Passed && denial.MatchString(s.Verdict.Output))
 }

@@ -51,6 +51,11 @@ type Request struct {
 	VerifyTimeout Opt[time.Duration] `json:"verify_timeout,omitzero" key:"verifyTimeout" class:"harmless" start:"verifyTimeoutMs" help:"The time limit of the verify command, such as 10m."`
 	IdleTimeout   Opt[time.Duration] `json:"idle_timeout,omitzero" key:"idleTimeout" class:"harmless" start:"idleTimeoutMs" help:"Restart an agent that has been silent for this long, such as 20m (default: never)."`
 
+	Sandbox    Opt[string]   `json:"sandbox,omitzero" key:"sandbox" class:"runs,reads" start:"sandbox" default:"auto" choices:"auto,strict,off" does:"sets the sandbox to %q" help:"How the kernel confines the agent: auto (the default), strict for work that you do not trust, or off."`
+	AllowWrite Opt[[]string] `json:"allow_write,omitzero" key:"allowWrite" class:"runs,reads" path:"true" adds:"true" start:"allowWrite" does:"lets the agent write to %q" help:"A further path that the sandbox leaves writable."`
+	Hide       Opt[[]string] `json:"hide,omitzero" key:"hide" class:"harmless" adds:"true" start:"hide" help:"A path that the sandbox makes unreadable."`
+	AllowHost  Opt[[]string] `json:"allow_host,omitzero" key:"allowHost" class:"reads" allow:"job" adds:"true" start:"allowHosts" does:"lets the agent reach %q" help:"A further host that a strict sandbox reaches, or npm, pypi, go, cargo, maven, rubygems or github for all of theirs."`
+
 	AllowNested Opt[bool] `json:"allow_nested,omitzero" class:"spends" start:"allowNested" help:"Let this run's agent start other runs, although they spend outside its budget." resume:"Let the agent start other runs, although they spend outside this one's budget."`
 	Background  Opt[bool] `json:"background,omitzero" class:"harmless" help:"Return at once and leave the run working." resume:"Return at once and leave the run working."`
 	DryRun      Opt[bool] `json:"dry_run,omitzero" class:"harmless" help:"Show the route, the budget and the isolation, and start nothing."`

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 
 	"example.com/runhost/cmd/internal/journal"
 	"example.com/runhost/cmd/internal/workspace"
@@ -164,6 +165,11 @@ func (r *Run) safeCommits(ctx context.Context, run journal.Run, now finalState) 
 		return nil, err
 	}
 	safe := slices.Concat(start.Refs.IDs(), now.Refs.IDs(git.Remotes), []string{ws.Base.Head})
+	for ref, id := range now.Refs {
+		if strings.HasPrefix(ref, git.Tags) && ws.Fetched(ref) {
+			safe = append(safe, id)
+		}
+	}
 	if !ws.Repository { // a plain folder has no place for commits, so there the files are all of the work
 		return append(safe, cmp.Or(now.Line, now.Head)), nil
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -138,7 +139,14 @@ func (l *Lease) hostConfig(log io.Writer) host.Config {
 		cfg.PassEnv = append(cfg.PassEnv, name)
 	}
 	if home := ws.Home(); home != ws.Root { // it holds what is included from beside the repository
-		cfg.Readable = []string{home}
+		cfg.Beside = []string{home}
+	}
+	cfg.Protect = append(ws.Protected(), filepath.Dir(filepath.Dir(l.Run.Dir)))
+	if home := config.HomeDir(l.Run.env); home != "" { // it also says which folders are trusted
+		cfg.Protect = append(cfg.Protect, filepath.Join(home, config.StateDir))
+	}
+	for _, file := range l.launch.EnvFiles {
+		cfg.KeyFiles = append(cfg.KeyFiles, file.Path)
 	}
 	if ws.Isolation != workspace.None {
 		cfg.Repair = func(ctx context.Context) error { return ws.Repair(ctx, l.Run.env) }

@@ -1,6 +1,7 @@
 package runs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -46,7 +47,8 @@ func (l *Lease) announceNext(ctx context.Context, adjust adjuster) error {
 	}
 	options := run.Options
 	options.Resume = history.Resume()
-	options.PassEnv = l.tools.PassEnv(options.PassEnv) // an env file may have gained variables
+	options.Sandbox = cmp.Or(options.Sandbox, protocol.SandboxOff) // a run keeps the confinement that it was started with
+	options.PassEnv = l.tools.PassEnv(options.PassEnv)             // an env file may have gained variables
 	if options, err = adjust(l, run, options); err != nil {
 		return err
 	}

@@ -54,6 +54,7 @@ type Agent struct {
 	Billed  bool   `json:"billed"`            // by the token, rather than from a plan
 	Payer   string `json:"payer,omitempty"`   // a plan, or the name of a key's variable
 	KeyFrom string `json:"keyFrom,omitempty"` // an env file, or "the environment"
+	Sandbox string `json:"sandbox,omitempty"` // what would confine it here
 
 	payment string // who pays, in words
 }
@@ -101,7 +102,7 @@ func Check(ctx context.Context, resolved config.Resolved) []Agent {
 	for i, r := range resolved.Checker().CheckRoute(ctx, route) {
 		agents[i] = Agent{
 			Name: r.Agent, Status: Passed, Version: r.Version, Model: cmp.Or(r.Model, route[i].Model),
-			Billed: r.Billing.Billed, Payer: r.Billing.Payer, KeyFrom: r.KeyFrom, payment: r.Detail(),
+			Billed: r.Billing.Billed, Payer: r.Billing.Payer, KeyFrom: r.KeyFrom, Sandbox: r.Sandbox, payment: r.Detail(),
 		}
 		if r.Gap != nil {
 			agents[i].fail(statusOf(r.Gap.Class), r.Gap.Error())

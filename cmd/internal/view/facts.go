@@ -265,11 +265,12 @@ func nextSteps(s journal.State) []Fact {
 
 // places lists where the run's files are.
 func places(s journal.State) []Fact {
-	return []Fact{
+	return slices.DeleteFunc([]Fact{
 		{"Folder", SanitizeLine(s.Folder)},
 		{"Workspace", SanitizeLine(s.Workspace + " (" + join(", ", isolation(s.Isolation), when(s.WorkspaceRemoved, "removed")) + ")")},
+		{"Sandbox", SanitizeLine(s.Sandbox)},
 		{"Run files", SanitizeLine(s.RunDir)},
-	}
+	}, func(f Fact) bool { return f.Value == "" })
 }
 
 // LeftOut names, in a safe line, the first of the paths that a workspace lacks. It is empty if there are none.

@@ -125,6 +125,22 @@ func (w Workspace) storeConfig(repo *git.Repo, env []string) checkpoint.Config {
 	return cfg
 }
 
+// Protected returns what an agent must not write: the stores and the workspaces of all runs, and unless
+// it works there the user's folder and repository. Its own workspace lies inside these, as the exception.
+func (w Workspace) Protected() []string {
+	paths := []string{filepath.Dir(w.Store)}
+	if w.Isolation == None {
+		return paths
+	}
+	paths = append(paths, w.Source, filepath.Dir(w.Home()))
+	if linked := git.LinkedGitDir(w.Source); filepath.Base(filepath.Dir(linked)) == "worktrees" {
+		paths = append(paths, filepath.Dir(filepath.Dir(linked)))
+	} else if linked != "" {
+		paths = append(paths, linked)
+	}
+	return paths
+}
+
 // Checkpoints opens the workspace's store. It works after the workspace itself is lost.
 func (w Workspace) Checkpoints(env []string) (*checkpoint.Store, error) {
 	if w.Store == "" {

@@ -57,6 +57,6 @@ var vocabulary = harness.Vocabulary{
 }
 
 // Describe implements [harness.Describer]. The protocol does not tell who pays, and an agent need not ask before it edits.
-func (Harness) Describe(protocol.Candidate) harness.Description {
-	return harness.Description{Vocabulary: vocabulary}
+func (h Harness) Describe(protocol.Candidate) harness.Description {
+	return harness.Description{Needs: h.Needs, Vocabulary: vocabulary}
 }

@@ -58,6 +58,16 @@ func (Harness) Describe(c protocol.Candidate) harness.Description {
 		Payment:       harness.PaymentFor(c.Auth, harness.ByPlan),
 		ForcesWrite:   err == nil && req.Access == harness.Write,
 		HoldsReadOnly: !slices.ContainsFunc(req.Args, offersTools),
+		Needs:         needs,
 		Vocabulary:    vocabulary,
 	}
+}
+
+// The whole folder is writable, since a login that is refreshed is saved by a rename.
+var needs = &harness.Needs{
+	State: []harness.Folder{{
+		Variable: "CLAUDE_CONFIG_DIR", Usual: ".claude",
+		Settings: []string{"settings.json", "settings.local.json", "plugins", "hooks", "agents", "commands", "skills", "CLAUDE.md"},
+	}},
+	Hosts: []string{"api.anthropic.com", "claude.ai", "platform.claude.com", "console.anthropic.com"},
 }

@@ -47,9 +47,17 @@ func (Harness) Open(ctx context.Context, req harness.Request, sink harness.Sink)
 
 // Describe implements [harness.Describer]. A sandbox among the arguments wins over the access that is asked for.
 func (Harness) Describe(c protocol.Candidate) harness.Description {
-	d := harness.Description{Payment: harness.PaymentFor(c.Auth, harness.ByPlan), HoldsReadOnly: true, MaxPrompt: maxPrompt, Vocabulary: vocabulary}
+	d := harness.Description{Payment: harness.PaymentFor(c.Auth, harness.ByPlan), HoldsReadOnly: true, MaxPrompt: maxPrompt, Needs: needs, Vocabulary: vocabulary}
 	if opts, err := parseArgs(c.Args); err == nil {
 		d.ForcesWrite, d.ForcesReadOnly = opts.sandbox.writable(), opts.sandbox == readOnly
 	}
 	return d
+}
+
+var needs = &harness.Needs{
+	State: []harness.Folder{
+		{Variable: "CODEX_HOME", Usual: ".codex", Settings: []string{"config.toml", "hooks.json", "rules", "AGENTS.md"}},
+		{Variable: "CODEX_SQLITE_HOME", Usual: ".codex"},
+	},
+	Hosts: []string{"chatgpt.com", "api.openai.com", "auth.openai.com"},
 }

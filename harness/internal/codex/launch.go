@@ -50,6 +50,9 @@ func start(ctx context.Context, req harness.Request, sink harness.Sink, handlers
 	if err != nil {
 		return nil, err
 	}
+	if opts.sandbox != fullAccess { // Codex then builds a sandbox of its own
+		req.Launcher.Sandbox = req.Launcher.Sandbox.Allowing(opts.addedDirs(req)...).Nesting()
+	}
 	req.Dir = neutralDir(req)
 	srv := &server{dir: req.Dir, opts: opts}
 	if srv.ready.Version, err = version(ctx, req); err != nil {

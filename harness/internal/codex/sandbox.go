@@ -42,10 +42,7 @@ func turnSandbox(ctx context.Context, req harness.Request, opts options, configu
 	if opts.sandbox != workspaceWrite {
 		return sandboxPolicy{Type: policyTypes[opts.sandbox]}
 	}
-	roots := slices.Concat(configured.WritableRoots, gitDirs(ctx, req), cacheDirs(req.Env))
-	for _, dir := range opts.addDirs {
-		roots = append(roots, absolute(req.Dir, dir))
-	}
+	roots := slices.Concat(configured.WritableRoots, gitDirs(ctx, req), cacheDirs(req.Env), opts.addedDirs(req))
 	slices.Sort(roots)
 	configured.Type, configured.WritableRoots = policyTypes[workspaceWrite], slices.Compact(roots)
 	return configured
@@ -60,6 +57,13 @@ func (srv *server) ruleProofProfile() object {
 		return nil
 	}
 	return object{"extends": ":read-only", "filesystem": object{rules: "deny"}}
+}
+
+func (o options) addedDirs(req harness.Request) (dirs []string) {
+	for _, dir := range o.addDirs {
+		dirs = append(dirs, absolute(req.Dir, dir))
+	}
+	return dirs
 }
 
 func absolute(dir, path string) string {

@@ -30,6 +30,7 @@ type runner struct {
 	costFile    *CostFile
 	costScale   int64
 	costScope   Scope
+	needs       *harness.Needs
 }
 
 // A form turns a prompt into processes.
@@ -54,7 +55,7 @@ func (r *runner) Variables() []string { return r.form.Variables() }
 
 // Describe implements [harness.Describer]. Nothing tells who pays for a command, or holds it to read-only.
 func (r *runner) Describe(protocol.Candidate) harness.Description {
-	return harness.Description{MaxPrompt: r.form.maxPrompt()}
+	return harness.Description{MaxPrompt: r.form.maxPrompt(), Needs: r.needs, IsCommand: true}
 }
 
 // maxArgument returns the most bytes that the system takes in one argument. Only Linux limits

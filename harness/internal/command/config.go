@@ -92,6 +92,7 @@ func New(id string, c Config) (harness.Harness, error) {
 	return &runner{
 		name:        id,
 		form:        row{c},
+		needs:       c.Needs,
 		model:       c.Model,
 		dir:         cmp.Or(c.Dir, filepath.Join("executors", id)),
 		maxOutput:   cmp.Or(c.MaxOutputBytes, defaultMaxOutput),

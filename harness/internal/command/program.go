@@ -15,10 +15,11 @@ const defaultGrace = 5 * time.Second
 type Program struct {
 	Command string
 	Args    []string
-	Env     []string      // NAME=value; wins over PassEnv
-	PassEnv []string      // nil is PATH, HOME, LANG and TMPDIR
-	Grace   time.Duration // from TERM to KILL; zero is five seconds
-	Model   string        // unless the request names one
+	Env     []string       // NAME=value; wins over PassEnv
+	PassEnv []string       // nil is PATH, HOME, LANG and TMPDIR
+	Grace   time.Duration  // from TERM to KILL; zero is five seconds
+	Model   string         // unless the request names one
+	Needs   *harness.Needs // nil unless its row has a sandbox
 }
 
 // Variables implements [harness.Configured].

@@ -25,6 +25,7 @@ type session struct {
 }
 
 func newSession(r *runner, req harness.Request, sink harness.Sink, next turnFiles) *session {
+	req.Launcher.Sandbox = req.Launcher.Sandbox.Allowing(next.runDir)
 	s := &session{runner: r, req: req, sink: sink, next: next}
 	s.Session = oneshot.New(s.play)
 	return s

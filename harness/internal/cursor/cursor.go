@@ -66,6 +66,16 @@ func (Harness) Describe(c protocol.Candidate) harness.Description {
 		Payment:       harness.PaymentFor(c.Auth, harness.ByPlan),
 		ForcesWrite:   slices.ContainsFunc(c.Args, func(arg string) bool { return arg == "--force" || arg == "-f" || arg == "--yolo" }),
 		HoldsReadOnly: true,
+		Needs:         needs,
 		Vocabulary:    vocabulary,
 	}
+}
+
+var needs = &harness.Needs{
+	State: []harness.Folder{
+		{Variable: "CURSOR_CONFIG_DIR", Usual: ".cursor", Settings: []string{"hooks.json", "mcp.json"}},
+		{Usual: ".config/cursor"},
+		{Usual: ".local/share/cursor-agent", Settings: []string{"versions"}},
+	},
+	Hosts: []string{"*.cursor.sh", "cursor.com", "*.cursor.com"},
 }

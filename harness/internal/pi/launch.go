@@ -35,6 +35,7 @@ func launch(req harness.Request, sink harness.Sink, route route, flags []string)
 	if err != nil {
 		return nil, fmt.Errorf("make a folder for Pi: %w", err)
 	}
+	req.Launcher.Sandbox = req.Launcher.Sandbox.Allowing(dir)
 	s = &session{req: req, sink: sink, dir: dir, env: route.environment(req.Env)}
 	link.NoteWithheld(sink, req.Env, s.env)
 	defer func() {

@@ -47,5 +47,5 @@ var vocabulary = harness.Vocabulary{
 
 // Describe implements [harness.Describer]. Arguments that would widen Pi's access are refused at launch.
 func (Harness) Describe(c protocol.Candidate) harness.Description {
-	return harness.Description{Payment: harness.PaymentFor(c.Auth, harness.ByKey), HoldsReadOnly: true, Vocabulary: vocabulary}
+	return harness.Description{Payment: harness.PaymentFor(c.Auth, harness.ByKey), HoldsReadOnly: true, Needs: needsOf(c), Vocabulary: vocabulary}
 }

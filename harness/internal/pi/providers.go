@@ -1,8 +1,13 @@
 package pi
 
 import (
+	"cmp"
 	"maps"
 	"slices"
+	"strings"
+
+	"example.com/runhost/harness"
+	"example.com/runhost/protocol"
 )
 
 // configVariables tell Pi where its files are and how to behave. None is a credential.
@@ -66,4 +71,28 @@ func variables(provider string) []string {
 		return slices.Concat(append(slices.Collect(maps.Values(keyVariables)), configVariables)...)
 	}
 	return slices.Concat(configVariables, keyVariables[provider], accountVariables[provider])
+}
+
+// providerHosts holds those of the usual providers. A strict sandbox reaches any other once it is named.
+var providerHosts = map[string][]string{
+	"anthropic":  {"api.anthropic.com"},
+	"deepseek":   {"api.deepseek.com"},
+	"google":     {"generativelanguage.googleapis.com"},
+	"groq":       {"api.groq.com"},
+	"mistral":    {"api.mistral.ai"},
+	"openai":     {"api.openai.com"},
+	"openrouter": {"openrouter.ai"},
+	"xai":        {"api.x.ai"},
+	planProvider: {"chatgpt.com", "auth.openai.com"},
+}
+
+func needsOf(c protocol.Candidate) *harness.Needs {
+	provider, _, _ := strings.Cut(cmp.Or(c.Provider, c.Model), "/")
+	return &harness.Needs{
+		State: []harness.Folder{{
+			Variable: "PI_CODING_AGENT_DIR", Usual: ".pi/agent",
+			Settings: []string{"settings.json", "models.json", "mcp.json", "extensions", "skills", "AGENTS.md"},
+		}},
+		Hosts: providerHosts[provider],
+	}
 }

@@ -44,6 +44,8 @@ type Attempt interface {
 // Parent is an agent that has the parent's seat.
 type Parent interface {
 	Identity() harness.Identity
+	// Sandbox says in one line what confines it.
+	Sandbox() string
 	// Work completes the briefing with the budget and the guidance, opens a cycle unless one is
 	// open, and returns when the parent and all its children have answered.
 	Work(ctx context.Context, briefing prompt.Briefing) Result

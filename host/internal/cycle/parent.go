@@ -46,7 +46,7 @@ func (l *loop) tryLaunch(ctx context.Context, step route.Step) bool {
 	l.parent = &parent{Parent: seated, step: step, resumed: conversation, forgetful: identity.Forgetful}
 	l.Report(protocol.RouteAttempted{
 		Agent: step.Candidate.Agent, Model: identity.Model, Outcome: protocol.Launched,
-		Message: launchMessage(identity.Billing), Billed: identity.Billing.Billed, Payer: identity.Billing.Payer,
+		Message: launchMessage(identity.Billing), Billed: identity.Billing.Billed, Payer: identity.Billing.Payer, Sandbox: seated.Sandbox(),
 	})
 	l.Route.Billed(step.Index, identity.Billing.Billed)
 	return true

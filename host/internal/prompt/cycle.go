@@ -23,6 +23,7 @@ const (
 type Briefing struct {
 	Spec    protocol.Spec
 	Access  harness.Access
+	Sandbox protocol.Sandbox
 	Verify  string // the check's command
 	History history.History
 	Files   Files
@@ -88,7 +89,7 @@ func Cycle(b Briefing) string {
 	}
 	p.section("Earlier guidance from the operator, which still holds", bullets(b.EarlierGuidance))
 	p.section("New guidance from the operator, which comes first", bullets(b.NewGuidance))
-	return append(p, WorkRules(b.Access)).String()
+	return append(p, WorkRules(b.Access, b.Sandbox)).String()
 }
 
 func (b Briefing) assignment() string {

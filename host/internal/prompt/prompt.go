@@ -115,7 +115,7 @@ func OrchestratorRules(agent *protocol.Agent) string {
 }
 
 // WorkRules are the rules of every session in a run of cycles.
-func WorkRules(access harness.Access) string {
+func WorkRules(access harness.Access, sandbox protocol.Sandbox) string {
 	rules := []string{"Nobody is there to answer questions. Make sensible choices, and name them in your final message."}
 	switch access {
 	case harness.ReadOnly:
@@ -124,6 +124,10 @@ func WorkRules(access harness.Access) string {
 		rules = append(rules, delegateOnlyRule)
 	case harness.Write:
 		rules = append(rules, "Work in the current directory, and leave it in a working state. You may commit.")
+	}
+	if access == harness.Write && sandbox != protocol.SandboxOff {
+		rules = append(rules, "A sandbox may deny writes outside this directory and $TMPDIR. Do not work around it: "+
+			"if the task needs such a write, quote the error in your final message, so that the user can allow that path.")
 	}
 	var p text
 	p.section("Rules", bullets(append(rules, "Do not push or publish anything unless the task says so.", blockerRule)))
