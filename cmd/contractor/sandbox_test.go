@@ -250,3 +250,11 @@ func TestARowsOwnSandboxHoldsAtEveryLevelOrIsRefused(t *testing.T) {
 	wantText(t, output, "cannot be enforced here")
 	d.want("it has failed", status != 0, true)
 }
+
+func TestWhatIsHiddenInTheFolderIsSoInItsCopy(t *testing.T) {
+	t.Parallel()
+	needSandbox(t)
+	d := newDesk(t)
+	d.user("mkdir app data; touch app/main; echo data >.gitignore; git add .; git commit -qm App; echo mine >data/customers")
+	d.work([]string{"--cwd", "app", "--include", "../data", "--hide", "../data"}, `test -z "$(cat ../data/* `+d.folder+`/data/*)"`)
+}

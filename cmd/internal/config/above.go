@@ -66,8 +66,10 @@ func (s *settings) anchor(folder, dir string, env []string) {
 	if err != nil || up == "." {
 		return
 	}
-	for i, path := range s.defaults.Include.Value {
-		s.defaults.Include.Value[i] = absolute(path, folder, env)
+	for _, paths := range [][]string{s.defaults.Include.Value, s.defaults.AllowWrite.Value, s.defaults.Hide.Value} {
+		for i, path := range paths {
+			paths[i] = absolute(path, folder, env)
+		}
 	}
 	for _, command := range []*option.Opt[string]{&s.defaults.Setup, &s.defaults.Verify} {
 		if strings.TrimSpace(command.Value) != "" {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -13,6 +14,7 @@ import (
 	"example.com/runhost/cmd/internal/workspace"
 	"example.com/runhost/internal/budget"
 	"example.com/runhost/internal/files"
+	"example.com/runhost/internal/git"
 	"example.com/runhost/protocol"
 )
 
@@ -218,7 +220,8 @@ func (p *project) locateSandboxPaths(options *protocol.Options) {
 	}
 	for _, path := range options.Hide {
 		path = absolute(path, p.dir, p.caller.Env)
-		if name, inside := files.Within(p.dir, path); inside {
+		_, inside := files.Within(cmp.Or(git.NearestTop(p.dir), p.dir), path)
+		if name, err := filepath.Rel(p.dir, path); inside && err == nil {
 			hidden = append(hidden, name)
 		}
 		hidden = append(hidden, path)
