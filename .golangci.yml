@@ -43,7 +43,7 @@ linters:
         harness:
           files: ["**/harness/**", "!$test"]
           list-mode: lax
-          allow: [example.com/runhost/internal/clip, example.com/runhost/internal/files]
+          allow: [example.com/runhost/internal/clip, example.com/runhost/internal/files, example.com/runhost/internal/sandbox]
           deny:
             - { pkg: example.com/runhost/internal, desc: harness lies below the engine's parts }
             - { pkg: example.com/runhost/host, desc: harness lies below host }

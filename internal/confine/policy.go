@@ -72,7 +72,7 @@ func (c *Confinement) policy(needs *harness.Needs, writes bool, workspace []stri
 		p.Writable = slices.Clone(devices)
 	default:
 		shared := c.places.temporary()
-		p.Writable, p.Create = append(shared, "/dev"), append(p.Create, c.places.caches()...)
+		p.Writable, p.Create = append([]string{"/dev"}, shared...), append(p.Create, c.places.caches()...)
 		if home := c.places.home(); !slices.Contains(shared, home) && !slices.Contains(workspace, home) {
 			p.ReadOnly = append(p.ReadOnly, home) // it may lie in one of those
 		}
