@@ -74,7 +74,7 @@ func (c *Confinement) prepare(ctx context.Context) (err error) {
 		return err
 	}
 	for _, hidden := range c.resolve(c.cfg.Options.Hide) {
-		if hidden == c.cfg.Dir || sandbox.Below(hidden, c.cfg.Dir) {
+		if _, holdsDir := files.Within(hidden, c.cfg.Dir); holdsDir {
 			return fmt.Errorf("%s cannot be hidden, since the agent works there; hide what is in it", hidden)
 		}
 	}

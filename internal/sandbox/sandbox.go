@@ -9,6 +9,7 @@ package sandbox
 
 import (
 	"cmp"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -79,6 +80,12 @@ func (p *Policy) Nesting() *Policy {
 	nesting := p.Allowing("/proc") // for the maps of a user namespace
 	nesting.Means.Landlock = 0
 	return nesting
+}
+
+func (p *Policy) createFolders() {
+	for _, dir := range p.Create {
+		_ = os.MkdirAll(dir, 0o700) // the command could not have made it either
+	}
 }
 
 // A right is what a rule allows. The greater is the stricter.

@@ -2,7 +2,6 @@ package sandbox
 
 import (
 	"context"
-	"os"
 	"os/exec"
 	"slices"
 	"syscall"
@@ -12,9 +11,7 @@ const sandboxExec = "/usr/bin/sandbox-exec"
 
 // ForkExec is [syscall.ForkExec] under the policy.
 func (p *Policy) ForkExec(path string, argv []string, attr *syscall.ProcAttr) (pid int, err error) {
-	for _, dir := range p.Create {
-		_ = os.MkdirAll(dir, 0o700) // the command could not have made it either
-	}
+	p.createFolders()
 	return syscall.ForkExec(sandboxExec, slices.Concat([]string{sandboxExec}, p.seatbeltArgs(), []string{path}, argv[1:]), attr)
 }
 

@@ -46,9 +46,7 @@ func init() {
 }
 
 func (p *Policy) apply() error {
-	for _, dir := range p.Create {
-		_ = os.MkdirAll(dir, 0o700) // the command could not have made it either
-	}
+	p.createFolders()
 	rules := p.rules()
 	if p.Gate != "" {
 		if err := p.openGate(); err != nil {
