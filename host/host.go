@@ -120,8 +120,7 @@ func (c *Config) prepare() (cleanUp func(), err error) {
 	if c.StateDir != "" {
 		err = os.MkdirAll(c.StateDir, 0o700)
 	} else {
-		parent, _ := proc.Environment{Ambient: c.Env}.Lookup("TMPDIR")
-		c.StateDir, cleanUp, err = files.TempDir(parent)
+		c.StateDir, cleanUp, err = files.TempDir(proc.Getenv(c.Env, "TMPDIR"))
 	}
 	if err == nil {
 		c.StateDir, err = filepath.Abs(c.StateDir)

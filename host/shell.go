@@ -63,6 +63,5 @@ func (a *attempt) runConfined(ctx context.Context, argv []string, c judge.Comman
 }
 
 func (a *attempt) tempDir() (dir string, remove func(), err error) {
-	parent, _ := proc.Environment{Ambient: a.cfg.Env}.Lookup("TMPDIR")
-	return files.TempDir(parent)
+	return files.TempDir(proc.Getenv(a.cfg.Env, "TMPDIR"))
 }

@@ -54,8 +54,7 @@ func (c Checker) Check(ctx context.Context, candidate protocol.Candidate) (Repor
 		variables, dir = slices.Concat(variables, configured.Variables()), c.Dir
 	}
 	mask := secret.New(variables)
-	temp, _ := env.Lookup("TMPDIR")
-	scratch, removeScratch, err := files.TempDir(temp)
+	scratch, removeScratch, err := files.TempDir(env.Get("TMPDIR"))
 	if err != nil {
 		return report, fmt.Errorf("check %s: %w", candidate.Agent, err)
 	}

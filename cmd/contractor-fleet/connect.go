@@ -21,6 +21,7 @@ import (
 	"example.com/runhost/cmd/contractor-fleet/internal/job"
 	"example.com/runhost/cmd/contractor-fleet/internal/store"
 	"example.com/runhost/cmd/internal/option"
+	"example.com/runhost/harness/proc"
 )
 
 const (
@@ -30,7 +31,7 @@ const (
 )
 
 func (a *app) addTaskQueueFlag(cmd *cobra.Command, queue *string) {
-	cmd.Flags().StringVar(queue, "task-queue", cmp.Or(a.getenv("TEMPORAL_TASK_QUEUE"), defaultTaskQueue),
+	cmd.Flags().StringVar(queue, "task-queue", cmp.Or(proc.Getenv(a.env, "TEMPORAL_TASK_QUEUE"), defaultTaskQueue),
 		"The `name` of the task queue, also read from TEMPORAL_TASK_QUEUE. Give each pool of like workers its own.")
 }
 
@@ -42,7 +43,7 @@ func homeFolder(name string) (string, error) {
 
 // withFleet connects to the server and the store for the length of use. sdkLog gets the SDK's own messages.
 func (a *app) withFleet(ctx context.Context, sdkLog slog.Handler, use func(batch.Fleet) error) (err error) {
-	location := a.getenv(store.Variable)
+	location := proc.Getenv(a.env, store.Variable)
 	if location == "" {
 		if location, err = homeFolder("store"); err != nil {
 			return fmt.Errorf("%w; name a store with %s", err, store.Variable)

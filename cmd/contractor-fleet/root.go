@@ -10,7 +10,6 @@ import (
 	"example.com/runhost/cmd/internal/cli"
 	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/cmd/internal/view"
-	"example.com/runhost/harness/proc"
 )
 
 // app is what every command knows of its process. Data goes to stdout, and progress to stderr.
@@ -53,11 +52,6 @@ func between(least, most int) cobra.PositionalArgs {
 		}
 		return nil
 	}
-}
-
-func (a *app) getenv(name string) string {
-	value, _ := proc.Environment{Ambient: a.env}.Lookup(name)
-	return value
 }
 
 // printLine writes value with --json, and otherwise a line that is safe for a terminal.

@@ -13,6 +13,7 @@ import (
 
 	"example.com/runhost/cmd/contractor-fleet/internal/batch"
 	"example.com/runhost/cmd/internal/view"
+	"example.com/runhost/harness/proc"
 )
 
 func (a *app) statusCommand() *cobra.Command {
@@ -48,7 +49,7 @@ func (a *app) printStatus(s batch.Status) error {
 // follow shows progress on stderr, and the last status on stdout.
 func (a *app) follow(ctx context.Context, b *batch.Batch) error {
 	display := &display{out: a.stderr, fd: -1}
-	if file, ok := a.stderr.(*os.File); ok && a.getenv("TERM") != "dumb" {
+	if file, ok := a.stderr.(*os.File); ok && proc.Getenv(a.env, "TERM") != "dumb" {
 		display.fd = int(file.Fd())
 	}
 	status, err := b.Follow(ctx, display.show)

@@ -45,8 +45,7 @@ in one temporary folder.`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if act {
-				file, _ := proc.Environment{Ambient: a.env}.Lookup("CONTRACTOR_LIVE_BUDGET_FILE")
-				return demo.Act(cmd.Context(), ".", file, a.stdout)
+				return demo.Act(cmd.Context(), ".", proc.Getenv(a.env, "CONTRACTOR_LIVE_BUDGET_FILE"), a.stdout)
 			}
 			return a.demo(cmd.Context())
 		},

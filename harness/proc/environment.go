@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -52,6 +53,25 @@ func (e Environment) Lookup(name string) (string, bool) {
 	}
 	return lookup(e.Ambient, name)
 }
+
+// Get is like Lookup, but does not tell an empty variable from one that is not set.
+func (e Environment) Get(name string) string {
+	value, _ := e.Lookup(name)
+	return value
+}
+
+// Home returns the user's home folder, or "" if no variable names it by an absolute path.
+func (e Environment) Home() string {
+	for _, name := range []string{"HOME", "USERPROFILE"} {
+		if home := e.Get(name); filepath.IsAbs(home) {
+			return home
+		}
+	}
+	return ""
+}
+
+// Getenv is like [os.Getenv], but reads the given NAME=value pairs.
+func Getenv(env []string, name string) string { return Environment{Ambient: env}.Get(name) }
 
 // Agent returns the environment of a built-in agent: a base list of names that are no secrets (paths,
 // locale, proxies, certificates, toolchain homes, git identity), the names of its own route, Pass and

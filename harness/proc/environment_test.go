@@ -36,6 +36,22 @@ func TestCommandsSeeOnlyWhatWasNamed(t *testing.T) {
 	}
 }
 
+func TestHomeIsTheFirstAbsolutePath(t *testing.T) {
+	t.Parallel()
+	home, profile := t.TempDir(), t.TempDir()
+	for _, tc := range []struct{ home, profile, want string }{
+		{home, profile, home},
+		{"", profile, profile},
+		{"relative", profile, profile},
+		{"relative", "", ""},
+	} {
+		env := Environment{Ambient: []string{"HOME=" + tc.home, "USERPROFILE=" + tc.profile}}
+		if got := env.Home(); got != tc.want {
+			t.Errorf("Home() of %q = %q, want %q", env.Ambient, got, tc.want)
+		}
+	}
+}
+
 func TestBaseListNamesNoSecret(t *testing.T) {
 	t.Parallel()
 	const value = "a-long-value"

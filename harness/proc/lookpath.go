@@ -15,7 +15,7 @@ var ErrNotFound = errors.New("executable not found")
 // is sought in env's PATH, never in this process's. Relative entries of PATH are skipped, or a
 // checkout could supply the agent that is to work on it.
 func LookPath(name, dir string, env []string) (string, error) {
-	path, _ := lookup(env, "PATH")
+	path := Getenv(env, "PATH")
 	var places []string
 	var where string
 	switch {

@@ -24,7 +24,7 @@ func Shell(script string) []string {
 
 // programFiles returns the files that a program's path may stand for.
 func programFiles(path string, env []string) (files []string) {
-	extensions, _ := lookup(env, "PATHEXT")
+	extensions := Getenv(env, "PATHEXT")
 	if extensions == "" {
 		extensions = ".com;.exe;.bat;.cmd"
 	}

@@ -198,9 +198,7 @@ func (c *creation) freeze(ctx context.Context) (err error) {
 
 // userFile returns the content of the file that a setting names, or else of the one in git's usual place.
 func (c *creation) userFile(key, usual string) string {
-	env := proc.Environment{Ambient: c.cfg.Env}
-	home, _ := env.Lookup("HOME")
-	configHome, _ := env.Lookup("XDG_CONFIG_HOME")
+	home, configHome := proc.Getenv(c.cfg.Env, "HOME"), proc.Getenv(c.cfg.Env, "XDG_CONFIG_HOME")
 	path := cmp.Or(c.settings.Get(key), filepath.Join(cmp.Or(configHome, "~/.config"), "git", usual))
 	if rest, ok := strings.CutPrefix(filepath.ToSlash(path), "~/"); ok {
 		path = filepath.Join(home, rest)

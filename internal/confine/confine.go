@@ -61,7 +61,7 @@ func New(ctx context.Context, cfg Config) (*Confinement, error) {
 		return c, nil
 	}
 	var err error
-	if c.temp, c.removeTemp, err = files.TempDir(c.places.variable("TMPDIR")); err != nil {
+	if c.temp, c.removeTemp, err = files.TempDir(c.places.env.Get("TMPDIR")); err != nil {
 		return nil, fmt.Errorf("make the sandbox's temporary folder: %w; set TMPDIR to a writable one", err)
 	}
 	if err := c.prepare(ctx); err != nil {

@@ -71,15 +71,10 @@ func expand(names []string) (hosts []string) {
 // places finds paths by the user's environment.
 type places struct{ env proc.Environment }
 
-func (p places) variable(name string) string {
-	value, _ := p.env.Lookup(name)
-	return value
-}
-
-func (p places) home() string { return filepath.Clean(p.variable("HOME")) }
+func (p places) home() string { return filepath.Clean(p.env.Get("HOME")) }
 
 func (p places) folder(f harness.Folder) string {
-	first, _, _ := strings.Cut(p.variable(f.Variable), string(filepath.ListSeparator)) // as of GOPATH
+	first, _, _ := strings.Cut(p.env.Get(f.Variable), string(filepath.ListSeparator)) // as of GOPATH
 	if first == "" {
 		return filepath.Join(p.home(), f.Usual)
 	}
@@ -87,7 +82,7 @@ func (p places) folder(f harness.Folder) string {
 }
 
 // temporary returns the machine's own. Too many programs name /tmp outright for an agent to work without it.
-func (p places) temporary() []string { return []string{"/tmp", "/var/tmp", p.variable("TMPDIR")} }
+func (p places) temporary() []string { return []string{"/tmp", "/var/tmp", p.env.Get("TMPDIR")} }
 
 func (p places) caches() (dirs []string) {
 	for _, cache := range toolCaches {
@@ -112,17 +107,17 @@ func (p places) strictCaches() (env []string) {
 }
 
 func (p places) credentials() []string {
-	paths := []string{"/run/docker.sock", "/run/containerd", "/run/dbus", p.variable("XDG_RUNTIME_DIR"), p.variable("SSH_AUTH_SOCK")}
+	paths := []string{"/run/docker.sock", "/run/containerd", "/run/dbus", p.env.Get("XDG_RUNTIME_DIR"), p.env.Get("SSH_AUTH_SOCK")}
 	for _, name := range credentialStores {
 		paths = append(paths, filepath.Join(p.home(), name))
-		if inConfig, ok := strings.CutPrefix(name, ".config/"); ok && p.variable("XDG_CONFIG_HOME") != "" {
-			paths = append(paths, filepath.Join(p.variable("XDG_CONFIG_HOME"), inConfig))
+		if inConfig, ok := strings.CutPrefix(name, ".config/"); ok && p.env.Get("XDG_CONFIG_HOME") != "" {
+			paths = append(paths, filepath.Join(p.env.Get("XDG_CONFIG_HOME"), inConfig))
 		}
 	}
 	return paths
 }
 
 func (p places) upstream() func(*url.URL) (*url.URL, error) {
-	either := func(name string) string { return cmp.Or(p.variable(name), p.variable(strings.ToLower(name))) }
+	either := func(name string) string { return cmp.Or(p.env.Get(name), p.env.Get(strings.ToLower(name))) }
 	return (&httpproxy.Config{HTTPProxy: either("HTTP_PROXY"), HTTPSProxy: either("HTTPS_PROXY"), NoProxy: either("NO_PROXY")}).ProxyFunc()
 }

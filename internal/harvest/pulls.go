@@ -142,7 +142,7 @@ func (q Query) command(dir, path string, flags []string) proc.Command {
 // GH returns a call of gh that asks nothing and prints plainly. It follows go-gh's Exec, which itself
 // reads this process's environment and cannot end a wrapper's children.
 func GH(dir string, env []string, args ...string) proc.Command {
-	argv := append([]string{cmp.Or(getenv(env, "GH_PATH"), "gh")}, args...)
+	argv := append([]string{cmp.Or(proc.Getenv(env, "GH_PATH"), "gh")}, args...)
 	// Either of these makes gh colour its JSON.
 	env = slices.DeleteFunc(slices.Clone(env), func(pair string) bool {
 		return strings.HasPrefix(pair, "CLICOLOR_FORCE=") || strings.HasPrefix(pair, "GH_FORCE_TTY=")
@@ -188,9 +188,4 @@ func parsePulls(answer []byte, heads []string) ([]protocol.PullRequest, error) {
 func isAbsoluteURL(text string) bool {
 	parsed, err := url.Parse(text)
 	return err == nil && parsed.IsAbs() && parsed.Host != ""
-}
-
-func getenv(env []string, name string) string {
-	value, _ := proc.Environment{Ambient: env}.Lookup(name)
-	return value
 }

@@ -11,6 +11,8 @@ import (
 	"github.com/cli/go-gh/v2/pkg/auth"
 	"github.com/cli/go-gh/v2/pkg/config"
 	"github.com/cli/go-gh/v2/pkg/repository"
+
+	"example.com/runhost/harness/proc"
 )
 
 // Remote returns the "owner/name" and the host of a remote's URL, if that is on
@@ -29,7 +31,7 @@ func Remote(url string, env []string) (name, host string, ok bool) {
 	if normal := auth.NormalizeHostname(repo.Host); normal == "github.com" || auth.IsTenancy(normal) {
 		return name, normal, true
 	}
-	if strings.EqualFold(repo.Host, getenv(env, "GH_HOST")) || slices.Contains(loggedInHosts(env), repo.Host) {
+	if strings.EqualFold(repo.Host, proc.Getenv(env, "GH_HOST")) || slices.Contains(loggedInHosts(env), repo.Host) {
 		return name, repo.Host, true
 	}
 	return "", "", false
@@ -70,16 +72,16 @@ func loggedInHosts(env []string) []string {
 
 // configDir is go-gh's ConfigDir for the given environment.
 func configDir(env []string) string {
-	if dir := getenv(env, "GH_CONFIG_DIR"); dir != "" {
+	if dir := proc.Getenv(env, "GH_CONFIG_DIR"); dir != "" {
 		return dir
 	}
-	if dir := getenv(env, "XDG_CONFIG_HOME"); dir != "" {
+	if dir := proc.Getenv(env, "XDG_CONFIG_HOME"); dir != "" {
 		return filepath.Join(dir, "gh")
 	}
-	if dir := getenv(env, "AppData"); dir != "" && runtime.GOOS == "windows" {
+	if dir := proc.Getenv(env, "AppData"); dir != "" && runtime.GOOS == "windows" {
 		return filepath.Join(dir, "GitHub CLI")
 	}
-	if dir := getenv(env, "HOME"); dir != "" {
+	if dir := proc.Getenv(env, "HOME"); dir != "" {
 		return filepath.Join(dir, ".config", "gh")
 	}
 	return ""

@@ -14,6 +14,7 @@ import (
 
 	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/harness"
+	"example.com/runhost/harness/proc"
 	"example.com/runhost/internal/budget"
 	"example.com/runhost/internal/files"
 )
@@ -66,7 +67,7 @@ func FindPrices(ctx context.Context, q PriceQuery) (PriceList, error) {
 		return list, nil
 	}
 
-	fresh, err := fetchCatalog(ctx, cmp.Or(getenv(q.Env, openRouterVariable), openRouterURL))
+	fresh, err := fetchCatalog(ctx, cmp.Or(proc.Getenv(q.Env, openRouterVariable), openRouterURL))
 	if err != nil {
 		list.Notices = append(list.Notices, fmt.Sprintf("OpenRouter's prices could not be fetched, so only local ones are shown: %v", err))
 		return list, ctx.Err()

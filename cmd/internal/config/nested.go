@@ -6,6 +6,7 @@ import (
 
 	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/harness"
+	"example.com/runhost/harness/proc"
 	"example.com/runhost/internal/confine"
 	"example.com/runhost/internal/files"
 )
@@ -13,14 +14,14 @@ import (
 // IsInsideRun reports whether this process, whose environment is env, descends from an agent or a check.
 func IsInsideRun(env []string) bool {
 	marked, _ := confine.Nesting(env)
-	return marked || getenv(env, harness.RunDirVariable) != ""
+	return marked || proc.Getenv(env, harness.RunDirVariable) != ""
 }
 
 // RefuseNested returns an [*option.UsageError] if this process is inside a run that allows no other.
 func RefuseNested(env []string) error {
 	outer := "a run"
 	_, forbidden := confine.Nesting(env)
-	if dir := getenv(env, harness.RunDirVariable); dir != "" && !files.Exists(filepath.Join(dir, harness.AllowNestedFile)) {
+	if dir := proc.Getenv(env, harness.RunDirVariable); dir != "" && !files.Exists(filepath.Join(dir, harness.AllowNestedFile)) {
 		outer, forbidden = fmt.Sprintf("the run at %q", dir), true
 	}
 	if !forbidden {

@@ -13,20 +13,8 @@ import (
 	"example.com/runhost/internal/files"
 )
 
-func getenv(env []string, name string) string {
-	value, _ := proc.Environment{Ambient: env}.Lookup(name)
-	return value
-}
-
 // HomeDir returns the user's home folder, or "" if env names none by an absolute path.
-func HomeDir(env []string) string {
-	for _, name := range []string{"HOME", "USERPROFILE"} {
-		if home := getenv(env, name); filepath.IsAbs(home) {
-			return home
-		}
-	}
-	return ""
-}
+func HomeDir(env []string) string { return proc.Environment{Ambient: env}.Home() }
 
 // absolute resolves a path against base. It reads ~ itself, as no shell has seen a path in JSON.
 func absolute(path, base string, env []string) string {

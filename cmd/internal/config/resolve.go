@@ -12,6 +12,7 @@ import (
 	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/cmd/internal/textfile"
 	"example.com/runhost/cmd/internal/workspace"
+	"example.com/runhost/harness/proc"
 	"example.com/runhost/internal/budget"
 	"example.com/runhost/protocol"
 )
@@ -264,7 +265,7 @@ func surprises(r option.Request, res Resolved, spelling option.Spelling) []strin
 		notices = append(notices, spelling.Sprintf("%s has no effect, because Pi is not on the route", option.Name("provider")))
 	}
 	for _, name := range names(r.Env.Value) {
-		if getenv(res.Tools.Env, name) == "" {
+		if proc.Getenv(res.Tools.Env, name) == "" {
 			notices = append(notices, spelling.Sprintf("%s names %s, which is empty or not set", option.Name("env"), name))
 		}
 	}

@@ -70,7 +70,7 @@ func (t *Tools) loadEnv(files []EnvFile) error {
 					"put the value in single quotes if that is meant", file.Path, v.line))
 			}
 			// A blank left over from a template must not hide a key that is set elsewhere.
-			if _, set := values[v.name]; v.value != "" || !set && getenv(t.Env, v.name) == "" {
+			if _, set := values[v.name]; v.value != "" || !set && proc.Getenv(t.Env, v.name) == "" {
 				values[v.name], t.Origins[v.name] = v.value, file.Path
 			}
 		}

@@ -15,14 +15,10 @@ type identity []string
 
 // identityOf follows git's own order: its variables, the settings of the role, and then those of the user.
 func identityOf(settings git.Settings, env []string) (id identity) {
-	variable := func(name string) string {
-		value, _ := proc.Environment{Ambient: env}.Lookup(name)
-		return value
-	}
 	for _, role := range []string{"author", "committer"} {
 		prefix := "GIT_" + strings.ToUpper(role)
-		name := cmp.Or(variable(prefix+"_NAME"), settings.Get(role+".name"), settings.Get("user.name"))
-		email := cmp.Or(variable(prefix+"_EMAIL"), settings.Get(role+".email"), settings.Get("user.email"), variable("EMAIL"))
+		name := cmp.Or(proc.Getenv(env, prefix+"_NAME"), settings.Get(role+".name"), settings.Get("user.name"))
+		email := cmp.Or(proc.Getenv(env, prefix+"_EMAIL"), settings.Get(role+".email"), settings.Get("user.email"), proc.Getenv(env, "EMAIL"))
 		if name == "" || email == "" {
 			return nil
 		}
@@ -53,7 +49,4 @@ func (id identity) claim(c *commit) []string {
 }
 
 // person returns the value of one of the variables that tell a commit's author and committer.
-func (c *commit) person(name string) string {
-	value, _ := proc.Environment{Ambient: c.people}.Lookup(name)
-	return value
-}
+func (c *commit) person(name string) string { return proc.Getenv(c.people, name) }

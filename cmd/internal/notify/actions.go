@@ -29,12 +29,7 @@ const (
 // Actions is the step of a GitHub Actions job that this process is part of. Outside one, it does nothing.
 type Actions struct{ Env []string }
 
-func (a Actions) variable(name string) string {
-	value, _ := proc.Environment{Ambient: a.Env}.Lookup(name)
-	return value
-}
-
-func (a Actions) active() bool { return a.variable("GITHUB_ACTIONS") == "true" }
+func (a Actions) active() bool { return proc.Getenv(a.Env, "GITHUB_ACTIONS") == "true" }
 
 // Run gives the step a run's outputs, and its report as the summary.
 func (a Actions) Run(state journal.State) error {
@@ -103,7 +98,7 @@ func (a Actions) write(outputs map[string]string, summary func(room int) string)
 
 // appendTo adds to the file that a variable names. text is told how much the step has written there already.
 func (a Actions) appendTo(variable string, text func(used int) string) error {
-	path := a.variable(variable)
+	path := proc.Getenv(a.Env, variable)
 	if path == "" {
 		return nil
 	}

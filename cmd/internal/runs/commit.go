@@ -26,7 +26,7 @@ func (r *Run) scrubber(run journal.Run, mask *secret.Masker) pullrequest.Scrubbe
 			names[resolved] = as
 		}
 	}
-	if temporary, _ := (proc.Environment{Ambient: r.env}).Lookup("TMPDIR"); temporary != "/tmp" {
+	if temporary := proc.Getenv(r.env, "TMPDIR"); temporary != "/tmp" {
 		name(temporary, "$TMPDIR")
 	}
 	name(config.HomeDir(r.env), "~")

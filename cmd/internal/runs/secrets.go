@@ -86,7 +86,7 @@ func (r *Run) givesSecrets(ctx context.Context, launch config.Launch, tools conf
 func holdingSecrets(tools config.Tools, names []string) []string {
 	secrets := gather.Variables(tools.Env, names, nil)
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
-		value, _ := proc.Environment{Ambient: tools.Env}.Lookup(name)
+		value := proc.Getenv(tools.Env, name)
 		return secrets.Text(value) == value
 	})
 }

@@ -83,8 +83,7 @@ func (o Options) smokeAll(ctx context.Context, store runs.Store, smokes []config
 func (o Options) smoke(ctx context.Context, store runs.Store, resolved config.Resolved, result *Result) error {
 	launch := &resolved.Launch
 	if !needsProject(*launch) {
-		temp, _ := proc.Environment{Ambient: store.Env}.Lookup("TMPDIR")
-		empty, err := os.MkdirTemp(temp, "contractor-validate-")
+		empty, err := os.MkdirTemp(proc.Getenv(store.Env, "TMPDIR"), "contractor-validate-")
 		if err != nil {
 			return err
 		}

@@ -26,12 +26,8 @@ func (w Workspace) Redirect(env, passed []string) (pairs []string, err error) {
 	if w.Isolation == None {
 		return nil, nil
 	}
-	lookup := func(name string) string {
-		value, _ := proc.Environment{Ambient: env}.Lookup(name)
-		return value
-	}
 	var imports []string
-	for _, site := range w.sitePackages(lookup) {
+	for _, site := range w.sitePackages(env) {
 		found, siteErr := w.editableImports(site)
 		imports, err = append(imports, found...), cmp.Or(err, siteErr)
 	}
@@ -39,7 +35,7 @@ func (w Workspace) Redirect(env, passed []string) (pairs []string, err error) {
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(append([]string{pythonPath}, passed...)))) {
 		var before []string
 		if slices.Contains(passed, name) && strings.HasSuffix(name, "PATH") && name != "PATH" {
-			before = filepath.SplitList(lookup(name))
+			before = filepath.SplitList(proc.Getenv(env, name))
 		}
 		after := slices.Clone(before)
 		for i, dir := range after {
@@ -58,9 +54,9 @@ func (w Workspace) Redirect(env, passed []string) (pairs []string, err error) {
 }
 
 // sitePackages returns the folders of packages of each Python that a command in the workspace may run.
-func (w Workspace) sitePackages(lookup func(string) string) (sites []string) {
-	prefixes := []string{lookup("VIRTUAL_ENV"), lookup("CONDA_PREFIX"), filepath.Join(lookup("HOME"), ".local")}
-	for _, dir := range filepath.SplitList(lookup("PATH")) {
+func (w Workspace) sitePackages(env []string) (sites []string) {
+	prefixes := []string{proc.Getenv(env, "VIRTUAL_ENV"), proc.Getenv(env, "CONDA_PREFIX"), filepath.Join(proc.Getenv(env, "HOME"), ".local")}
+	for _, dir := range filepath.SplitList(proc.Getenv(env, "PATH")) {
 		prefixes = append(prefixes, filepath.Dir(dir))
 	}
 	for _, name := range w.Included {

@@ -126,8 +126,7 @@ func (p *private) adoptHooks() (string, error) {
 	source := filepath.Join(p.w.Source, p.name)
 	dir := setting
 	if rest, ok := strings.CutPrefix(setting, "~/"); ok {
-		home, _ := proc.Environment{Ambient: p.env}.Lookup("HOME")
-		dir = filepath.Join(home, rest)
+		dir = filepath.Join(proc.Getenv(p.env, "HOME"), rest)
 	} else if !filepath.IsAbs(setting) {
 		dir = filepath.Join(source, setting)
 	}

@@ -22,9 +22,7 @@ func (w Workspace) Reword(text, dir string, env []string) string {
 	if w.Isolation == None || w.Source == "" {
 		return text
 	}
-	variables := proc.Environment{Ambient: env}
-	current, _ := variables.Lookup("PWD")
-	home, _ := variables.Lookup("HOME")
+	current, home := proc.Getenv(env, "PWD"), proc.Getenv(env, "HOME")
 	var spellings []string
 	for _, path := range []string{w.Source, dir, current} {
 		top, ok := w.sourceIn(path)

@@ -58,8 +58,7 @@ func unattended(methods []gjson.Result, env []string) []string {
 
 func hasVariables(method gjson.Result, env []string) bool {
 	return !slices.ContainsFunc(method.Get("vars").Array(), func(v gjson.Result) bool {
-		value, _ := proc.Environment{Ambient: env}.Lookup(v.Get("name").Str)
-		return value == "" && !v.Get("optional").Bool()
+		return proc.Getenv(env, v.Get("name").Str) == "" && !v.Get("optional").Bool()
 	})
 }
 

@@ -110,10 +110,7 @@ func plainValue(value any) (string, bool) {
 
 // userSkills returns the folders with the files of the user's own skills, which a read-only session may read too.
 func userSkills(req harness.Request) (dirs []string) {
-	config, _ := req.Env.Lookup("CLAUDE_CONFIG_DIR")
-	home, _ := req.Env.Lookup("HOME")
-	profile, _ := req.Env.Lookup("USERPROFILE")
-	config = cmp.Or(config, filepath.Join(cmp.Or(home, profile), ".claude"))
+	config := cmp.Or(req.Env.Get("CLAUDE_CONFIG_DIR"), filepath.Join(req.Env.Home(), ".claude"))
 	if !filepath.IsAbs(config) {
 		return nil
 	}

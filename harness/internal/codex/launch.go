@@ -1,7 +1,6 @@
 package codex
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -88,20 +87,11 @@ func start(ctx context.Context, req harness.Request, sink harness.Sink, handlers
 
 // neutralDir returns a folder that has no project settings: the user's home, or else the root.
 func neutralDir(req harness.Request) string {
-	home := homeDir(req.Env)
+	home := req.Env.Home()
 	if info, err := os.Stat(home); err == nil && info.IsDir() {
 		return home
 	}
 	return filepath.VolumeName(req.Dir) + string(filepath.Separator)
-}
-
-func homeDir(env proc.Environment) string {
-	return cmp.Or(variable(env, "HOME"), variable(env, "USERPROFILE"))
-}
-
-func variable(env proc.Environment, name string) string {
-	value, _ := env.Lookup(name)
-	return value
 }
 
 func command(req harness.Request, args ...string) link.CLI {

@@ -117,11 +117,11 @@ func (srv *server) payByKey(ctx context.Context, env proc.Environment, connect c
 	switch kind := cmp.Or(found.Account.Type, "chatgpt"); {
 	case err == nil && !found.RequiresOpenaiAuth:
 		return harness.Billing{Billed: true, Payer: "the model provider in Codex's settings"}, nil
-	case variable(env, codexKey) != "":
+	case env.Get(codexKey) != "":
 		return srv.lendKey(ctx, env, codexKey, connect)
 	case kind != "chatgpt":
 		return harness.Billing{Billed: true, Payer: "Codex's API-key login"}, nil
-	case variable(env, openAIKey) != "":
+	case env.Get(openAIKey) != "":
 		return srv.lendKey(ctx, env, openAIKey, connect)
 	}
 	return harness.Billing{}, harness.Errorf(harness.Auth, "codex has no API key; set %s or %s, or run `codex login --with-api-key`", codexKey, openAIKey)
@@ -133,7 +133,7 @@ func (srv *server) lendKey(ctx context.Context, env proc.Environment, name strin
 	if err := connect("-c", `cli_auth_credentials_store="ephemeral"`); err != nil {
 		return harness.Billing{}, err
 	}
-	err := srv.conn.Call(ctx, "account/login/start", object{"type": "apiKey", "apiKey": variable(env, name)}, nil)
+	err := srv.conn.Call(ctx, "account/login/start", object{"type": "apiKey", "apiKey": env.Get(name)}, nil)
 	return harness.Billing{Billed: true, Payer: name}, classifyRefusal(err, harness.Auth, "use "+name)
 }
 

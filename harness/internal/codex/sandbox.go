@@ -106,9 +106,9 @@ func gitDirs(ctx context.Context, req harness.Request) []string {
 
 // cacheDirs returns where toolchains keep what they build and download.
 func cacheDirs(env proc.Environment) []string {
-	home := homeDir(env)
+	home := env.Home()
 	place := func(name string, usual ...string) string {
-		return cmp.Or(variable(env, name), filepath.Join(home, filepath.Join(usual...)))
+		return cmp.Or(env.Get(name), filepath.Join(home, filepath.Join(usual...)))
 	}
 	cache := place("XDG_CACHE_HOME", ".cache")
 	if filepath.IsAbs(cache) {
@@ -117,10 +117,10 @@ func cacheDirs(env proc.Environment) []string {
 	cargo := place("CARGO_HOME", ".cargo")
 	return existing([]string{
 		cache, filepath.Join(home, "Library", "Caches"),
-		variable(env, "GOCACHE"), variable(env, "GOMODCACHE"), filepath.Join(place("GOPATH", "go"), "pkg"),
+		env.Get("GOCACHE"), env.Get("GOMODCACHE"), filepath.Join(place("GOPATH", "go"), "pkg"),
 		filepath.Join(cargo, "registry"), filepath.Join(cargo, "git"),
 		filepath.Join(home, ".npm"), filepath.Join(place("PNPM_HOME", ".local", "share", "pnpm"), "store"),
-		filepath.Join(place("BUN_INSTALL", ".bun"), "install", "cache"), variable(env, "TURBO_CACHE_DIR"),
+		filepath.Join(place("BUN_INSTALL", ".bun"), "install", "cache"), env.Get("TURBO_CACHE_DIR"),
 		place("GRADLE_USER_HOME", ".gradle"), filepath.Join(home, ".m2", "repository"),
 	})
 }

@@ -52,7 +52,7 @@ func checkLogin(ctx context.Context, req harness.Request, cli link.CLI) error {
 
 // checkKey lists the models, since `status` can deny a key that works.
 func checkKey(ctx context.Context, req harness.Request, cli link.CLI) error {
-	if key, _ := req.Env.Lookup(apiKey); key == "" {
+	if req.Env.Get(apiKey) == "" {
 		return harness.Errorf(harness.Auth, "auth api needs %s; set it, or run `agent login` and use the subscription", apiKey)
 	}
 	result, err := link.Probe(ctx, req, with(cli, "models"))

@@ -31,17 +31,13 @@ var needs = &harness.Needs{
 
 // configDir returns the folder in which the CLI keeps its settings and its chats.
 func configDir(req harness.Request) string {
-	variable := func(name string) string {
-		value, _ := req.Env.Lookup(name)
-		return value
-	}
-	dir := variable(configVariable)
-	switch xdg := variable("XDG_CONFIG_HOME"); {
+	dir := req.Env.Get(configVariable)
+	switch xdg := req.Env.Get("XDG_CONFIG_HOME"); {
 	case dir != "":
 	case xdg != "":
 		dir = filepath.Join(xdg, "cursor")
 	default:
-		dir = filepath.Join(cmp.Or(variable("HOME"), variable("USERPROFILE")), ".cursor")
+		dir = filepath.Join(req.Env.Home(), ".cursor")
 	}
 	if !filepath.IsAbs(dir) {
 		return filepath.Join(req.Dir, dir)

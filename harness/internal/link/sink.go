@@ -49,7 +49,7 @@ func NoteWithheld(sink harness.Sink, env proc.Environment, given []string) {
 // is set, and is empty if none is.
 func KeyAdvice(env proc.Environment, keys ...string) string {
 	for _, key := range keys {
-		if value, _ := env.Lookup(key); value != "" {
+		if env.Get(key) != "" {
 			return "; to pay by the token with your " + key + ", pass `--auth api`"
 		}
 	}

@@ -23,7 +23,7 @@ func FindTerminal(stdin, stdout, stderr any, env []string) (Terminal, bool) {
 		return Terminal{}, false
 	}
 	// The terminal of a CI job is a log.
-	return t, t.getenv("TERM") != "dumb" && t.getenv("CI") == "" && t.isOurs()
+	return t, proc.Getenv(t.env, "TERM") != "dumb" && proc.Getenv(t.env, "CI") == "" && t.isOurs()
 }
 
 func asTerminal(stream any) *os.File {
@@ -33,14 +33,9 @@ func asTerminal(stream any) *os.File {
 	return nil
 }
 
-func (t Terminal) getenv(name string) string {
-	value, _ := proc.Environment{Ambient: t.env}.Lookup(name)
-	return value
-}
-
 // profile needs no detection, since the view keeps to the colours of the terminal's own theme.
 func (t Terminal) profile() colorprofile.Profile {
-	if t.getenv("NO_COLOR") != "" {
+	if proc.Getenv(t.env, "NO_COLOR") != "" {
 		return colorprofile.ASCII
 	}
 	return colorprofile.ANSI

@@ -2,9 +2,15 @@
 
 package live
 
-import "golang.org/x/sys/unix"
+import (
+	"golang.org/x/sys/unix"
 
-func (t Terminal) isOurs() bool { return t.getenv("TERM") != "" && t.inForeground() && !t.typedAhead() }
+	"example.com/runhost/harness/proc"
+)
+
+func (t Terminal) isOurs() bool {
+	return proc.Getenv(t.env, "TERM") != "" && t.inForeground() && !t.typedAhead()
+}
 
 // inForeground is false for a shell's background job. Taking the keyboard would get it suspended,
 // and a suspended supervisor meters nothing while its agent goes on spending.
