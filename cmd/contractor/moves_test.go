@@ -198,10 +198,9 @@ func TestASwitchInTheUsersOwnFolderIsNoWork(t *testing.T) {
 func TestACheckMeetsTheFilesThatTheAgentHasTakenOutOfTheCone(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct{ user, agent string }{
-		"a new cone":      {"true", "git sparse-checkout set src"},
-		"a narrower one":  {"git sparse-checkout set src tests", "git sparse-checkout set src"},
-		"a skipped file":  {"true", "git update-index --skip-worktree tests/limit; rm tests/limit"},
-		"a repaired .git": {"git sparse-checkout set src tests", "rm -rf tests .git"},
+		"a new cone":     {"true", "git sparse-checkout set src"},
+		"a narrower one": {"git sparse-checkout set src tests", "git sparse-checkout set src"},
+		"a skipped file": {"true", "git update-index --skip-worktree tests/limit; rm tests/limit"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -212,6 +211,36 @@ func TestACheckMeetsTheFilesThatTheAgentHasTakenOutOfTheCone(t *testing.T) {
 			state := d.work([]string{"--verify", check}, "touch src/c; "+c.agent, "touch src/b; "+c.agent)
 			d.want("the green cycle", state.Green.Cycle, 1)
 			d.wantPatch("added src/c")
+		})
+	}
+}
+
+func TestFilesThatLeaveTheUsersOwnConeMakeNoCheckPass(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t)
+	d.user("mkdir src tests; touch src/a tests/limit; git add .; git commit -qm Folders")
+	state := d.work([]string{"--isolation", "none", "--verify", "test ! -e tests/limit || test ! -e src/b"},
+		"touch src/c", "touch src/b; git sparse-checkout set src")
+	d.want("the green cycle", state.Green.Cycle, 1)
+	d.wantPatch("added src/c")
+}
+
+func TestARepairTellsDeletedFilesFromThoseOutsideTheCone(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct{ user, first, want string }{
+		"the user's cone":  {"git sparse-checkout set near", "true", "deleted near/a"},
+		"the agent's cone": {"true", "git sparse-checkout set near", "deleted near/a"},
+		"staged work outside it": {
+			"true", "echo new | tee far/a >far/c; git rm -q far/b; git add .; git sparse-checkout set near; test ! -e far",
+			"modified far/a, deleted far/b, added far/c, deleted near/a",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			d := newDesk(t)
+			d.user("mkdir near far; for f in near/a near/b far/a far/b far/d; do echo $f >$f; done; git add .; git commit -qm Folders; " + c.user)
+			d.work(nil, c.first, "rm -rf near/a .git")
+			d.wantPatch(c.want)
 		})
 	}
 }

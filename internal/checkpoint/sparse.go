@@ -65,29 +65,47 @@ func (sc *scan) absentTops() []string {
 	return tops
 }
 
-// withdrawn returns [Taken.Withdrawn].
-func (sc *scan) withdrawn() (names []string) {
-	if sc.first || sc.progress.Outside == nil {
-		return nil
+// within returns a test for the files that are among some tops, or lie in one.
+func within(tops []string) func(name string) bool {
+	isTop := files.Set(tops)
+	return func(name string) bool {
+		return slices.ContainsFunc(wayTo(name), func(step string) bool { return isTop[step] })
 	}
-	wasOutside := files.Set(sc.progress.Outside)
-	for _, e := range sc.tracked {
-		if !sc.isOutsideCone(e) || !e.IsBlob() || sc.foreign.excludes(e.Path) {
-			continue
-		}
-		if !slices.ContainsFunc(wayTo(e.Path), func(name string) bool { return wasOutside[name] }) && !files.Exists(sc.onDisk(e.Path)) {
-			names = append(names, e.Path)
-		}
-	}
-	return names
 }
 
-// BringBack puts [Taken.Withdrawn] on disk again, so that a check meets what the user will have. It leaves the user's own folder alone.
-func (s *Store) BringBack(ctx context.Context, withdrawn []string) error {
-	if len(withdrawn) == 0 || s.Kind == Shared {
+// noteCone records what lies outside the cone now, and returns [Taken.Withdrawn].
+func (sc *scan) noteCone() (withdrawn []string) {
+	p := &sc.progress
+	p.OutsideLast = sc.absentTops()
+	if sc.first {
+		p.Outside = p.OutsideLast
+	}
+	if p.Outside == nil || slices.Equal(p.Outside, p.OutsideLast) {
 		return nil
 	}
-	return s.scanning(ctx, "restore", func(sc *scan) error { return sc.checkOut(ctx, withdrawn) })
+	wasOutside, isOutside := within(p.Outside), within(p.OutsideLast)
+	for _, e := range sc.tracked {
+		if sc.isOutsideCone(e) && e.IsBlob() && !sc.foreign.excludes(e.Path) && isOutside(e.Path) && !wasOutside(e.Path) {
+			withdrawn = append(withdrawn, e.Path)
+		}
+	}
+	return withdrawn
+}
+
+// WasOutsideCone returns a test for the files that the last checkpoint has found outside the sparse cone.
+func (s *Store) WasOutsideCone(p Progress) func(name string) bool {
+	if p.OutsideLast == nil { // in doubt, nothing counts as deleted
+		return func(string) bool { return s.Sparse }
+	}
+	return within(p.OutsideLast)
+}
+
+// BringBack puts files of the last checkpoint that lie outside the cone on disk again. It leaves the user's own folder alone.
+func (s *Store) BringBack(ctx context.Context, names []string) error {
+	if len(names) == 0 || s.Kind == Shared {
+		return nil
+	}
+	return s.scanning(ctx, "restore", func(sc *scan) error { return sc.checkOut(ctx, names) })
 }
 
 // sweptOut returns the ignored ones among the missing files that git has removed with a folder, as that left the cone.

@@ -91,8 +91,10 @@ type Progress struct {
 	Current string `json:"current,omitempty"`
 	// Refs are those that the agent had made or moved by Last. Only a private folder has any.
 	Refs git.Refs `json:"refs,omitempty"`
-	// Outside lists the folders and files that lay outside the sparse cone at Base. It is nil if that is not known.
-	Outside []string `json:"outside"`
+	// Outside lists the folders and files that lay outside the sparse cone at Base, and OutsideLast those at Last.
+	// Each is nil if that is not known.
+	Outside     []string `json:"outside"`
+	OutsideLast []string `json:"outsideLast"`
 	// SetUp is the tree that setup has left, if there was one.
 	SetUp string `json:"setUp,omitempty"`
 	// Undone is the latest of a chain of commits that hold the files as they were before each [Store.Undo].

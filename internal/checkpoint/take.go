@@ -128,10 +128,7 @@ func (s *Store) record(ctx context.Context, label string, filesRead func()) (t T
 	if t.Tree, t.Line, err = sc.workIn(ctx, t.Files, at); err != nil {
 		return t, err
 	}
-	if sc.first {
-		sc.progress.Outside = sc.absentTops()
-	}
-	t.Withdrawn = sc.withdrawn()
+	t.Withdrawn = sc.noteCone()
 	p := sc.progress
 	if t.Commit, err = s.commit(ctx, label, t.Record, p.Last.Commit); err != nil {
 		return t, err

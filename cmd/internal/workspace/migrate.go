@@ -162,7 +162,8 @@ func (m *migration) unlinkWorktree(ctx context.Context) (*git.Repo, git.Listing,
 	}
 	p.refs.Current = ""
 	if !registered {
-		return p.Open(p.git), p.refs, p.reindex(ctx, head, head, p.Git)
+		isSparse := p.settings.Bool("core.sparsecheckout") // then no absent file is known to be deleted
+		return p.Open(p.git), p.refs, p.reindex(ctx, head, func(string) bool { return isSparse })
 	}
 	entries, err := os.ReadDir(m.oldGitDir)
 	for _, entry := range entries {

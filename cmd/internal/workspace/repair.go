@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"example.com/runhost/internal/checkpoint"
 	"example.com/runhost/internal/files"
@@ -52,7 +53,7 @@ func (w Workspace) repair(ctx context.Context, env []string) error {
 		return err
 	}
 	if !gone {
-		err = p.reindex(ctx, last.Last.Head, last.Files, store.Git())
+		err = p.recallIndex(ctx, store, last)
 	} else {
 		err = p.refill(ctx, last.Last.Head)
 	}
@@ -120,33 +121,43 @@ func (p *private) recall(ctx context.Context, store *checkpoint.Store, last chec
 	return p.installGuard(ctx, p.w.SourceHead, baseline, start.Refs.IDs())
 }
 
-// reindex fills the index from head. In a sparse checkout, it marks as outside the cone each file
-// that is absent although the tree of the last checkpoint has it, so that none counts as deleted.
-func (p *private) reindex(ctx context.Context, head, tree string, store git.Git) error {
-	if head == "" {
+// recallIndex fills the index from the last checkpoint's HEAD. What lay outside the sparse cone then must not count as
+// deleted. It is marked as skipped, or written again if it differs from HEAD, since only the lost index had that.
+func (p *private) recallIndex(ctx context.Context, store *checkpoint.Store, last checkpoint.Progress) error {
+	if last.Last.Head == "" {
 		return nil
 	}
-	if err := p.Git.Run(ctx, "read-tree", head); err != nil || !p.settings.Bool("core.sparsecheckout") {
+	edits, err := store.Git().Edits(ctx, last.Last.Head, last.Files)
+	if err != nil {
+		return err
+	}
+	changed, wasOutside := edits.ByPath(), store.WasOutsideCone(last)
+	if err := p.reindex(ctx, last.Last.Head, func(name string) bool { return wasOutside(name) && changed[name].Path == "" }); err != nil {
+		return err
+	}
+	return store.BringBack(ctx, slices.DeleteFunc(edits.Written(), func(name string) bool { return !wasOutside(name) || p.has(name) }))
+}
+
+// reindex fills the index from head, and marks as skipped the absent files that lie outside the cone.
+func (p *private) reindex(ctx context.Context, head string, isOutside func(name string) bool) error {
+	if err := p.Git.Run(ctx, "read-tree", head); err != nil {
 		return err
 	}
 	entries, err := p.Git.Entries(ctx)
 	if err != nil {
 		return err
 	}
-	edits, err := store.Edits(ctx, head, tree)
-	if err != nil {
-		return err
-	}
-	changed := edits.ByPath()
-	var outside []string
+	var skipped []string
 	for _, e := range entries {
-		if changed[e.Path].New.Present() && !files.Exists(filepath.Join(p.Root, e.Path)) {
-			outside = append(outside, e.Path)
+		if isOutside(e.Path) && !p.has(e.Path) {
+			skipped = append(skipped, e.Path)
 		}
 	}
-	_, err = p.Git.Feed(ctx, outside, "update-index", "--skip-worktree", "-z", "--stdin")
+	_, err = p.Git.Feed(ctx, skipped, "update-index", "--skip-worktree", "-z", "--stdin")
 	return err
 }
+
+func (p *private) has(name string) bool { return files.Exists(filepath.Join(p.Root, name)) }
 
 // refill checks out head in an empty workspace, with the submodules and what is included.
 func (p *private) refill(ctx context.Context, head string) error {

@@ -1,6 +1,7 @@
 package cycle
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -44,6 +45,9 @@ func (l *loop) checkpointBefore(next func()) *protocol.Checkpoint {
 		l.Notice("no checkpoint was taken after cycle %d: %v", cycle, err)
 		l.fault = cannotGoOn(err)
 		return nil
+	}
+	if len(taken.Withdrawn) > 0 && l.Store.Kind == checkpoint.Shared && l.Options.IsJudged() { // there nothing brings them back
+		taken.Unsound = cmp.Or(taken.Unsound, "the check would miss files that have left the sparse checkout: "+prompt.ListNames(taken.Withdrawn))
 	}
 	l.announceFindings(cycle, taken)
 	if len(taken.PutBack) > 0 && l.Store.Kind == checkpoint.Shared { // there the edits may be a person's

@@ -98,7 +98,7 @@ func (l *loop) verify(ctx context.Context, latest protocol.Checkpoint) {
 		defer l.Store.SetAside(l.files.Outputs)()
 		l.Store.Outdate(l.files.Built)
 		l.Report(protocol.VerifyStarted{Checkpoint: latest})
-		err := l.Store.BringBack(ctx, l.files.Withdrawn)
+		err := l.Store.BringBack(ctx, l.files.Withdrawn) // so that the check meets what the user will have
 		if err == nil {
 			verdict, err = l.judge.Assess(ctx, c)
 		}

@@ -73,7 +73,7 @@ func (b Briefing) assignment() string {
 	case len(b.NewGuidance) > 0 && h.Cycles > 0:
 		return "Follow the operator's new guidance, below. Where it differs from the task, it holds."
 	case b.Files.Unsound != "":
-		return "Conclude or abort what git is in the middle of. Until then no work counts."
+		return "Mend what has kept the last cycle from being delivered. Until then no work counts."
 	case h.Cycles == 0 && b.Options.ScoreCommand() == "" && b.Plan.Limited():
 		return "Do the task. Further cycles may follow to refine the work, so get the main part right first."
 	case h.Cycles == 0 && b.Options.ScoreCommand() == "":

@@ -26,7 +26,7 @@ func (f Files) addFindings(p *text) {
 			p.say(format, args...)
 		}
 	}
-	say(f.Unsound != "", "The last cycle is NOT delivered, since %s. Conclude or abort that first: until then no work counts.", f.Unsound)
+	say(f.Unsound != "", "The last cycle is NOT delivered, since %s. Mend that first: until then no work counts.", f.Unsound)
 	say(f.Repaired, "The .git folder was deleted or damaged, and has been made anew as it was a cycle earlier. "+
 		"The files are unchanged, but commits since then are gone. Leave .git in place.")
 	if f.Line != "" {
