@@ -29,6 +29,7 @@ type attempt struct {
 	rawLogs      *rawLogs
 	urgency      *urgency
 	inbox        chan func()
+	gathered     chan struct{} // closed once the mask has the secrets of the start
 	over         chan struct{} // closed when the owner takes no more calls
 	workers      sync.WaitGroup
 	checkpointed chan struct{} // has a value once a frame has named a checkpoint
@@ -49,7 +50,7 @@ func newAttempt(cfg Config, start protocol.Start, launcher proc.Launcher, out io
 	a := &attempt{
 		cfg: cfg, spec: start.Spec,
 		launcher: launcher, mask: secret.New(cfg.Env, cfg.Secrets...), urgency: newUrgency(),
-		inbox: make(chan func(), 256), over: make(chan struct{}),
+		inbox: make(chan func(), 256), gathered: make(chan struct{}), over: make(chan struct{}),
 		confinement:  confinement{Confinement: new(confine.Confinement)},
 		checkpointed: make(chan struct{}, 1), parent: newSeat(inTransit),
 	}
@@ -78,14 +79,17 @@ func (a *attempt) run(ctx context.Context) error {
 	defer stopWork()
 	a.stopWork = stopWork
 
-	if !a.policy.awaitsParent {
-		a.start(a.requestedModel())
-	}
 	a.workers.Go(func() {
 		a.cfg.Registry.Prepare(a.cfg.Dir, a.cfg.StateDir)
 		outcome := a.blameMachine(a.policy.direct(work))
 		a.do(func() { a.end(outcome) })
 	})
+	// The worker opens the checkout meanwhile. No frame is written before this, and no process is launched.
+	a.gatherSecrets(ctx)
+	close(a.gathered)
+	if !a.policy.awaitsParent {
+		a.start(a.requestedModel())
+	}
 
 	defer context.AfterFunc(ctx, func() {
 		a.urgency.raise()

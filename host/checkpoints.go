@@ -23,7 +23,8 @@ func (a *attempt) openCheckpoints(ctx context.Context) (store *checkpoint.Store,
 		return nil, c, err
 	}
 	if store != nil {
-		c, err = a.inspect(ctx, store.Checkout(), store.Origin)
+		c, err = a.inspect(ctx, store.Checkout())
+		c.store = store
 		return store, c, err
 	}
 	repo, err := a.openRepo(ctx)
@@ -33,11 +34,17 @@ func (a *attempt) openCheckpoints(ctx context.Context) (store *checkpoint.Store,
 	// Both wait for git, so they run side by side.
 	var inspecting errgroup.Group
 	inspecting.Go(func() (err error) {
-		c, err = a.inspectOwn(ctx, repo)
+		c, err = a.inspect(ctx, repo)
 		return err
 	})
 	store, err = createStore(ctx, a.cfg, repo)
-	if fatal := inspecting.Wait(); fatal != nil || err == nil {
+	fatal := inspecting.Wait()
+	if err == nil && store.Checkout() != nil {
+		c.repo, c.store = store.Checkout(), store
+	} else if fatal == nil {
+		fatal = a.remember(ctx, &c)
+	}
+	if fatal != nil || err == nil {
 		return store, c, fatal
 	}
 	if limits := a.options.Budget; a.options.IsJudged() || len(a.options.Protect) > 0 || limits != nil && limits.MaxIdleCycles > 0 {

@@ -44,6 +44,7 @@ func (d *director) run(ctx context.Context) ending {
 	}
 	a.confinement.workspace = append(workspaceOf(a.cfg.Dir, store), a.cfg.Beside...)
 	defer a.publishCheckpoints(store)()
+	<-a.gathered
 	ended := cycle.Run(ctx, d, cycle.Config{
 		Options: a.options, Route: route.New(a.candidates(), a.cfg.Registry.Describe, a.options.WaitForReset.Duration()), Dir: a.cfg.Dir,
 		Store: store, Repair: a.cfg.Repair, StateDir: a.cfg.StateDir,

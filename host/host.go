@@ -87,7 +87,6 @@ func Run(ctx context.Context, cfg Config, in io.Reader, out io.Writer) error {
 		launcher.ReleaseSpare() // no process may outlive a terminal frame
 		return refuse(out, start, err)
 	}
-	a.gatherSecrets(ctx)
 	go a.readInput(frames)
 	return a.run(ctx)
 }

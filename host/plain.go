@@ -14,10 +14,14 @@ func (a *attempt) runPlain(ctx context.Context) ending {
 	if err != nil {
 		return infraFailure(err)
 	}
-	checkout, err := a.inspectOwn(ctx, repo)
+	checkout, err := a.inspect(ctx, repo)
+	if err == nil {
+		err = a.remember(ctx, &checkout)
+	}
 	if err != nil {
 		return infraFailure(err)
 	}
+	<-a.gathered
 	candidate := a.candidates()[0]
 	parent, err := a.open(ctx, a.parent, a.parentLabel(candidate, 1), a.parentRequest(candidate))
 	if err != nil {

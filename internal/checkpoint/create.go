@@ -114,27 +114,31 @@ func (c *creation) run(ctx context.Context) error {
 	if err := c.gather(ctx); err != nil {
 		return err
 	}
-	begin := c.seed
 	if c.cfg.Earlier != nil {
-		begin = c.takeOver
-	}
-	if err := begin(ctx); err != nil {
-		return err
+		if err := c.takeOver(ctx); err != nil {
+			return err
+		}
 	}
 	return cmp.Or(c.foreign.save(c.path(foreignFile)), files.WriteJSON(c.path(aboutFile), c.about))
 }
 
 // gather copies the settings, the refs and the index. The objects come last, so that they include all that those name.
 func (c *creation) gather(ctx context.Context) error {
+	if err := c.copyIndex(); err != nil {
+		return err
+	}
 	var group errgroup.Group
-	group.Go(func() error { return c.freeze(ctx) })
 	group.Go(func() error {
-		if err := errors.Join(c.noteRefs(ctx), c.copyIndex()); err != nil {
+		if err := c.noteRefs(ctx); err != nil {
 			return err
 		}
 		return c.Borrow(ctx, c.cfg.Objects...)
 	})
-	return group.Wait()
+	err := c.freeze(ctx)
+	if err == nil && c.cfg.Earlier == nil {
+		err = c.seed(ctx)
+	}
+	return cmp.Or(err, group.Wait())
 }
 
 // Borrow links the objects of the folder's repository into the store, and those of further object directories.

@@ -70,7 +70,7 @@ func (c *creation) converted(ctx context.Context, theirs git.Git) (git.Entries, 
 	for i, e := range candidates {
 		names[i], ids[i] = e.Path, e.ID
 	}
-	sizes, err := c.raw.Sizes(ctx, ids)
+	sizes, err := c.repo.Git.Sizes(ctx, ids) // the store may not have them yet
 	if err != nil {
 		return nil, err
 	}

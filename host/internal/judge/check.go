@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"example.com/runhost/internal/git"
 	"example.com/runhost/protocol"
 )
@@ -21,21 +23,26 @@ func (b *bench) check(ctx context.Context, c Case, v *protocol.VerifyFinished) e
 	if b.Options.Verify == "" {
 		return nil
 	}
+	var changed, added git.Edits
+	var comparing errgroup.Group // it reads only the store, so the check need not wait for it
+	if c.Cycle > 0 || c.Standing.Latest != nil {
+		comparing.Go(func() (err error) {
+			changed, added, err = b.touchedTests(ctx, c)
+			return err
+		})
+	}
 	began := time.Now()
 	outcome, err := b.run(ctx, c.Tree, Command{Script: b.Options.Verify})
 	v.Duration, v.Output = protocol.MillisOf(time.Since(began)), outcome.Complaint()
 	v.Passed = outcome.Failure == ""
+	compareErr := comparing.Wait()
 	if err != nil || !v.Passed {
 		v.Grade, v.Unrunnable = protocol.GradeFailed, outcome.Code == cannotStart || outcome.Code == notFound
 		return err
 	}
 	v.Grade = protocol.GradePassed
-	if c.Cycle == 0 && c.Standing.Latest == nil {
-		return nil
-	}
-	changed, added, err := b.touchedTests(ctx, c)
-	if err != nil || len(changed) == 0 {
-		return err
+	if compareErr != nil || len(changed) == 0 {
+		return compareErr
 	}
 	// A new test may need a changed helper, or repeat a renamed one, so the originals get a try without the new ones too.
 	tries := []git.Edits{changed}
