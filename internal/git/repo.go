@@ -107,9 +107,10 @@ func (p Place) Open(g Git) *Repo {
 }
 
 // NearestTop returns the closest folder from dir upwards that has a .git, or "". It does not ask git.
+// Like git it passes over a folder without a HEAD, such as the empty one that Codex's sandbox can leave in /tmp.
 func NearestTop(dir string) string {
-	switch parent := filepath.Dir(dir); {
-	case files.Exists(filepath.Join(dir, ".git")):
+	switch dotGit, parent := filepath.Join(dir, ".git"), filepath.Dir(dir); {
+	case files.Exists(dotGit) && (!files.IsDir(dotGit) || files.Exists(filepath.Join(dotGit, "HEAD"))):
 		return dir
 	case parent == dir:
 		return ""

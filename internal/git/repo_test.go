@@ -4,6 +4,7 @@ package git_test
 
 import (
 	"errors"
+	"os"
 	"path/filepath"
 	"testing"
 
@@ -67,4 +68,11 @@ func TestTheStateFolderIsHiddenButItsConfigCanBeCommitted(t *testing.T) {
 	gittest.Equal(t, "status", gittest.Git(t, dir, "status", "--porcelain"), "")
 	gittest.Git(t, dir, "add", "-f", ".contractor/config.json")
 	gittest.Equal(t, "status", gittest.Git(t, dir, "status", "--porcelain"), "A  .contractor/config.json")
+}
+
+func TestAnEmptyGitFolderIsNoTop(t *testing.T) {
+	t.Parallel()
+	dir := gittest.Repository(t, gittest.Files{"sub/deep/a": "a"})
+	gittest.Check(t, os.Mkdir(filepath.Join(dir, "sub", ".git"), 0o777))
+	gittest.Equal(t, "the top", git.NearestTop(filepath.Join(dir, "sub", "deep")), dir)
 }
