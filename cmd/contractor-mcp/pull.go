@@ -20,7 +20,7 @@ func (s *server) addPullTool() {
 	}
 	add(s, tool{
 		name: "contractor_pr", title: "Open a pull request", destructive: true, idempotent: true, openWorld: true,
-		description: `Push a run's work to GitHub and open a pull request, in the user's name. It is a draft unless the work has passed the run's check. ` +
+		description: `Push a run's work to GitHub and open a pull request, in the user's name. It is a draft unless the run's verdict is Ready to merge. ` +
 			`A second call updates the same pull request, and after a failure goes on where that stopped. dry_run shows all and sends nothing.`,
 	}, s.pullRequest)
 }
@@ -30,7 +30,7 @@ type pullInput struct {
 	selected
 	Base     option.Opt[string] `json:"base" help:"The branch to merge into (default: the one that the run began on, or else the repository's default)."`
 	Branch   option.Opt[string] `json:"branch" help:"The name of the branch to push (default: the first words of the title)."`
-	Draft    option.Opt[bool]   `json:"draft" help:"Make it a draft even if the work has passed."`
+	Draft    option.Opt[bool]   `json:"draft" help:"Make it a draft even if the work is ready to merge."`
 	DryRun   option.Opt[bool]   `json:"dry_run" help:"Return the branch, the commits, the title and the body, and send nothing."`
 	NoVerify option.Opt[bool]   `json:"no_verify" help:"Do not run the check on the merged result."`
 }

@@ -21,7 +21,7 @@ func (a *app) prCommand() *cobra.Command {
 		Short:   "Push a run's work, and open a pull request for it",
 		Long: `Push a run's work, and open a pull request for it with your own gh login.
 
-It is a draft unless the work has passed the run's check. A second call updates the same
+It is a draft unless the run's verdict is Ready to merge. A second call updates the same
 pull request, and keeps the commits and the words that people have added. After a failure,
 the same command goes on where it stopped. Your checkout stays as it is.`,
 		Example: `  contractor pr --dry-run
@@ -59,7 +59,7 @@ the same command goes on where it stopped. Your checkout stays as it is.`,
 	}
 	cmd.Flags().StringVar(&opts.Base, "base", "", "The `branch` to merge into (default: the one that the run began on, or else the repository's default).")
 	cmd.Flags().StringVar(&opts.Branch, "branch", "", "The `name` of the branch to push (default: the first words of the title).")
-	cmd.Flags().BoolVar(&opts.Draft, "draft", false, "Make it a draft even if the work has passed. No later call marks it as ready.")
+	cmd.Flags().BoolVar(&opts.Draft, "draft", false, "Make it a draft even if the work is ready to merge. No later call marks it as ready.")
 	cmd.Flags().BoolVar(&opts.DryRun, "dry-run", false, "Show the branch, the commits, the title and the body, and send nothing.")
 	cmd.Flags().BoolVar(&opts.NoVerify, "no-verify", false, "Do not run the check on the result of a merge with today's base.")
 	addSelectionFlags(cmd, &opts.Selection)

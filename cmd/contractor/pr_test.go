@@ -181,6 +181,14 @@ func TestWorkThatNeverPassedIsADraft(t *testing.T) {
 	wantText(t, p.Body, "`failed`", "Do not merge", "It says hello.")
 }
 
+func TestWorkThatPassesIsADraftUntilItsAgentIsDone(t *testing.T) {
+	h := newHub(t)
+	h.do(append(h.launch("Greet.", greet, "touch farewell; echo '[usine:done] Take leave too'"), "--verify", "true", "--until-done", "--pr")...)
+	h.want("a draft", h.only().Draft, true)
+	h.do("resume", "--add-budget", "1")
+	h.want("a draft once the agent is done", h.only().Draft, false)
+}
+
 func TestABackgroundRunOpensItsPullRequestOnAnEnterpriseHostWithoutDrafts(t *testing.T) {
 	t.Parallel()
 	h := &hub{desk: newDesk(t), github: ghtest.New(t)}

@@ -66,7 +66,7 @@ type Request struct {
 	Hide       Opt[[]string] `json:"hide,omitzero" key:"hide" class:"harmless" adds:"true" start:"hide" group:"workspace" help:"A path that the sandbox makes unreadable." resume:"A further path that the sandbox makes unreadable."`
 	AllowHost  Opt[[]string] `json:"allow_host,omitzero" key:"allowHost" class:"reads" allow:"job" adds:"true" start:"allowHosts" does:"lets the agent reach %q" group:"workspace" help:"A further host that a strict sandbox reaches, or npm, pypi, go, cargo, maven, rubygems or github for all of theirs." resume:"A further host that a strict sandbox reaches."`
 
-	PR          Opt[bool]   `json:"pr,omitzero" class:"reads" allow:"mcp" group:"everyday" help:"At the end, push the work and open a pull request with your gh login; it is a draft unless the check has passed."`
+	PR          Opt[bool]   `json:"pr,omitzero" class:"reads" allow:"mcp" group:"everyday" help:"At the end, push the work and open a pull request with your gh login; it is a draft unless the work is ready to merge."`
 	AllowNested Opt[bool]   `json:"allow_nested,omitzero" class:"spends" start:"allowNested" help:"Let this run's agent start other runs, although they spend outside its budget." resume:"Let the agent start other runs, although they spend outside this one's budget."`
 	Notify      Opt[string] `json:"notify,omitzero" key:"notify" class:"runs,reads" help:"A shell command that gets the state as JSON on stdin when the work ends or is blocked; it is not confined."`
 	Background  Opt[bool]   `json:"background,omitzero" class:"harmless" group:"everyday" help:"Return at once and leave the run working." resume:"Return at once and leave the run working."`

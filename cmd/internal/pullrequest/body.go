@@ -14,7 +14,6 @@ import (
 	"example.com/runhost/internal/clip"
 	"example.com/runhost/internal/git"
 	"example.com/runhost/internal/markup"
-	"example.com/runhost/protocol"
 )
 
 const (
@@ -82,8 +81,6 @@ func commandsOf(run journal.Run, scrub Scrubber, command string) string {
 	}
 	return markup.Fenced("sh", clip.Text(scrub(strings.Join(append(lines, command), "\n")), maxCommand))
 }
-
-func isDraft(run journal.Run) bool { return run.Grade != protocol.GradePassed }
 
 // newBody puts the repository's template, for the user to fill in, below the description.
 func newBody(description, template string) string {

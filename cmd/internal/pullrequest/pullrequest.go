@@ -30,7 +30,7 @@ type Request struct {
 	Work deliver.BranchConfig
 	// Base is the branch to merge into. It may be empty.
 	Base string
-	// Draft makes it one whatever the grade. No later call then marks it as ready.
+	// Draft makes it one whatever the verdict. No later call then marks it as ready.
 	Draft bool
 	Scrub Scrubber
 	// Judge is given the commit at the end of the base before anything is sent. It may refuse, or change
@@ -255,7 +255,7 @@ func (o *opener) word(ctx context.Context) error {
 	return nil
 }
 
-func (o *opener) wantsDraft() bool { return o.notes.StaysDraft || isDraft(o.Run) }
+func (o *opener) wantsDraft() bool { return o.notes.StaysDraft || !view.ReadyToMerge(o.Run.State) }
 
 // doWithoutDraft lets the title say what the repository cannot.
 func (o *opener) doWithoutDraft() {

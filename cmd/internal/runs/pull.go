@@ -23,7 +23,7 @@ type PullOptions struct {
 	Selection
 	Base   string // the branch to merge into, if not the one that the run began on
 	Branch string // the branch to push, if not one that is named for the title
-	Draft  bool   // even if the work has passed
+	Draft  bool   // even if the work is ready to merge
 	DryRun bool
 	// NoVerify and Progress are those of [ApplyOptions].
 	NoVerify bool
@@ -192,7 +192,7 @@ func (r *Run) RetryPullRequest(ctx context.Context, ended journal.State) {
 	_ = r.refresh(context.WithoutCancel(ctx), probeWait) // the journal has it; the views can be made again
 }
 
-// openDuePullRequest makes a draft of work that has not passed, and records a failure.
+// openDuePullRequest sends the final tree if the patch is empty, and records a failure.
 func (r *Run) openDuePullRequest(ctx context.Context, ended journal.State, load loader) {
 	if _, err := r.pullRequest(ctx, PullOptions{Selection: Selection{All: ended.HasOnlyLaterWork()}}, load); err != nil {
 		_ = r.record(journal.PullRequestFailed{Message: r.Secrets(context.WithoutCancel(ctx)).Text(err.Error())}) // the files that follow meet the same fault

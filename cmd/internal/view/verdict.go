@@ -27,6 +27,12 @@ func Verdict(s journal.State) string {
 	return string(advice) + ": " + evidence
 }
 
+// ReadyToMerge reports whether the [Verdict] says to merge.
+func ReadyToMerge(s journal.State) bool {
+	advice, _ := weigh(s)
+	return advice == adviceMerge
+}
+
 // weigh returns the two halves of a [Verdict].
 func weigh(s journal.State) (advice, string) {
 	var a advice
