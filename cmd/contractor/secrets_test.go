@@ -144,7 +144,9 @@ func TestAPushIsSearchedWhereverTheSecretComesFrom(t *testing.T) {
 			d.user("git remote set-url origin file://" + remote + "; " + c.user)
 			d.work(nil, c.leak+`; git add .; git commit -qm Leak
 				if git push origin HEAD:refs/heads/x 2>~/refusal; then exit 1; fi; grep -q '`+c.words+`' ~/refusal || { cat ~/refusal; exit 1; }
-				git reset -q --hard main; echo own >own.bin; git add .; git commit -qm Own; git push -q origin HEAD:refs/heads/own`)
+				git lfs push origin HEAD || true; leak=$(git rev-parse HEAD)
+				git reset -q --hard main; echo own >own.bin; git add .; git commit -qm Own; git push -q origin HEAD:refs/heads/own
+				git lfs push origin $leak || true`)
 			d.want("the remote", d.Sh(remote, "git branch --format='%(refname:short)'; grep -rl madeup . || true"), "main\nown")
 		})
 	}

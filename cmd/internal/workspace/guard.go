@@ -114,18 +114,24 @@ func (p *private) installGuard(ctx context.Context, head, baseline string, their
 	}
 	for name, content := range map[string]string{
 		"push-guard": guardScript, "drafts": ids.String(), "names": names.String(), "known": known.String(), "start": head, "baseline": baseline,
-		"search": p.w.PushSearch,
+		"search": p.w.PushSearch, "lfs-closed": noUploads("except by git push, which is searched for secrets"),
 	} {
 		err = errors.Join(err, files.Write(filepath.Join(p.GitDir, guardDir, name), content))
 	}
 	return errors.Join(err, p.guardLFS(ctx, drafts.Written()))
 }
 
-// guardLFS leaves Git LFS nowhere to upload to, if a draft or an included file is one of its own.
-// Its hook uploads before git tells the helper what is being pushed.
+// noUploads returns the setting that leaves Git LFS nowhere to upload to. Its error then quotes why.
+func noUploads(why string) string {
+	return git.Settings{{Key: "lfs.pushurl", Value: guardPrefix + "no uploads, " + why}}.String()
+}
+
+// guardLFS closes the uploads of Git LFS, which do not pass through the helper. That opens them for the length of a push that it has
+// searched. They stay closed if a draft or an included file is one of LFS's own, since its hook uploads before git tells what is being pushed.
 func (p *private) guardLFS(ctx context.Context, names []string) error {
-	if !slices.Contains(p.settings.Subsections("filter", "clean", "process"), "lfs") {
-		return nil
+	config, closed := filepath.Join(p.GitDir, "config"), git.Settings{{Key: "include.path", Value: guardDir + "/lfs-closed"}}
+	if err := appendTo(config, closed.String()); err != nil || !slices.Contains(p.settings.Subsections("filter", "clean", "process"), "lfs") {
+		return err
 	}
 	for _, name := range p.included() {
 		_ = filepath.WalkDir(p.source(name), func(path string, _ fs.DirEntry, _ error) error {
@@ -137,8 +143,7 @@ func (p *private) guardLFS(ctx context.Context, names []string) error {
 	answers, err := p.Git.Feed(ctx, names, "check-attr", "-z", "--stdin", "filter")
 	for answer := range slices.Chunk(answers, 3) {
 		if answer[len(answer)-1] == "lfs" {
-			nowhere := git.Settings{{Key: "lfs.pushurl", Value: guardPrefix + "no uploads, since Git LFS holds the user's uncommitted work"}}
-			return appendTo(filepath.Join(p.GitDir, "config"), nowhere.String())
+			return appendTo(config, noUploads("since Git LFS holds the user's uncommitted work"))
 		}
 	}
 	return err

@@ -47,6 +47,13 @@ explain() {
 	fi
 }
 
+# open_lfs lets Git LFS upload until this push is over.
+open_lfs() {
+	trap 'mv "$here/lfs-open" "$here/lfs-closed" 2>/dev/null' EXIT
+	trap 'exit 1' HUP INT PIPE TERM
+	mv "$here/lfs-closed" "$here/lfs-open" 2>/dev/null
+}
+
 # real runs git with the remote "unguarded". No pushInsteadOf rule applies to an explicit pushurl.
 real() { git -c push.negotiate=false -c remote.unguarded.url="$url" -c remote.unguarded.pushurl="$url" "$@" </dev/null; }
 
@@ -74,6 +81,7 @@ while read -r command name value; do
 		if [ -d "$here/../lfs" ] && publishes_secret '' ''; then
 			exit 1
 		fi
+		open_lfs
 		refs=$(real ls-remote --refs unguarded) || exit 1
 		echo ":object-format $(git rev-parse --show-object-format)"
 		[ -z "$refs" ] || printf '%s\n' "$refs" | tr '\t' ' '
