@@ -4,7 +4,9 @@ package main
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -46,6 +48,50 @@ func (s *site) timeOut() {
 		UpdateMask:      &fieldmaskpb.FieldMask{Paths: []string{"heartbeat_timeout"}},
 	})
 	must(s.t, err)
+}
+
+func TestAJobWhoseJournalIsLostStillCountsWhatItHadSpent(t *testing.T) {
+	s := newSite(t)
+	s.submit([]line{{"repo": s.repo(`if once 1; then spend 0.7; hold 1; fi; work; spend 0.1`)}})
+	first := s.worker()
+	s.held("1")
+	s.heard(70 * protocol.Cent)
+	first.kill()
+	must(t, os.RemoveAll(s.stored("1/1")))
+	s.timeOut()
+	s.workerOn(first.Machine)
+	wantOutcome(t, s.end().Jobs[0], outcome{protocol.StatusCompleted, 100, 3, 2})
+}
+
+// Two workers die in turn, so the second has to store what it did not write.
+func TestWhatGitLFSKeepsOutlivesItsWorker(t *testing.T) {
+	lfs, err := exec.LookPath("git-lfs")
+	if err != nil && os.Getenv("CI") == "" {
+		t.Skip("git-lfs is not installed")
+	}
+	must(t, err)
+	s := newSite(t)
+	repo := s.repo(`if [ $n -gt 1 ] && once $n; then hold $n; fi
+work; echo "content $n" >$n.bin; [ $n = 1 ] && git add . && git commit -qm First; spend 0.35`)
+	s.Sh(repo, "echo '*.bin filter=lfs -text' >.gitattributes && git add . && git commit -qm LFS")
+	worker := func() *node {
+		m := harnesstest.NewMachine(t)
+		m.Link("git-lfs", lfs)
+		m.Sh(m.Home, "git lfs install --skip-repo")
+		return s.workerOn(m)
+	}
+	s.submit([]line{{"repo": repo}})
+	for cycles := range protocol.Money(2) {
+		doomed := worker()
+		s.held(fmt.Sprint(int(cycles) + 2))
+		s.heard((cycles + 1) * 35 * protocol.Cent)
+		doomed.kill()
+		s.timeOut()
+	}
+	worker()
+	if got, want := s.Sh(s.patched(s.end().Jobs[0], "changes.patch"), "cat *.bin"), "content 1\ncontent 2\ncontent 3"; got != want {
+		t.Errorf("the patch gives %q, want %q", got, want)
+	}
 }
 
 // Two workers die in turn, so the tree that passed the check has to come through two bundles.

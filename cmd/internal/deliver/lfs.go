@@ -20,25 +20,36 @@ func (d *delivery) sendLFS(ctx context.Context, revisions []string) error {
 	if !files.IsDir(kept) {
 		return nil
 	}
-	small, err := d.git.FeedLines(ctx, revisions, "rev-list", "--objects", "--no-object-names", "--missing=allow-any",
-		"--filter=object:type=blob", "--filter=blob:limit=1024", "--stdin")
-	if err != nil {
-		return err
-	}
 	theirs := git.LFSDir(d.repo.ObjectDir())
 	if storage, _ := d.repo.Git.Lookup(ctx, "config", "lfs.storage"); filepath.IsAbs(storage) {
 		theirs = filepath.Join(storage, "objects")
 	} else if storage != "" {
 		theirs = filepath.Join(d.repo.CommonDir, storage, "objects")
 	}
-	lines, err := d.git.FeedLines(ctx, small, "cat-file", "--batch")
-	for _, line := range lines {
-		if name, ok := lfsObject(line); ok && err == nil && files.Exists(filepath.Join(kept, name)) {
+	names, err := LFSContent(ctx, d.git, revisions)
+	for _, name := range names {
+		if err == nil && files.Exists(filepath.Join(kept, name)) {
 			target := filepath.Join(theirs, name)
 			err = cmp.Or(os.MkdirAll(filepath.Dir(target), 0o777), files.Duplicate(filepath.Join(kept, name), target))
 		}
 	}
 	return err
+}
+
+// LFSContent returns where, below a folder of Git LFS, all the content lies that some revisions point to.
+func LFSContent(ctx context.Context, g git.Git, revisions []string) (names []string, _ error) {
+	small, err := g.FeedLines(ctx, revisions, "rev-list", "--objects", "--no-object-names", "--missing=allow-any",
+		"--filter=object:type=blob", "--filter=blob:limit=1024", "--stdin")
+	if err != nil {
+		return nil, err
+	}
+	lines, err := g.FeedLines(ctx, small, "cat-file", "--batch")
+	for _, line := range lines {
+		if name, ok := lfsObject(line); ok {
+			names = append(names, name)
+		}
+	}
+	return names, err
 }
 
 // lfsObject returns where, below a folder of Git LFS, the content lies that a pointer stands for.

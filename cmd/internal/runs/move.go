@@ -96,6 +96,16 @@ func (s Store) Restore(ctx context.Context, launch config.Launch, remains Remain
 	return run, run.restore(ctx, first.Workspace, remains)
 }
 
+// Restart is [Store.Restore] for a run of which only the spend is known. The work begins anew, and that spend stays charged.
+func (s Store) Restart(ctx context.Context, launch config.Launch, remains Remains) (*Run, error) {
+	first, err := s.Create(ctx, launch, "")
+	if err != nil {
+		return nil, err
+	}
+	defer first.lock.Close()
+	return first.Run, first.Run.restore(ctx, first.Workspace, remains)
+}
+
 // rehouse makes a workspace on this machine, and points the run's first record at it.
 func (r *Run) rehouse(ctx context.Context, created *journal.Created, launch config.Launch) (err error) {
 	base := created.Workspace.Base.Tree

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"path"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"time"
@@ -131,6 +132,26 @@ func Bundle(cycle int, commit string) string {
 }
 
 var bundlePattern = regexp.MustCompile(`^cycle-(\d+)-\w+\.bundle$`)
+
+// LFS names content of Git LFS, by its path in a folder of that program.
+func LFS(name string) string { return "lfs/" + filepath.ToSlash(name) }
+
+var lfsPattern = regexp.MustCompile(`/lfs/(\w\w/\w\w/[0-9a-f]{64})$`)
+
+// LFSContent lists what the attempt has stored of Git LFS, as [LFS] takes it.
+func (a AttemptFolder) LFSContent(ctx context.Context) (names []string, _ error) {
+	for list := a.store.bucket.List(&blob.ListOptions{Prefix: a.key("lfs") + "/"}); ; {
+		file, err := list.Next(ctx)
+		if errors.Is(err, io.EOF) {
+			return names, nil
+		} else if err != nil {
+			return nil, a.store.explain("list", a.folder, outage(err))
+		}
+		if parts := lfsPattern.FindStringSubmatch(file.Key); parts != nil {
+			names = append(names, parts[1])
+		}
+	}
+}
 
 // Segment names the nth piece of a journal, counted from 1. Each holds what was added since the one before.
 func Segment(n int) string { return fmt.Sprintf("journal-%06d.jsonl", n) }

@@ -205,6 +205,10 @@ func (a *jobAttempt) work(ctx context.Context) (job.Progress, error) {
 		if run, err = a.restore(ctx, launch, earlier, checkpoint); err != nil {
 			return job.Progress{}, fmt.Errorf("restore the checkpoint in %s: %w", earlier, err)
 		}
+	} else if a.Progress.Spend != (protocol.Spend{}) { // the store has lost the journal
+		if run, err = a.runs().Restart(ctx, launch, runs.Remains{Spend: a.Progress.Spend, Rung: a.Progress.Rung}); err != nil {
+			return job.Progress{}, err
+		}
 	}
 	if a.Salvage {
 		return a.deliver(ctx, j, run, func(journal.State) (protocol.Status, string) { return a.Progress.Status, a.Progress.Message })

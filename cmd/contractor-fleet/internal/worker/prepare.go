@@ -86,6 +86,9 @@ func (a *jobAttempt) restore(ctx context.Context, launch config.Launch, from sto
 		if err := download(ctx, remains.Bundle, from, checkpoint.Bundle); err != nil {
 			return nil, err
 		}
+		if err := downloadLFS(ctx, launch.Dir, from); err != nil {
+			return nil, err
+		}
 	}
 	path := filepath.Join(a.dir, journal.File)
 	if err := download(ctx, path, from, segments...); err != nil {

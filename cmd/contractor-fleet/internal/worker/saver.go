@@ -144,6 +144,9 @@ func (s *saver) upload(ctx context.Context) error {
 		} else if err != nil {
 			return err
 		}
+		if err := s.uploadLFS(ctx, point.Checkpoint.Commit); err != nil {
+			return err
+		}
 		name := store.Bundle(point.Cycle, point.Checkpoint.Commit)
 		if err := s.folder.Put(ctx, name, func(w io.Writer) error { return s.bundle(ctx, w, point.Checkpoint.Commit) }); err != nil {
 			return err
@@ -180,20 +183,25 @@ func (s *saver) put(ctx context.Context, name string, content io.Reader) error {
 	})
 }
 
+// putIfThere stores a file, unless there is none.
+func (s *saver) putIfThere(ctx context.Context, name, source string) error {
+	file, err := os.Open(source)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer file.Close()
+	return s.put(ctx, name, file)
+}
+
 // finish stores the outputs of a run that has ended, and then a checkpoint with its result.
 func (s *saver) finish(ctx context.Context, run *runs.Run, result job.Progress) error {
 	err := store.Each(ctx, len(store.Outputs), func(ctx context.Context, i int) error {
 		if s.withheld && slices.Contains([]string{runs.PatchFile, runs.AllPatchFile, runs.BesideFile}, store.Outputs[i]) {
 			return nil
 		}
-		file, err := os.Open(run.Path(store.Outputs[i]))
-		if errors.Is(err, fs.ErrNotExist) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		defer file.Close()
-		return s.put(ctx, path.Base(store.Outputs[i]), file)
+		return s.putIfThere(ctx, path.Base(store.Outputs[i]), run.Path(store.Outputs[i]))
 	})
 	if err == nil && s.runLease != nil {
 		err = s.upload(ctx)
