@@ -147,8 +147,15 @@ func (s Standing) keptAt(tree string) int {
 }
 
 func (s Standing) withHoldout(g protocol.Graded) protocol.Graded {
+	if s.HoldoutSum == "" {
+		return g
+	}
+	return WithHoldout(g)
+}
+
+// WithHoldout joins the check's grade with the hold-out's verdict, for a run that has a hold-out.
+func WithHoldout(g protocol.Graded) protocol.Graded {
 	switch {
-	case s.HoldoutSum == "":
 	case g.Holdout == nil && g.Grade == protocol.GradePassed:
 		g.Grade = protocol.GradeUnchecked
 	case g.Holdout == nil:

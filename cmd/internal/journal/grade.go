@@ -75,3 +75,39 @@ func (s *State) delivered(standing history.Standing) protocol.Graded {
 	}
 	return standing.Grade(*cmp.Or(s.Last, new(protocol.Checkpoint)))
 }
+
+// At returns the run as if it had ended with one tree as its only result: with the title, the summary and
+// the latest judgement of that tree. cycle is the last whose work the tree holds.
+func (r Run) At(tree string, cycle int) Run {
+	if r.Patch != nil && !r.PatchDue && r.Patch.ToTree == tree {
+		patch := *r.Patch
+		patch.AllPath, patch.AllTree, r.Patch = "", "", &patch
+		return r
+	}
+	r.Status, r.PatchDue = protocol.StatusCompleted, false
+	r.Patch = &PatchState{Patch: Patch{ToTree: tree, Cycle: cycle}, FileCount: 1}
+	r.Title, r.SummaryCycle = titleOfTask(r.Task), 0
+	r.Judgement = Judgement{Grade: protocol.GradeUnchecked, Checked: r.Checked, HasHoldout: r.HasHoldout}
+	var verdict *Verdict
+	var holdout *bool
+	var checkpoint protocol.Checkpoint
+	for _, c := range r.Log {
+		if c.Checkpoint == nil || c.Checkpoint.Tree != tree {
+			continue
+		}
+		if title, _ := splitMessage(c.Answer); c.Number <= cycle && c.Outcome == protocol.CycleAnswered && (title != "" || r.SummaryCycle == 0) {
+			r.Title, r.SummaryCycle = cmp.Or(title, r.Title), c.Number
+		}
+		checkpoint = cmp.Or(checkpoint, *c.Checkpoint)
+		verdict, holdout = cmp.Or(c.Verdict, verdict), cmp.Or(c.Holdout, holdout)
+	}
+	if verdict == nil {
+		return r
+	}
+	r.Grade, r.ChangedTests = verdict.Grade, verdict.ChangedTests
+	if r.HasHoldout && verdict.Passed {
+		kept := history.WithHoldout(protocol.Graded{Checkpoint: checkpoint, Grade: r.Grade, ChangedTests: r.ChangedTests, Holdout: holdout})
+		r.Grade, r.Best = kept.Grade, &kept
+	}
+	return r
+}

@@ -1,11 +1,6 @@
 package journal
 
-import (
-	"cmp"
-	"slices"
-
-	"example.com/runhost/protocol"
-)
+import "slices"
 
 // PullRequest says that the run's work was pushed to a branch, and that a pull request for it is open.
 // A later one replaces it.
@@ -63,41 +58,3 @@ type PullRequestFailed struct {
 }
 
 func (PullRequestFailed) isRecord() {}
-
-// At returns the run as if it had ended with one tree as its only result: with the title, the summary and
-// the latest judgement of that tree. cycle is the last whose work the tree holds.
-func (r Run) At(tree string, cycle int) Run {
-	if r.Patch != nil && !r.PatchDue && r.Patch.ToTree == tree {
-		patch := *r.Patch
-		patch.AllPath, patch.AllTree, r.Patch = "", "", &patch
-		return r
-	}
-	r.Status, r.PatchDue = protocol.StatusCompleted, false
-	r.Patch = &PatchState{Patch: Patch{ToTree: tree, Cycle: cycle}, FileCount: 1}
-	r.Title, r.SummaryCycle = titleOfTask(r.Task), 0
-	r.Judgement = Judgement{Grade: protocol.GradeUnchecked, Checked: r.Checked, HasHoldout: r.HasHoldout}
-	var verdict *Verdict
-	var holdout *bool
-	for _, c := range r.Log {
-		if c.Checkpoint == nil || c.Checkpoint.Tree != tree {
-			continue
-		}
-		if title, _ := splitMessage(c.Answer); c.Number <= cycle && c.Outcome == protocol.CycleAnswered && (title != "" || r.SummaryCycle == 0) {
-			r.Title, r.SummaryCycle = cmp.Or(title, r.Title), c.Number
-		}
-		verdict, holdout = cmp.Or(c.Verdict, verdict), cmp.Or(c.Holdout, holdout)
-	}
-	if verdict != nil {
-		r.Grade, r.ChangedTests = verdict.Grade, verdict.ChangedTests
-	}
-	switch {
-	case r.Grade == protocol.GradeFailed || !r.HasHoldout:
-	case holdout != nil && !*holdout:
-		r.Grade, r.Best = protocol.GradeFailed, &protocol.Graded{Holdout: holdout}
-	case holdout == nil && r.Grade == protocol.GradePassed:
-		r.Grade, r.Best = protocol.GradeUnchecked, new(protocol.Graded)
-	default:
-		r.Best = &protocol.Graded{Holdout: holdout}
-	}
-	return r
-}
