@@ -17,6 +17,7 @@ import (
 
 // Policy says what a command and all its descendants may reach. Of the paths that hold a file, the
 // longest decides, and of two equal ones the stricter. What none holds can be read but not written.
+// A relative path is passed over.
 type Policy struct {
 	Means Means
 
@@ -84,7 +85,9 @@ func (p *Policy) Nesting() *Policy {
 
 func (p *Policy) createFolders() {
 	for _, dir := range p.Create {
-		_ = os.MkdirAll(dir, 0o700) // the command could not have made it either
+		if filepath.IsAbs(dir) {
+			_ = os.MkdirAll(dir, 0o700) // the command could not have made it either
+		}
 	}
 }
 

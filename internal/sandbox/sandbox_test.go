@@ -37,3 +37,16 @@ func TestTheLongestPathDecidesAndOfEqualOnesTheStricter(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+// Without a HOME, or with a relative path in a tool's variable, such a folder would be made where the agent works.
+func TestOnlyFoldersWithAbsolutePathsAreMade(t *testing.T) {
+	work, cache := t.TempDir(), filepath.Join(t.TempDir(), "cache")
+	t.Chdir(work)
+	(&Policy{Create: []string{".cache", cache}}).createFolders()
+	if _, err := os.Stat(cache); err != nil {
+		t.Error(err)
+	}
+	if litter, err := os.ReadDir(work); err != nil || len(litter) > 0 {
+		t.Errorf("the working folder has %v (%v)", litter, err)
+	}
+}
