@@ -57,7 +57,7 @@ func TestALaunchWithNoAgentReadyIsBlockedBeforeItReturns(t *testing.T) {
 	c := newDesk(t).connect()
 	out := c.call("run", job("", args{"command": nil, "verify": "sleep 600"}), "status", "blocked", "routeAttempts.#", 4)
 	wantText(t, out, "No agent on the route can work")
-	c.refuses("run", job("worker", args{"overage_percent": "1"}), "write 1% or 100%")
+	c.refuses("run", job("worker", args{"overage_percent": "1"}), "such as 1%")
 }
 
 func TestARunOutlivesItsServerAndCanBeApplied(t *testing.T) {

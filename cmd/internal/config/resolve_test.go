@@ -177,7 +177,7 @@ func TestAMistakeInTheConfigIsGivenByLine(t *testing.T) {
 	for members, want := range map[string]string{
 		`"paidFalback": false`:                        `:3: unknown key "paidFalback"; did you mean "paidFallback"?`,
 		`"overagePercent": 10`:                        ":3: overagePercent: a bare value of 1 or more",
-		`"completionThresholdPercent": 1`:             "write 1% or 100%",
+		`"completionThresholdPercent": 1`:             "such as 1%",
 		`"isolation": "worktre"`:                      `:3: isolation: unknown isolation "worktre"; did you mean "worktree"?`,
 		`"fallback": false`:                           `:3: "fallback" is given twice`,
 		"\"agents\": {\"a\": {\n\"comand\": \"x\"}}":  `:4: agents: a: unknown key "comand"; did you mean "command"?`,

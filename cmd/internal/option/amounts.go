@@ -70,7 +70,10 @@ func parseFraction(text string) (float64, error) {
 	case err != nil || math.IsNaN(fraction) || fraction < 0 || fraction > largest:
 		return 0, errors.New("expected a fraction such as 0.25, or a percentage such as 25%")
 	case fraction >= 1 && !isPercent:
-		return 0, fmt.Errorf("a bare value of 1 or more is ambiguous; write %s%% or %.12g%%, whichever you mean", number, fraction*100)
+		if fraction >= 100 { // not every option takes so much
+			fraction = 25
+		}
+		return 0, fmt.Errorf("a bare value of 1 or more is ambiguous; write a percentage with its sign, such as %v%%", fraction)
 	}
 	return fraction, nil
 }

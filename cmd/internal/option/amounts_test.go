@@ -39,9 +39,12 @@ func TestABareOneIsRefusedUnlessItWasStored(t *testing.T) {
 	t.Parallel()
 	var o Opt[float64]
 	for _, err := range []error{o.Set("1"), ReadJSON([]byte(`1`), &o), ReadJSON([]byte(`"1"`), &o)} {
-		if err == nil || !strings.Contains(err.Error(), "write 1% or 100%") {
+		if err == nil || !strings.HasSuffix(err.Error(), "such as 1%") {
 			t.Errorf("got %v", err)
 		}
+	}
+	if err := o.Set("150"); err == nil || !strings.HasSuffix(err.Error(), "such as 25%") {
+		t.Errorf("got %v, want an example that every option takes", err)
 	}
 	if err := o.UnmarshalJSON([]byte(`"1"`)); err != nil || o.Value != 1 || o.String() != "100%" {
 		t.Errorf("a stored 1 is %v, %v", o, err)

@@ -40,7 +40,7 @@ func TestAnUnclearAmountIsRefusedWithItsMend(t *testing.T) {
 	for given, want := range map[string]string{
 		"budget=": "'$5'", "budget=1,500": "ambiguous", "budget=-5": "not negative", "budget=NaN": "decimal number", "budget=1e99": "at most",
 		"token-budget=500.000": "whole number", "token-budget=1,5m": "whole number", "token-budget=0.5": "whole number", "token-budget=9e18": "at most",
-		"overage-percent=25": "write 25%", "overage-percent=nan": "fraction", "overage-percent=-1%": "fraction",
+		"overage-percent=25": "such as 25%", "overage-percent=nan": "fraction", "overage-percent=-1%": "fraction",
 		"idle-timeout=30": "with its unit", "idle-timeout=-1h": "with its unit", "idle-timeout=400d": "a year",
 		"max-iterations=-1": "whole number", "write=maybe": "true or false",
 	} {

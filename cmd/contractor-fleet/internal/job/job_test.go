@@ -64,7 +64,7 @@ func TestABadLineIsRefusedByItsNumber(t *testing.T) {
 		`{"repo": "/r"} # note`:                           "start a comment with //",
 		`{"repo": "\\host\hunter2"}`:                      "each backslash twice",
 		`{"repo": "/r", "env": ["K"],} // note`:           "env: a job cannot",
-		`{"repo": "/r", "overage_percent": "1"}`:          "write 1% or 100%",
+		`{"repo": "/r", "overage_percent": "1"}`:          "such as 1%",
 		`{"repo": "../r"}`:                                "an absolute path",
 		`{"repo": "ext::sh -c id"}`:                       "give a git URL",
 		`{"repo": "--upload-pack=x:y"}`:                   "give a git URL",
