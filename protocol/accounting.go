@@ -31,6 +31,16 @@ type Spend struct {
 	PaidUSD     Money `json:"paidUsd"` // the part of SpentUSD that is billed, not drawn from a plan
 }
 
+// Add sums field by field.
+func (s Spend) Add(u Spend) Spend {
+	return Spend{s.SpentUSD + u.SpentUSD, s.SpentTokens + u.SpentTokens, s.PaidUSD + u.PaidUSD}
+}
+
+// Sub subtracts field by field.
+func (s Spend) Sub(u Spend) Spend {
+	return Spend{s.SpentUSD - u.SpentUSD, s.SpentTokens - u.SpentTokens, s.PaidUSD - u.PaidUSD}
+}
+
 // Plus returns s with lines added.
 func (s Spend) Plus(lines ...LedgerLine) Spend {
 	for _, line := range lines {

@@ -1,6 +1,6 @@
 package protocol
 
-// The events in this file belong to the extended stream and have no session.
+// progressEvents belong to the extended stream and have no session.
 var progressEvents = []Event{
 	BaseRecorded{}, SetupFinished{}, StartRecorded{}, RouteAttempted{},
 	CycleStarted{}, GuidanceTaken{}, GuidanceReturned{}, SpendUpdated{}, CycleFinished{},

@@ -148,11 +148,7 @@ func (m *Meter) endTurn(t *tab, worked bool) {
 // publish replaces t's share of the totals. It cuts lines where a total would pass its
 // ceiling, so that the ledger sums to the totals even then.
 func (m *Meter) publish(t *tab) {
-	old := t.published.total()
-	m.spend.SpentUSD -= old.SpentUSD
-	m.spend.SpentTokens -= old.SpentTokens
-	m.spend.PaidUSD -= old.PaidUSD
-
+	m.spend = m.spend.Sub(t.published.total())
 	t.published = slices.Clone(t.closed).plus(m.ladder.charge(t.open)...)
 	for i := range t.published {
 		line := &t.published[i]

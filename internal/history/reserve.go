@@ -16,8 +16,7 @@ func (h History) Reserved(agent string, now time.Time) (last protocol.PlanWindow
 func InReserve(windows []protocol.PlanWindow, reserve float64, now time.Time) (last protocol.PlanWindow, inside bool) {
 	const roundingError = 1e-9
 	for _, w := range windows {
-		isOver := !w.ResetsAt.IsZero() && !w.ResetsAt.After(now)
-		if reserve == 0 || isOver || w.UsedPercent < 100*(1-reserve)-roundingError {
+		if reserve == 0 || w.HasReset(now) || w.UsedPercent < 100*(1-reserve)-roundingError {
 			continue
 		}
 		if !inside || w.ResetsAt.After(last.ResetsAt.Time) {

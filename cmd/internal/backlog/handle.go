@@ -162,9 +162,7 @@ func (h Handle) report(r record) (Report, error) {
 			return report, err
 		}
 		if state != nil {
-			report.Spend.SpentUSD += state.SpentUSD
-			report.Spend.SpentTokens += state.SpentTokens
-			report.Spend.PaidUSD += state.PaidUSD
+			report.Spend = report.Spend.Add(state.Spend)
 		}
 		if e.Line > 0 {
 			report.Tasks = append(report.Tasks, Task{e.Line, e.Title, state, e.Problem})

@@ -170,10 +170,11 @@ func (s State) BurnRate(now time.Time) (protocol.Spend, bool) {
 		return protocol.Spend{}, false
 	}
 	perHour := func(amount int64) int64 { return int64(max(float64(amount)/elapsed.Hours(), 0)) }
+	recent := s.Sub(from.Spend)
 	return protocol.Spend{
-		SpentUSD:    protocol.Money(perHour(int64(s.SpentUSD - from.SpentUSD))),
-		SpentTokens: perHour(s.SpentTokens - from.SpentTokens),
-		PaidUSD:     protocol.Money(perHour(int64(s.PaidUSD - from.PaidUSD))),
+		SpentUSD:    protocol.Money(perHour(int64(recent.SpentUSD))),
+		SpentTokens: perHour(recent.SpentTokens),
+		PaidUSD:     protocol.Money(perHour(int64(recent.PaidUSD))),
 	}, true
 }
 

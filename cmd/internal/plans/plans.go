@@ -50,7 +50,7 @@ func Remember(env []string, seen protocol.PlanUpdated, at time.Time) error {
 func Of(env []string, checked preflight.Report, reserve float64, now time.Time) *Usage {
 	u := Usage{Windows: checked.Windows}
 	if len(u.Windows) == 0 && files.ReadJSON(fileOf(env, checked.Agent), &u) == nil {
-		u.Windows = slices.DeleteFunc(u.Windows, func(w protocol.PlanWindow) bool { return !w.ResetsAt.IsZero() && !w.ResetsAt.After(now) })
+		u.Windows = slices.DeleteFunc(u.Windows, func(w protocol.PlanWindow) bool { return w.HasReset(now) })
 	}
 	if len(u.Windows) == 0 || checked.Billing.Billed {
 		return nil

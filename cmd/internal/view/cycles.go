@@ -28,9 +28,7 @@ func (r Report) row(c journal.Cycle) cycleRow {
 	run := r.Run
 	row := cycleRow{Cycle: c, First: c.Number, InPatch: run.Patch != nil && run.Patch.AllPath != "" && run.Patch.Cycle == c.Number}
 	if c.Outcome == "" {
-		row.SpentUSD += run.SpentUSD - run.Settled.SpentUSD
-		row.SpentTokens += run.SpentTokens - run.Settled.SpentTokens
-		row.PaidUSD += run.PaidUSD - run.Settled.PaidUSD
+		row.Spend = row.Add(run.Sub(run.Settled))
 	}
 	if run.Score != nil && c.Verdict != nil && c.Verdict.Score != nil {
 		row.Scored = scoreText(*c.Verdict.Score, run.Score.Unit)
@@ -78,7 +76,7 @@ func (c cycleRow) isIdle() bool {
 // takeIn adds the idle cycle before the row.
 func (c *cycleRow) takeIn(before cycleRow) {
 	c.First, c.StartedAt = before.Number, before.StartedAt
-	c.SpentUSD, c.SpentTokens, c.PaidUSD = c.SpentUSD+before.SpentUSD, c.SpentTokens+before.SpentTokens, c.PaidUSD+before.PaidUSD
+	c.Spend = c.Add(before.Spend)
 	for _, rung := range before.Rungs {
 		if !slices.Contains(c.Rungs, rung) {
 			c.Rungs = append(slices.Clip(c.Rungs), rung)

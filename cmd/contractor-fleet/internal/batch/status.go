@@ -85,7 +85,7 @@ func (b *Batch) Status(ctx context.Context) (Status, error) {
 	})
 	for _, row := range s.Jobs {
 		s.Counts[row.Status]++
-		s.Spend = protocol.Spend{SpentUSD: s.SpentUSD + row.SpentUSD, SpentTokens: s.SpentTokens + row.SpentTokens, PaidUSD: s.PaidUSD + row.PaidUSD}
+		s.Spend = s.Add(row.Spend)
 	}
 	return s, err
 }
