@@ -3,7 +3,6 @@ package view
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"time"
 
 	"example.com/runhost/cmd/internal/journal"
@@ -94,25 +93,4 @@ func urgencyOf(s journal.State, undecided bool) Urgency {
 		return NeedsUser
 	}
 	return Settled
-}
-
-// shortGain is positive for a score that has improved, whichever way that is.
-func shortGain(s *journal.Score) string {
-	if s == nil || s.Base == nil || s.Best == nil || s.BestCycle == 0 {
-		return ""
-	}
-	by := *s.Best - *s.Base
-	if s.Gain != nil {
-		by = s.Gain.By
-	} else if s.Minimize {
-		by = -by
-	}
-	sign := cmp.Or(when(by < 0, "−"), "+")
-	switch by = math.Abs(by); {
-	case s.Unit == "%":
-		return sign + rounded(by, 3) + " points"
-	case *s.Base == 0:
-		return sign + scoreText(by, s.Unit)
-	}
-	return sign + rounded(100*by/math.Abs(*s.Base), 2) + "%"
 }
