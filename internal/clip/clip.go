@@ -3,6 +3,7 @@ package clip
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -51,8 +52,13 @@ func Some[T any](items []T, most int, describe func(T) string) (parts []string) 
 	for _, item := range items[:min(len(items), most)] {
 		parts = append(parts, describe(item))
 	}
-	if more := len(items) - most; more > 0 {
-		parts = append(parts, fmt.Sprintf("and %d more", more))
+	return AndMore(parts, len(items))
+}
+
+// AndMore is [Some] for a list that was cut earlier, and had total items.
+func AndMore(shown []string, total int) []string {
+	if more := total - len(shown); more > 0 {
+		return append(slices.Clip(shown), fmt.Sprintf("and %d more", more))
 	}
-	return parts
+	return shown
 }

@@ -8,7 +8,7 @@ import (
 
 const timeLayout = "2006-01-02 15:04:05 MST"
 
-// Explain lists the candidates, one an item, with why each is out and how to mend it.
+// Explain is for a route that is exhausted. It says so, and lists the candidates, with why each is out and how to mend it.
 func (r *Route) Explain() string {
 	items := make([]string, len(r.slots))
 	for i := range r.slots {
@@ -18,7 +18,7 @@ func (r *Route) Explain() string {
 			items[i] += ". To mend: " + mend + "."
 		}
 	}
-	return strings.Join(items, "\n")
+	return "No agent on the route can work.\n" + strings.Join(items, "\n")
 }
 
 func (s *slot) status() string {

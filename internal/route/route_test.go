@@ -290,7 +290,8 @@ func TestTheEndExplainsEachCandidate(t *testing.T) {
 	}
 	r.Retire(3, "maxPaidUsd is reached")
 	r.ends()
-	want := `- codex: used up; the limit resets at 2030-01-01 01:00:00 UTC. To mend: resume once the limit has lifted, or let the run wait for the reset.
+	want := `No agent on the route can work.
+- codex: used up; the limit resets at 2030-01-01 01:00:00 UTC. To mend: resume once the limit has lifted, or let the run wait for the reset.
 - claude: its auth failure
 - cursor: failed 3 times in a row, last with: its crash failure. To mend: run it by hand to see why it fails.
 - pi: maxPaidUsd is reached`

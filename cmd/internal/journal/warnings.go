@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"example.com/runhost/internal/clip"
 	"example.com/runhost/protocol"
 )
 
@@ -59,10 +60,7 @@ func (s State) warnings() []Warning {
 	if s.Patch != nil {
 		const shown = 10
 		for _, arrival := range s.Patch.Refs {
-			if names := strings.Join(arrival.Carried[:min(len(arrival.Carried), shown)], ", "); names != "" {
-				if more := len(arrival.Carried) - shown; more > 0 {
-					names += fmt.Sprintf(" and %d more", more)
-				}
+			if names := strings.Join(clip.Some(arrival.Carried, shown, strings.Clone), ", "); names != "" {
 				add(warnCarried, "%s also has your uncommitted changes to %s. Read it before you push it.", arrival.As, names)
 			}
 		}
@@ -107,10 +105,7 @@ func (s State) warnings() []Warning {
 		add(warnHeadMoved, "The agent went to another commit than the one that the run began with. The patch holds only its own changes, made anew on yours.")
 	}
 	if current && s.Patch.BesideCount > 0 {
-		names := strings.Join(s.Patch.Beside, ", ")
-		if more := s.Patch.BesideCount - len(s.Patch.Beside); more > 0 {
-			names += fmt.Sprintf(" and %d more", more)
-		}
+		names := strings.Join(clip.AndMore(s.Patch.Beside, s.Patch.BesideCount), ", ")
 		add(warnBeside, "Files that git ignores, or that are large, are kept beside the patch, in changes.files: %s. "+
 			"contractor apply brings them; git apply does not.", names)
 	}
@@ -136,9 +131,7 @@ func (d damage) warnings() []Warning {
 	if d.Count == 0 {
 		return []Warning{}
 	}
-	lines := strings.ReplaceAll(strings.Trim(fmt.Sprint(d.Lines), "[]"), " ", ", ")
-	if more := d.Count - len(d.Lines); more > 0 {
-		lines += fmt.Sprintf(" and %d more", more)
-	}
+	numbers := strings.Fields(strings.Trim(fmt.Sprint(d.Lines), "[]"))
+	lines := strings.Join(clip.AndMore(numbers, d.Count), ", ")
 	return []Warning{{warnDamaged, fmt.Sprintf("%s is damaged at line %s. The spend is that of the latest totals that can be read; details may be missing.", File, lines)}}
 }

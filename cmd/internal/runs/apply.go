@@ -149,8 +149,7 @@ func (a *applier) prepare(ctx context.Context) (err error) {
 	case live && ws.Isolation == workspace.None && a.opts.Branch == "":
 		return fmt.Errorf("the agent of run %s is at work in the folder itself; stop the run first", a.ID)
 	case live && !a.opts.Cycle.IsSet && !a.opts.Reverse:
-		return option.Usagef("run %s is still live; wait for its end, or choose a finished cycle with %s (%d so far)",
-			a.ID, option.Name("cycle"), a.run.Cycles)
+		return stillLive(a.run)
 	}
 	a.base, a.at = ws.Base.Tree, folderTree(a.run)
 	a.to.target, err = a.opts.resolve(a.run)

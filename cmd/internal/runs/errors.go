@@ -6,6 +6,8 @@ import (
 	"io/fs"
 	"syscall"
 
+	"example.com/runhost/cmd/internal/journal"
+	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/internal/checkpoint"
 )
 
@@ -28,6 +30,11 @@ func (e removedError) Error() string {
 }
 
 func (removedError) Unwrap() error { return checkpoint.ErrNoStore }
+
+// stillLive refuses to deliver the result of a run that has none yet.
+func stillLive(run journal.Run) error {
+	return option.Usagef("run %s is still live; wait for its end, or choose a finished cycle with %s (%d so far)", run.ID, option.Name("cycle"), run.Cycles)
+}
 
 // cannotWrite adds the mend to an error of the file system.
 func cannotWrite(err error) error {

@@ -90,7 +90,7 @@ func (opts PullOptions) refuseLive(run journal.Run) error {
 	if !run.Live() || opts.Cycle.IsSet {
 		return nil
 	}
-	return option.Usagef("run %s is still live; wait for its end, or choose a finished cycle with %s (%d so far)", run.ID, option.Name("cycle"), run.Cycles)
+	return stillLive(run)
 }
 
 func (opts PullOptions) refuseEmpty(run journal.Run, to choice) error {

@@ -74,7 +74,7 @@ func (l *Lease) findReady(ctx context.Context) *journal.NoAgentReady {
 	for {
 		step := walk.Next(time.Now())
 		if step.Exhausted {
-			none.Message = "No agent on the route can work.\n" + walk.Explain()
+			none.Message = walk.Explain()
 			return &none
 		}
 		_, isUsers := checker.Registry[step.Candidate.Agent].(harness.Configured)

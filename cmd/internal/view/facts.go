@@ -247,14 +247,13 @@ func arrivalsFact(s journal.State) string {
 	if s.Patch == nil {
 		return ""
 	}
-	names := mapped(first(s.Patch.Refs, shown), func(a deliver.Arrival) string {
+	names := clip.Some(s.Patch.Refs, shown, func(a deliver.Arrival) string {
 		if tag, ok := strings.CutPrefix(a.As, git.Tags); ok {
 			return "tag " + tag
 		}
 		return "branch " + strings.TrimPrefix(a.As, git.Heads)
 	})
-	more := len(s.Patch.Refs) - len(names)
-	return strings.Join(names, ", ") + when(more > 0, fmt.Sprintf(" and %d more", more))
+	return strings.Join(names, ", ")
 }
 
 // nextSteps returns what a person would do next, each as a purpose and a safe command.
@@ -299,10 +298,7 @@ func places(s journal.State) []Fact {
 func LeftOut(ws workspace.Workspace) string {
 	const shown = 8
 	items := mapped(first(ws.LeftOut, shown), func(o workspace.Omission) string { return o.Path + " (" + o.Reason + ")" })
-	if more := len(ws.LeftOut) - len(items) + ws.MoreLeftOut; more > 0 {
-		items = append(items, fmt.Sprintf("and %d more", more))
-	}
-	return SanitizeLine(strings.Join(items, ", "))
+	return SanitizeLine(strings.Join(clip.AndMore(items, len(ws.LeftOut)+ws.MoreLeftOut), ", "))
 }
 
 func isolation(mode workspace.Isolation) string {

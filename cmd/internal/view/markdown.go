@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"example.com/runhost/cmd/internal/journal"
+	"example.com/runhost/internal/clip"
 )
 
 // markdown builds a document of blocks. Methods that take plain text say so; the others take Markdown.
@@ -33,10 +34,7 @@ func (m *markdown) section(title, text string) {
 
 // list adds items, and says how many of total are missing.
 func (m *markdown) list(items []string, total int) {
-	if total > len(items) {
-		items = append(items, fmt.Sprintf("and %d more", total-len(items)))
-	}
-	if len(items) > 0 {
+	if items = clip.AndMore(items, total); len(items) > 0 {
 		m.paragraph("- " + strings.Join(items, "\n- "))
 	}
 }

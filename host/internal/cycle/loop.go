@@ -187,7 +187,7 @@ func (l *loop) advance(ctx context.Context) Ending {
 	case step.Exhausted:
 		status := l.History().OutOfAgents(l.paidOut)
 		if status == protocol.StatusBlocked {
-			return Ending{Status: status, Message: "No agent on the route can work.\n" + l.Route.Explain()}
+			return Ending{Status: status, Message: l.Route.Explain()}
 		}
 		return Ending{Status: status}
 	case !step.Until.IsZero():
