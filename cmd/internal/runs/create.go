@@ -133,7 +133,7 @@ func (r *Run) makeDir(ctx context.Context) (*os.File, error) {
 	if err := os.MkdirAll(filepath.Dir(r.Dir), 0o777); err != nil {
 		return nil, cannotWrite(err)
 	}
-	if err := r.protect(); err != nil {
+	if err := r.shield(); err != nil {
 		return nil, err
 	}
 	for _, dir := range []string{r.Dir, r.Path(controlDir), r.Path(artifactsDir)} {

@@ -35,6 +35,7 @@ const (
 	appliedPatchFile = "artifacts/applied.patch"
 	versionsDir      = "versions"
 	applyNotesFile   = "apply-notes.json"
+	leaksFile        = "leaks.json"
 	hostLogFile      = "host.log"
 	changesCacheFile = "changes.cache"
 	creatingFile     = "creating"

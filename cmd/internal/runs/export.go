@@ -21,22 +21,22 @@ func (r *Run) Export(ctx context.Context, folder, runDir string) (journal.State,
 		return journal.State{}, err
 	}
 	defer lock.Close()
-	files, err := r.openPublisher(Observer{})
+	publisher, err := r.openPublisher(Observer{})
 	if err != nil {
 		return journal.State{}, err
 	}
-	defer files.close()
-	run := files.history.Run(false)
+	defer publisher.close()
+	run := publisher.history.Run(false)
 	if _, missing := os.Stat(r.Path(PatchFile)); missing != nil || patchIsDue(run.State) {
 		if err := r.saveLatePatches(ctx, run); err != nil {
 			return run.State, err
 		}
-		if run, err = files.catchUp(); err != nil {
+		if run, err = publisher.catchUp(); err != nil {
 			return run.State, err
 		}
 	}
 
-	report := files.reporter.report(ctx, run)
+	report := publisher.reporter.report(ctx, run)
 	report.Steps = []view.Fact{}
 	if run.Patch.FileCount > 0 {
 		report.Steps = []view.Fact{{Label: "Apply the changes, in a checkout of the same commit", Value: "git apply changes.patch"}}
@@ -56,7 +56,7 @@ func (r *Run) Export(ctx context.Context, folder, runDir string) (journal.State,
 	if patches.AllPath != "" {
 		patches.AllPath = filepath.Base(patches.AllPath)
 	}
-	return run.State, files.reporter.write(report, files.log.Excerpt)
+	return run.State, publisher.reporter.write(report, publisher.log.Excerpt)
 }
 
 // archive writes a folder as a tar file. One that is absent counts as empty.

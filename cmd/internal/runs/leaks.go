@@ -12,8 +12,6 @@ import (
 	"example.com/runhost/internal/git"
 )
 
-const leaksFile = "leaks.json"
-
 // leakList is leaks.json. It says where the run's secrets are, so that a later command can refuse that work without having them.
 type leakList struct {
 	// Searched is the Attempt up to whose end all work was searched for every secret.

@@ -24,5 +24,5 @@ func (r *Run) migrate(ctx context.Context, run journal.Run) error {
 	if err := r.record(journal.WorkspaceMigrated{Workspace: migrated}); err != nil {
 		return err
 	}
-	return r.protect()
+	return r.shield()
 }

@@ -12,8 +12,8 @@ import (
 	"example.com/runhost/internal/git"
 )
 
-// protect keeps git clean -fdx from deleting the runs. Git leaves a folder alone that holds a repository, even an empty one.
-func (r *Run) protect() error {
+// shield keeps git clean -fdx from deleting the runs. Git leaves a folder alone that holds a repository, even an empty one.
+func (r *Run) shield() error {
 	dotGit := filepath.Join(filepath.Dir(r.Dir), ".git")
 	if files.Exists(filepath.Join(dotGit, "refs")) {
 		return nil

@@ -21,11 +21,11 @@ func (r Report) exhibits() []exhibit {
 	run := r.Run
 	all := []exhibit{{Title: "The check passes only with the changes to these tests", Text: strings.Join(mapped(run.ChangedTests, Path), "\n")}}
 	if v := r.decidingVerdict(); v != nil {
-		title := fmt.Sprintf("The check's output on %s, which %s", checked(v.Cycle), passedOrFailed(v.Passed))
+		title := fmt.Sprintf("The check's output on %s, which %s", treeOf(v.Cycle), passedOrFailed(v.Passed))
 		all = append(all, exhibit{Title: title, Text: clip.End(v.Output, maxCheckOutput)})
 	}
 	if v := run.Review; v != nil {
-		all = append(all, exhibit{fmt.Sprintf("What %s's review of %s has left open", v.Agent, checked(v.Checkpoint.Cycle)), r.findings(), true})
+		all = append(all, exhibit{fmt.Sprintf("What %s's review of %s has left open", v.Agent, treeOf(v.Checkpoint.Cycle)), r.findings(), true})
 	}
 	return slices.DeleteFunc(all, func(e exhibit) bool { return strings.TrimSpace(e.Text) == "" })
 }

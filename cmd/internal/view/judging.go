@@ -24,7 +24,7 @@ func gradeFact(s journal.State) string {
 	case s.Cycles == 0 || !s.Write && !s.Checked:
 		return ""
 	case s.Best != nil && s.Best.Grade == s.Grade:
-		return words(s.Grade) + " (" + checked(s.Best.Cycle) + ")"
+		return words(s.Grade) + " (" + treeOf(s.Best.Cycle) + ")"
 	}
 	return words(s.Grade)
 }
@@ -34,12 +34,12 @@ func checkFact(s journal.State) string {
 	case v == nil || v.Grade == protocol.GradeUnchecked:
 		return ""
 	case v.Passed:
-		return "passed on " + checked(v.Cycle) + cmp.Or(when(v.Grade == protocol.GradeTestsChanged, ", but only with changed tests"),
+		return "passed on " + treeOf(v.Cycle) + cmp.Or(when(v.Grade == protocol.GradeTestsChanged, ", but only with changed tests"),
 			when(v.Dropped != "", ", which was rolled back"))
 	case s.Green != nil:
-		return fmt.Sprintf("failed on %s; last passed on %s", checked(v.Cycle), checked(s.Green.Cycle))
+		return fmt.Sprintf("failed on %s; last passed on %s", treeOf(v.Cycle), treeOf(s.Green.Cycle))
 	default:
-		return "failed on " + checked(v.Cycle)
+		return "failed on " + treeOf(v.Cycle)
 	}
 }
 
@@ -48,7 +48,7 @@ func holdoutFact(s journal.State) string {
 	case !s.HasHoldout:
 		return ""
 	case s.Best != nil && s.Best.Holdout != nil:
-		return passedOrFailed(*s.Best.Holdout) + " on " + checked(s.Best.Cycle)
+		return passedOrFailed(*s.Best.Holdout) + " on " + treeOf(s.Best.Cycle)
 	}
 	return cmp.Or(when(s.Live(), "runs at the end"), "has not run")
 }
@@ -77,7 +77,7 @@ func reviewFact(s journal.State) string {
 	if s.Review == nil {
 		return ""
 	}
-	return fmt.Sprintf("%s has %s on %s", s.Review.Agent, cmp.Or(when(hasFindings(s), "open findings"), "no findings"), checked(s.Review.Checkpoint.Cycle))
+	return fmt.Sprintf("%s has %s on %s", s.Review.Agent, cmp.Or(when(hasFindings(s), "open findings"), "no findings"), treeOf(s.Review.Checkpoint.Cycle))
 }
 
 // judgingSummary words what the judge and the reviewer do.
@@ -88,17 +88,17 @@ func judgingSummary(a journal.Activity) string {
 	case journal.KindVerdict:
 		return verdictSummary(a)
 	case journal.KindHoldout:
-		return "The hold-out " + passedOrFailed(!a.Failed) + " on " + checked(a.Cycle)
+		return "The hold-out " + passedOrFailed(!a.Failed) + " on " + treeOf(a.Cycle)
 	case journal.KindGain:
 		return "Measured the result against the start: " + gainText(a.Gain, a.Unit)
 	case journal.KindReview:
-		review := fmt.Sprintf("%s's review of %s", a.Agent, checked(a.Cycle))
+		review := fmt.Sprintf("%s's review of %s", a.Agent, treeOf(a.Cycle))
 		if a.Failed {
 			return join(": ", review+" came to no opinion", a.Subject)
 		}
 		return review + cmp.Or(when(a.Subject != "", " found: "+a.Subject), " found nothing")
 	case journal.KindCourse:
-		return "Changing course" + when(a.From != nil, ", back to "+checked(*cmp.Or(a.From, new(0)))) + ": " + a.Subject
+		return "Changing course" + when(a.From != nil, ", back to "+treeOf(*cmp.Or(a.From, new(0)))) + ": " + a.Subject
 	default:
 		return ""
 	}
@@ -106,11 +106,11 @@ func judgingSummary(a journal.Activity) string {
 
 // checking names what the host's commands run on. Once the last cycle has its verdict, that is the result as a whole.
 func checking(cycle int, hasVerdict bool) string {
-	return "Checking " + cmp.Or(when(hasVerdict && cycle > 0, "the result"), checked(cycle))
+	return "Checking " + cmp.Or(when(hasVerdict && cycle > 0, "the result"), treeOf(cycle))
 }
 
 func verdictSummary(a journal.Activity) string {
-	tree, grade := checked(a.Cycle), protocol.Grade(a.Name)
+	tree, grade := treeOf(a.Cycle), protocol.Grade(a.Name)
 	var check, score, fate string
 	switch {
 	case a.Repeated:
@@ -129,4 +129,12 @@ func verdictSummary(a journal.Activity) string {
 		fate = ". Rolled back: " + a.Dropped
 	}
 	return join("; ", check, score) + fate
+}
+
+// treeOf names the tree that a cycle has left.
+func treeOf(cycle int) string {
+	if cycle == 0 {
+		return "the starting tree"
+	}
+	return fmt.Sprintf("cycle %d", cycle)
 }

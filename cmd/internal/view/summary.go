@@ -114,13 +114,6 @@ func runSummary(a journal.Activity) string {
 	}
 }
 
-func checked(cycle int) string {
-	if cycle == 0 {
-		return "the starting tree"
-	}
-	return fmt.Sprintf("cycle %d", cycle)
-}
-
 func payer(billed bool, name string) string {
 	switch {
 	case billed:

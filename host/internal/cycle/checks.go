@@ -114,7 +114,7 @@ func (l *loop) verify(ctx context.Context, latest protocol.Checkpoint) {
 
 // giveUpJudging ends the run, which must not spend on work that nothing can judge.
 func (l *loop) giveUpJudging(ctx context.Context, err error) {
-	if _, refused := errors.AsType[*judge.UnreadableError](err); refused {
+	if _, refused := errors.AsType[*judge.BaselineError](err); refused {
 		l.fault = harness.Errorf(harness.Agent, "nothing was spent, since %w", err)
 	} else if ctx.Err() == nil {
 		l.fault = cannotGoOn(err)

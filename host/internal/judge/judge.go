@@ -128,7 +128,7 @@ func verdictOf(g protocol.Graded) protocol.VerifyFinished {
 }
 
 // Assess runs the check and the score. If the verdict is Dropped, the caller is to roll the checkout back. The error is
-// ctx's, or an [*UnreadableError] of a score that cannot be read at the start, or else says why git could not switch the files.
+// ctx's, or a [*BaselineError] of a score that cannot be read at the start, or else says why git could not switch the files.
 func (j *Judge) Assess(ctx context.Context, c Case) (protocol.VerifyFinished, error) {
 	b := j.newBench(c.Record)
 	defer b.tidy(ctx)

@@ -77,19 +77,19 @@ func (r reading) in(unit string) float64 {
 	return r.value
 }
 
-// unreadable says why a command gave no score.
-type unreadable struct {
+// unreadableError says why a command gave no score.
+type unreadableError struct {
 	reason    string
 	ambiguous bool
 }
 
-func (u *unreadable) Error() string { return u.reason }
+func (e *unreadableError) Error() string { return e.reason }
 
-// read returns the score in what a command printed, or an [*unreadable].
+// read returns the score in what a command printed, or an [*unreadableError].
 func (s scale) read(o Outcome) (reading, error) {
 	text := strings.TrimSpace(markup.StripCodes(o.Stdout))
 	if countedNothing := o.Code == 1 && text == "0" && counter.MatchString(s.script); o.Failure != "" && !countedNothing {
-		return reading{}, &unreadable{reason: "the score command failed: " + protocol.Shorten(o.Complaint(), outputQuoted)}
+		return reading{}, &unreadableError{reason: "the score command failed: " + protocol.Shorten(o.Complaint(), outputQuoted)}
 	}
 	found := s.numbersIn(clip.Tail(text, maxScoreText))
 	quoted := strconv.Quote(protocol.Shorten(text, outputQuoted))
@@ -97,11 +97,11 @@ func (s scale) read(o Outcome) (reading, error) {
 	case len(found) == 1:
 		return found[0], nil
 	case s.pattern != nil:
-		return reading{}, &unreadable{fmt.Sprintf("the score pattern finds %d numbers, and not one, in %s", len(found), quoted), len(found) > 1}
+		return reading{}, &unreadableError{fmt.Sprintf("the score pattern finds %d numbers, and not one, in %s", len(found), quoted), len(found) > 1}
 	case len(found) == 0:
-		return reading{}, &unreadable{reason: "the score command printed no number on standard output, but " + quoted}
+		return reading{}, &unreadableError{reason: "the score command printed no number on standard output, but " + quoted}
 	}
-	return reading{}, &unreadable{fmt.Sprintf("the score command printed %d numbers, so it needs a score pattern, such as '([0-9.]+) ns/op', for %s", len(found), quoted), true}
+	return reading{}, &unreadableError{fmt.Sprintf("the score command printed %d numbers, so it needs a score pattern, such as '([0-9.]+) ns/op', for %s", len(found), quoted), true}
 }
 
 func (s scale) numbersIn(text string) (found []reading) {

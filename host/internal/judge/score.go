@@ -10,10 +10,10 @@ import (
 	"example.com/runhost/protocol"
 )
 
-// UnreadableError says that the score cannot be read at the start, so that no work could ever be kept.
-type UnreadableError struct{ reason string }
+// BaselineError says that the score cannot be read at the start, so that no work could ever be kept.
+type BaselineError struct{ reason string }
 
-func (r *UnreadableError) Error() string { return r.reason }
+func (e *BaselineError) Error() string { return e.reason }
 
 func (b *bench) measure(ctx context.Context, tree string) (reading, error) {
 	outcome, err := b.run(ctx, tree, Command{Script: b.scale.script, Stdout: true})
@@ -36,10 +36,10 @@ func (b *bench) measureOnce(ctx context.Context, c Case, v *protocol.VerifyFinis
 // assessStart measures before it checks. A command that works only after the check would measure what that has built, whichever the tree.
 func (b *bench) assessStart(ctx context.Context, c Case, v *protocol.VerifyFinished) error {
 	err := b.measureOnce(ctx, c, v)
-	cause, isUnreadable := errors.AsType[*unreadable](err)
+	cause, isUnreadable := errors.AsType[*unreadableError](err)
 	switch {
 	case isUnreadable && (cause.ambiguous || b.Options.Verify == ""):
-		return &UnreadableError{cause.reason}
+		return &BaselineError{cause.reason}
 	case err != nil && !isUnreadable:
 		return err
 	}
@@ -48,10 +48,10 @@ func (b *bench) assessStart(ctx context.Context, c Case, v *protocol.VerifyFinis
 		return err // a start that fails its check need not have a score yet
 	}
 	if _, err := b.measure(ctx, c.Tree); err == nil {
-		return &UnreadableError{"the score command works only after the check has run, so it would measure a stale build; " +
+		return &BaselineError{"the score command works only after the check has run, so it would measure a stale build; " +
 			"let it make what it measures, as in 'make && ./bench'"}
 	}
-	return &UnreadableError{cause.reason}
+	return &BaselineError{cause.reason}
 }
 
 // score measures a tree that has met the check, and drops it unless it is a real gain.
@@ -77,7 +77,7 @@ func (b *bench) score(ctx context.Context, c Case, v *protocol.VerifyFinished) (
 	} else {
 		err = b.challenge(ctx, c, *top, v)
 	}
-	cause, isUnreadable := errors.AsType[*unreadable](err)
+	cause, isUnreadable := errors.AsType[*unreadableError](err)
 	if !isUnreadable {
 		return err
 	}
@@ -120,7 +120,7 @@ func (b *bench) inTurns(ctx context.Context, old, proposed, unit string, enough 
 	for range mostPairs {
 		for _, s := range []side{first, second} {
 			r, err := b.measure(ctx, s.tree)
-			if _, isUnreadable := errors.AsType[*unreadable](err); isUnreadable { // among so many runs, one may fail by chance
+			if _, isUnreadable := errors.AsType[*unreadableError](err); isUnreadable { // among so many runs, one may fail by chance
 				r, err = b.measure(ctx, s.tree)
 			}
 			if err != nil {
