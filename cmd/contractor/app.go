@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"os"
@@ -8,6 +9,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
 	"example.com/runhost/cmd/internal/config"
@@ -92,6 +94,17 @@ func (a *app) find(args []string) (*runs.Run, error) {
 		a.notef("Run %s is in %s.", run.ID, a.storeOf(run.Folder()).Dir)
 	}
 	return run, err
+}
+
+// withRun makes a command's RunE of a function on the run that [app.find] returns.
+func (a *app) withRun(do func(context.Context, *runs.Run) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		run, err := a.find(args)
+		if err != nil {
+			return err
+		}
+		return do(cmd.Context(), run)
+	}
 }
 
 // print writes value with --json, and otherwise what text writes.

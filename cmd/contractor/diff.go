@@ -2,7 +2,6 @@ package main
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,6 +15,7 @@ import (
 	"example.com/runhost/cmd/internal/runs"
 	"example.com/runhost/cmd/internal/view"
 	"example.com/runhost/internal/checkpoint"
+	"example.com/runhost/internal/git"
 )
 
 // diffOutput is what diff prints with --json.
@@ -40,18 +40,16 @@ In a pipe it is exact, ready for git apply. On a terminal, control characters ar
   contractor diff 20260610-0930 --cycle 3 > first-three.patch`,
 		Args:              atMost(1),
 		ValidArgsFunction: a.completeRun,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			run, err := a.find(args)
+		RunE: a.withRun(func(ctx context.Context, run *runs.Run) error {
+			write := func(w io.Writer) error { return run.Diff(ctx, w, selection) }
 			switch {
-			case err != nil:
-				return err
 			case stat || a.json:
-				return a.describeDiff(cmd.Context(), run, selection, !stat)
+				return a.describeDiff(ctx, run, selection, !stat)
 			case isTerminal(a.stdout):
-				return showSafely(a.stdout, func(w io.Writer) error { return run.Diff(cmd.Context(), w, selection) })
+				return git.Pipe(write, func(patch io.Reader) error { return reveal(a.stdout, patch) })
 			}
-			return notify.Exact(a.stdout, func(w io.Writer) error { return run.Diff(cmd.Context(), w, selection) })
-		},
+			return notify.Exact(a.stdout, write)
+		}),
 	}
 	addSelectionFlags(cmd, &selection)
 	cmd.Flags().BoolVar(&stat, "stat", false, "List the changed files instead.")
@@ -94,12 +92,9 @@ func writeChanges(w io.Writer, files []checkpoint.Change) error {
 	return out.Flush()
 }
 
-// showSafely passes what write produces to a terminal, a line at a time.
-func showSafely(terminal io.Writer, write func(io.Writer) error) error {
-	raw, w := io.Pipe()
-	defer raw.Close()
-	go func() { w.CloseWithError(write(w)) }()
-	lines, out := bufio.NewReader(raw), bufio.NewWriter(terminal)
+// reveal copies a patch to a terminal, a line at a time, with its control characters spelled out.
+func reveal(terminal io.Writer, patch io.Reader) error {
+	lines, out := bufio.NewReader(patch), bufio.NewWriter(terminal)
 	for {
 		line, err := lines.ReadString('\n')
 		if _, err := out.WriteString(view.Reveal(line)); err != nil {
@@ -108,7 +103,7 @@ func showSafely(terminal io.Writer, write func(io.Writer) error) error {
 		if errors.Is(err, io.EOF) {
 			return out.Flush()
 		} else if err != nil {
-			return cmp.Or(out.Flush(), err)
+			return err
 		}
 	}
 }

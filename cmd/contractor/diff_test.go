@@ -1,7 +1,6 @@
 package main
 
 import (
-	"io"
 	"strings"
 	"testing"
 
@@ -11,10 +10,7 @@ import (
 func TestATerminalIsShownAllOfAPatchAndObeysNoneOfIt(t *testing.T) {
 	t.Parallel()
 	var terminal strings.Builder
-	err := showSafely(&terminal, func(w io.Writer) error {
-		_, err := io.WriteString(w, "+a\x1b]0;hidden\a\r\n+b\rc\u202e")
-		return err
-	})
+	err := reveal(&terminal, strings.NewReader("+a\x1b]0;hidden\a\r\n+b\rc\u202e"))
 	if want := "+a<U+001B>]0;hidden<U+0007>␍\n+b␍c<U+202E>"; err != nil || terminal.String() != want {
 		t.Errorf("got %q, %v; want %q", &terminal, err, want)
 	}

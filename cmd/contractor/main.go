@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"syscall"
 
 	"example.com/runhost/cmd/internal/backlog"
 	"example.com/runhost/cmd/internal/cli"
@@ -61,13 +60,6 @@ func (a *app) execute(ctx context.Context, args []string) int {
 		return exitUsage
 	}
 	return exitFailure
-}
-
-func stopSignals() []os.Signal {
-	if signal.Ignored(syscall.SIGHUP) { // under nohup
-		return []os.Signal{os.Interrupt, syscall.SIGTERM}
-	}
-	return []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP}
 }
 
 // exitError ends the program with its status, after the command has said all there is to say.

@@ -27,20 +27,16 @@ func (a *app) reportCommand() *cobra.Command {
   open "$(contractor report 20260610-0930 --html)"`,
 		Args:              atMost(1),
 		ValidArgsFunction: a.completeRun,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			run, err := a.find(args)
-			if err != nil {
-				return err
-			}
+		RunE: a.withRun(func(ctx context.Context, run *runs.Run) error {
 			if !html {
-				return a.report(cmd.Context(), run)
+				return a.report(ctx, run)
 			}
-			path, err := run.HTMLReport(cmd.Context())
+			path, err := run.HTMLReport(ctx)
 			if err != nil {
 				return err
 			}
 			return a.printLine(reportOutput{RunID: run.ID, Path: path}, path)
-		},
+		}),
 	}
 	cmd.Flags().BoolVar(&html, "html", false, "Print the path of report.html instead.")
 	return cmd

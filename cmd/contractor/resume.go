@@ -1,6 +1,8 @@
 package main
 
 import (
+	"context"
+
 	"github.com/spf13/cobra"
 
 	"example.com/runhost/cmd/internal/cli"
@@ -28,26 +30,22 @@ The flags change the run for good: later resumes keep what they set, and a list 
   contractor resume --route claude:opus --verify "make test" --deadline 07:00`,
 		Args:              atMost(1),
 		ValidArgsFunction: a.completeRun,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			run, err := a.find(args)
-			if err != nil {
-				return err
-			}
+		RunE: a.withRun(func(ctx context.Context, run *runs.Run) error {
 			caller, err := a.caller(new(option.Request))
 			if err != nil {
 				return err
 			}
 			caller.IsUser = !config.IsInsideRun(a.env)
 			a.stayAwake()
-			lease, err := run.Resume(cmd.Context(), changes, runs.Asker{Caller: caller})
+			lease, err := run.Resume(ctx, changes, runs.Asker{Caller: caller})
 			if err != nil {
 				return err
 			}
 			resolved := lease.Resolved()
 			resolved.Progress = caller.Progress
-			a.brief(cmd.Context(), "Resuming run", lease, resolved)
-			return a.supervise(cmd.Context(), lease, changes.Background.Value)
-		},
+			a.brief(ctx, "Resuming run", lease, resolved)
+			return a.supervise(ctx, lease, changes.Background.Value)
+		}),
 	}
 	cli.AddFlags(cmd, changes.Options(), func(option.Option) bool { return true })
 	return cmd

@@ -1,7 +1,11 @@
 package main
 
 import (
+	"context"
+
 	"github.com/spf13/cobra"
+
+	"example.com/runhost/cmd/internal/runs"
 )
 
 func (a *app) statusCommand() *cobra.Command {
@@ -13,16 +17,12 @@ func (a *app) statusCommand() *cobra.Command {
   contractor status 20260610-0930 --json`,
 		Args:              atMost(1),
 		ValidArgsFunction: a.completeRun,
-		RunE: func(_ *cobra.Command, args []string) error {
-			run, err := a.find(args)
-			if err != nil {
-				return err
-			}
+		RunE: a.withRun(func(_ context.Context, run *runs.Run) error {
 			state, err := run.State()
 			if err != nil {
 				return err
 			}
 			return a.printState(state)
-		},
+		}),
 	}
 }

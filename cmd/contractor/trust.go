@@ -70,7 +70,7 @@ func (a *app) trustQuestion() func(context.Context, []config.Trusted) bool {
 		}
 		fmt.Fprint(a.stderr, "Trust this, until it changes? [y/N] ")
 		answer := make(chan string, 1)
-		go func() {
+		go func() { // nothing can interrupt the read, so after a signal it ends with the process
 			line, _ := bufio.NewReader(a.stdin).ReadString('\n') // a terminal gives one line at a time
 			answer <- strings.ToLower(strings.TrimSpace(line))
 		}()

@@ -1,11 +1,7 @@
 package main
 
 import (
-	"bytes"
-	"cmp"
 	"context"
-	"encoding/json"
-	"fmt"
 	"io"
 	"time"
 
@@ -30,13 +26,9 @@ With --follow and --json it prints the state on a line of its own whenever that 
   contractor watch 20260610-0930 --follow`,
 		Args:              atMost(1),
 		ValidArgsFunction: a.completeRun,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			run, err := a.find(args)
-			if err != nil {
-				return err
-			}
-			return a.watch(cmd.Context(), run, follow)
-		},
+		RunE: a.withRun(func(ctx context.Context, run *runs.Run) error {
+			return a.watch(ctx, run, follow)
+		}),
 	}
 	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "Keep showing the run until it ends.")
 	return cmd
@@ -63,18 +55,9 @@ func (a *app) streamStates(ctx context.Context, run *runs.Run) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	_, err := run.Follow(ctx, runs.Observer{State: func(state journal.State) {
-		if err := writeJSONLine(a.stdout, state); err != nil {
+		if err := view.JSONLine(a.stdout, state); err != nil {
 			cancel(err)
 		}
 	}})
-	return err
-}
-
-func writeJSONLine(w io.Writer, value any) error {
-	var indented, line bytes.Buffer
-	if err := cmp.Or(view.JSON(&indented, value), json.Compact(&line, indented.Bytes())); err != nil {
-		return err
-	}
-	_, err := fmt.Fprintln(w, &line)
 	return err
 }

@@ -10,6 +10,9 @@ import (
 // that JSON would let through to a terminal.
 func JSON(w io.Writer, value any) error { return encodeJSON(w, value, "  ") }
 
+// JSONLine is [JSON] on one line.
+func JSONLine(w io.Writer, value any) error { return encodeJSON(w, value, "") }
+
 func encodeJSON(w io.Writer, value any, indent string) error {
 	var b strings.Builder
 	encoder := json.NewEncoder(&b)

@@ -61,7 +61,7 @@ func (l *Log) Add(e *journal.Entry) error {
 		l.Excerpt.add(s)
 	}
 	if l.ActivityJSON != nil {
-		if err := encodeJSON(l.ActivityJSON, s, ""); err != nil {
+		if err := JSONLine(l.ActivityJSON, s); err != nil {
 			return err
 		}
 	}
