@@ -26,6 +26,7 @@ import (
 	"time"
 
 	"example.com/runhost/harness/secret"
+	"example.com/runhost/internal/clip"
 	"example.com/runhost/internal/sandbox"
 )
 
@@ -90,7 +91,7 @@ type Process struct {
 	Stdout io.Reader
 
 	tree  *tree
-	tail  *tail
+	tail  *clip.TailBuffer
 	grace time.Duration // of Stop
 	exit  Exit          // set before done is closed
 	done  chan struct{}
@@ -130,7 +131,7 @@ func (l Launcher) start(c Command, combine bool) (*Process, error) {
 	if combine {
 		tailSize = combinedTailSize
 	}
-	p := &Process{tree: keeper.tree, tail: &tail{size: tailSize}, grace: max(c.Grace, stopGrace), done: make(chan struct{})}
+	p := &Process{tree: keeper.tree, tail: &clip.TailBuffer{Limit: tailSize}, grace: max(c.Grace, stopGrace), done: make(chan struct{})}
 	stdout := &output{pipe: keeper.host.out, log: l.maskedLog(l.Stdout)}
 	stderr := &output{pipe: keeper.host.err, log: l.maskedLog(p.tail, l.Stderr)}
 	p.Stdout = stdout

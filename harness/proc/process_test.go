@@ -17,7 +17,6 @@ import (
 	"syscall"
 	"testing"
 	"time"
-	"unicode/utf8"
 
 	"example.com/runhost/harness/secret"
 )
@@ -210,15 +209,6 @@ func TestLogsAndTailAreMaskedBeforeTheyAreCut(t *testing.T) {
 		if tc[0] != tc[1] {
 			t.Errorf("%s opens with %.30q, want %.30q", name, tc[0], tc[1])
 		}
-	}
-}
-
-func TestTailIsValidText(t *testing.T) {
-	t.Parallel()
-	tail := &tail{size: 9}
-	_, _ = tail.Write([]byte("中中中\xff\n"))
-	if got := tail.String(); got != "…中中\uFFFD" || !utf8.ValidString(got) {
-		t.Errorf("got %q", got)
 	}
 }
 

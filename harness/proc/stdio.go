@@ -4,10 +4,7 @@ import (
 	"errors"
 	"io"
 	"os"
-	"strings"
 	"sync"
-
-	"example.com/runhost/internal/clip"
 )
 
 // maxPipeSize is the most that a pipe can hold, and so the most that an ended tree can have left in one.
@@ -108,29 +105,4 @@ func (b bestEffort) Write(p []byte) (int, error) {
 		}
 	}
 	return len(p), nil
-}
-
-// A tail keeps the last bytes written to it.
-type tail struct {
-	size int
-
-	mu  sync.Mutex
-	buf []byte // one byte more than size, once some were dropped
-}
-
-func (t *tail) Write(p []byte) (int, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.buf = append(t.buf, p...)
-	if extra := len(t.buf) - t.size - 1; extra > 0 {
-		t.buf = append(t.buf[:0], t.buf[extra:]...)
-	}
-	return len(p), nil
-}
-
-// String opens with an ellipsis if earlier bytes were dropped.
-func (t *tail) String() string {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return strings.TrimSpace(strings.ToValidUTF8(clip.End(string(t.buf), t.size), "\uFFFD"))
 }

@@ -25,3 +25,12 @@ func FuzzACutKeepsAllThatFitsAndSplitsNoCharacter(f *testing.F) {
 		}
 	})
 }
+
+func TestATailBufferGivesValidText(t *testing.T) {
+	t.Parallel()
+	tail := &clip.TailBuffer{Limit: 9}
+	_, _ = tail.Write([]byte("中中中\xff\n"))
+	if got := tail.String(); got != "…中中\uFFFD" || !utf8.ValidString(got) {
+		t.Errorf("got %q", got)
+	}
+}

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"example.com/runhost/internal/clip"
 	"example.com/runhost/protocol"
 )
 
@@ -21,7 +22,7 @@ type Attempt struct {
 	stop   context.CancelFunc // sends Cancel, and kills the host after cancelGrace
 	stdout *os.File
 	stream *Stream
-	stderr tail
+	stderr *clip.TailBuffer
 	exited chan struct{}
 
 	sending  sync.Mutex // guards the three below
@@ -34,7 +35,7 @@ type Attempt struct {
 // must call [Attempt.Close].
 func (h Host) Start(ctx context.Context, start protocol.Start) (*Attempt, error) {
 	ctx, stop := context.WithCancel(ctx)
-	a := &Attempt{id: start.Spec.AttemptID, stop: stop, exited: make(chan struct{})}
+	a := &Attempt{id: start.Spec.AttemptID, stop: stop, stderr: newTail(), exited: make(chan struct{})}
 	a.sending.Lock() // no Cancel may overtake the Start
 	err := a.spawn(ctx, h)
 	if err != nil {
@@ -46,13 +47,13 @@ func (h Host) Start(ctx context.Context, start protocol.Start) (*Attempt, error)
 	a.sending.Unlock()
 	if err != nil {
 		a.Close()
-		return nil, a.stderr.annotate(fmt.Errorf("send Start: %w", err))
+		return nil, withLog(fmt.Errorf("send Start: %w", err), a.stderr)
 	}
 	return a, nil
 }
 
 func (a *Attempt) spawn(ctx context.Context, h Host) (err error) {
-	if a.cmd, err = h.command(context.WithoutCancel(ctx), &a.stderr); err != nil {
+	if a.cmd, err = h.command(context.WithoutCancel(ctx), a.stderr); err != nil {
 		return err
 	}
 	// Not StdoutPipe: Wait would close it while frames are still unread.
@@ -122,7 +123,7 @@ func (a *Attempt) Frames() iter.Seq2[protocol.Outbound, error] {
 			frame, err := a.stream.Next()
 			if err != nil {
 				if err := a.finish(err); err != nil {
-					yield(protocol.Outbound{}, a.stderr.annotate(err))
+					yield(protocol.Outbound{}, withLog(err, a.stderr))
 				}
 				return
 			}

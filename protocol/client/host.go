@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,6 +16,7 @@ import (
 	"strconv"
 	"time"
 
+	"example.com/runhost/internal/clip"
 	"example.com/runhost/protocol"
 )
 
@@ -55,7 +57,7 @@ type Host struct {
 	Env []string // nil inherits this process's environment
 }
 
-func (h Host) command(ctx context.Context, stderr *tail, args ...string) (*exec.Cmd, error) {
+func (h Host) command(ctx context.Context, stderr io.Writer, args ...string) (*exec.Cmd, error) {
 	if len(h.Argv) == 0 {
 		return nil, errors.New("Host.Argv is empty; Find gives the host's path")
 	}
@@ -116,14 +118,24 @@ func (h Host) preflight(ctx context.Context, harness string, subject any) (proto
 func (h Host) probe(ctx context.Context, args ...string) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	var stdout, stderr tail
-	cmd, err := h.command(ctx, &stderr, args...)
+	stdout, stderr := newTail(), newTail()
+	cmd, err := h.command(ctx, stderr, args...)
 	if err != nil {
 		return nil, err
 	}
-	cmd.Stdout = &stdout
+	cmd.Stdout = stdout
 	if err := cmd.Run(); err != nil {
-		return nil, stderr.annotate(fmt.Errorf("run the host with %s: %w", args[0], errors.Join(ctx.Err(), err)))
+		return nil, withLog(fmt.Errorf("run the host with %s: %w", args[0], errors.Join(ctx.Err(), err)), stderr)
 	}
 	return []byte(stdout.String()), nil
+}
+
+func newTail() *clip.TailBuffer { return &clip.TailBuffer{Limit: 16 << 10} }
+
+// withLog adds the host's last words to err.
+func withLog(err error, stderr *clip.TailBuffer) error {
+	if text := stderr.String(); text != "" {
+		return fmt.Errorf("%w; the host's stderr ends:\n%s", err, text)
+	}
+	return err
 }
