@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"example.com/runhost/harness"
 	"example.com/runhost/harness/proc"
+	"example.com/runhost/internal/files"
 	"example.com/runhost/internal/sandbox"
 	"example.com/runhost/internal/sandbox/gate"
 	"example.com/runhost/protocol"
@@ -124,12 +124,7 @@ func (c *Confinement) otherLogins(own *harness.Needs) (dirs []string) {
 // resolve reads the paths of a Start, which may begin at the user's home or at the agent's folder.
 func (c *Confinement) resolve(paths []string) (resolved []string) {
 	for _, path := range paths {
-		if rest, inHome := strings.CutPrefix(path+"/", "~/"); inHome {
-			path = filepath.Join(c.places.home(), rest)
-		} else if !filepath.IsAbs(path) {
-			path = filepath.Join(c.cfg.Dir, path)
-		}
-		resolved = append(resolved, filepath.Clean(path))
+		resolved = append(resolved, files.Absolute(path, c.cfg.Dir, c.places.env.Home()))
 	}
 	return resolved
 }

@@ -16,6 +16,17 @@ func Within(root, target string) (name string, ok bool) {
 	return filepath.ToSlash(rel), err == nil && filepath.IsLocal(rel)
 }
 
+// Absolute resolves a path that a user has written against base. It reads ~ as home, unless that is empty.
+func Absolute(path, base, home string) string {
+	if rest, ok := strings.CutPrefix(filepath.ToSlash(path)+"/", "~/"); ok && home != "" {
+		return filepath.Join(home, rest)
+	}
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(base, path)
+}
+
 // Below reports whether name is one of dirs or lies in one.
 func Below(name string, dirs []string) bool {
 	return slices.ContainsFunc(dirs, func(dir string) bool {

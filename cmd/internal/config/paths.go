@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"example.com/runhost/cmd/internal/option"
 	"example.com/runhost/cmd/internal/textfile"
@@ -18,13 +17,7 @@ func HomeDir(env []string) string { return proc.Environment{Ambient: env}.Home()
 
 // absolute resolves a path against base. It reads ~ itself, as no shell has seen a path in JSON.
 func absolute(path, base string, env []string) string {
-	if rest, ok := strings.CutPrefix(filepath.ToSlash(path)+"/", "~/"); ok && HomeDir(env) != "" {
-		return filepath.Join(HomeDir(env), rest)
-	}
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(base, path)
+	return files.Absolute(path, base, HomeDir(env))
 }
 
 func checkFolder(dir string) error {
