@@ -5,6 +5,7 @@ import (
 	"bufio"
 	"cmp"
 	"context"
+	"crypto/tls"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -18,6 +19,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"golang.org/x/net/proxy"
 )
 
 // proxyPort is where a command finds the proxy on its own loopback. It lies below the ports that the kernel hands out.
@@ -104,7 +107,7 @@ func (c Config) serve(ctx context.Context, inside net.Conn) {
 			return
 		}
 		_, _ = io.Copy(outside, pending) // either end sees a broken connection for itself
-		if half, ok := outside.(*net.TCPConn); ok {
+		if half, ok := outside.(interface{ CloseWrite() error }); ok {
 			_ = half.CloseWrite()
 		}
 	})
@@ -115,9 +118,8 @@ func (c Config) serve(ctx context.Context, inside net.Conn) {
 
 // connect opens the connection that the one from inside asks for, and returns it with what is still to be sent there, if anything.
 func (c Config) connect(ctx context.Context, inside net.Conn) (outside net.Conn, pending io.Reader, err error) {
-	dialer := net.Dialer{Timeout: patience}
 	if _, port := split(inside.LocalAddr().String()); port != strconv.Itoa(proxyPort) {
-		outside, err = dialer.DialContext(ctx, "tcp", net.JoinHostPort("localhost", port))
+		outside, err = (&net.Dialer{Timeout: patience}).DialContext(ctx, "tcp", net.JoinHostPort("localhost", port))
 		return outside, inside, err
 	}
 	head := &io.LimitedReader{R: inside, N: maxHead}
@@ -137,11 +139,7 @@ func (c Config) connect(ctx context.Context, inside net.Conn) (outside net.Conn,
 		}
 		return nil, nil, answer(inside, http.StatusForbidden, fmt.Errorf("the sandbox does not allow the host %s", request.URL.Hostname()))
 	}
-	upstream, err := c.Upstream(target)
-	if err == nil {
-		next := cmp.Or(upstream, target)
-		outside, err = dialer.DialContext(ctx, "tcp", net.JoinHostPort(next.Hostname(), cmp.Or(next.Port(), "80")))
-	}
+	outside, upstream, err := c.dial(ctx, target)
 	if err != nil {
 		return nil, nil, answer(inside, http.StatusBadGateway, err)
 	}
@@ -153,6 +151,31 @@ func (c Config) connect(ctx context.Context, inside net.Conn) (outside net.Conn,
 		return outside, nil, nil
 	}
 	return outside, reader, nil
+}
+
+// dial connects to the target, or else to the machine's HTTP proxy for it, which it then returns too.
+func (c Config) dial(ctx context.Context, target *url.URL) (outside net.Conn, upstream *url.URL, err error) {
+	if upstream, err = c.Upstream(target); err != nil {
+		return nil, nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	switch {
+	case upstream == nil:
+		outside, err = new(net.Dialer).DialContext(ctx, "tcp", target.Host)
+	case upstream.Scheme == "http":
+		outside, err = new(net.Dialer).DialContext(ctx, "tcp", net.JoinHostPort(upstream.Hostname(), cmp.Or(upstream.Port(), "80")))
+	case upstream.Scheme == "https":
+		outside, err = new(tls.Dialer).DialContext(ctx, "tcp", net.JoinHostPort(upstream.Hostname(), cmp.Or(upstream.Port(), "443")))
+	default:
+		socks, err := proxy.FromURL(upstream, proxy.Direct) // it refuses any other scheme
+		if err != nil {
+			return nil, nil, err
+		}
+		outside, err = socks.(proxy.ContextDialer).DialContext(ctx, "tcp", target.Host)
+		return outside, nil, err
+	}
+	return outside, upstream, err
 }
 
 // forward passes a request on, or answers it if it only asks for the connection.
