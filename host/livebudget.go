@@ -73,7 +73,7 @@ func replaceLiveBudget(dir string, content []byte) error {
 	}
 	defer root.Close()
 	// An agent's `git clean -x` removes the folder.
-	if _, err := root.Lstat(".contractor/.gitignore"); errors.Is(err, fs.ErrNotExist) {
+	if _, err := root.Lstat(files.StateDir + "/.gitignore"); errors.Is(err, fs.ErrNotExist) {
 		if err := files.HideStateDir(dir); err != nil {
 			return err
 		}

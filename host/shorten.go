@@ -2,7 +2,7 @@ package host
 
 import (
 	"encoding/json"
-	"strings"
+	"strconv"
 	"unicode/utf8"
 
 	"example.com/runhost/harness/secret"
@@ -40,10 +40,12 @@ func shortenStrings(raw []byte, longest int) (short []byte, fits bool) {
 			continue
 		}
 		start, cut, size := i+1, 0, 0
-		for i = start; raw[i] != '"'; i += escapeLength(raw[i:]) {
-			if size++; cut == 0 && i-start >= longest && utf8.RuneStart(raw[i]) {
+		for i = start; raw[i] != '"'; {
+			if cut == 0 && i-start >= longest && utf8.RuneStart(raw[i]) {
 				cut = i
 			}
+			next := i + clip.EscapeLength(raw[i:])
+			i, size = next, size+textLength(raw[i:next])
 		}
 		if cut == 0 {
 			short = append(short, raw[start:i]...)
@@ -55,24 +57,16 @@ func shortenStrings(raw []byte, longest int) (short []byte, fits bool) {
 	return short, len(short) <= maxPayload
 }
 
-// escapeLength returns how many bytes of a JSON string must stay together.
-func escapeLength(rest []byte) int {
-	const unit = len(`\u0000`)
-	switch {
-	case rest[0] != '\\':
-		return 1
-	case rest[1] != 'u':
-		return len(`\n`)
-	case escapesSurrogate(rest, "89abAB") && escapesSurrogate(rest[unit:], "cdefCDEF"):
-		return 2 * unit
-	default:
-		return unit
+// textLength returns how many bytes of text a byte or an escape of a JSON string stands for.
+func textLength(unit []byte) int {
+	switch len(unit) {
+	case len(`\u0000`):
+		code, _ := strconv.ParseUint(string(unit[2:]), 16, 16) // the JSON is valid
+		return len(string(rune(code)))
+	case len(`\ud83d\ude00`):
+		return utf8.UTFMax
 	}
-}
-
-// escapesSurrogate reports whether rest opens with \udX, where X is one of the digits of a pair's half.
-func escapesSurrogate(rest []byte, half string) bool {
-	return rest[0] == '\\' && rest[1] == 'u' && rest[2]|0x20 == 'd' && strings.IndexByte(half, rest[3]) >= 0
+	return 1
 }
 
 func quote(text string) json.RawMessage {

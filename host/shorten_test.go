@@ -46,3 +46,11 @@ func FuzzAnyToolPayloadBecomesSmallValidAndMasked(f *testing.F) {
 		}
 	})
 }
+
+func TestAShortenedStringTellsItsSizeAsText(t *testing.T) {
+	t.Parallel()
+	short, _ := shortenStrings([]byte(`"abc\n\u0041\u00e9\u20ac\ud83d\ude00é"`), 2)
+	if want := `"ab` + protocol.ShortenedMark(len("abc\nAé€😀é")) + `"`; string(short) != want {
+		t.Errorf("got %s, want %s", short, want)
+	}
+}

@@ -86,7 +86,7 @@ func (sc *scan) threeWays(ctx context.Context, scratch *Scratch, s span, tree st
 	if err := cmp.Or(agentsErr, err); err != nil {
 		return nil, err
 	}
-	between := slices.DeleteFunc(slices.Clone(s.edits), isLink)
+	between := slices.DeleteFunc(slices.Clone(s.edits), isGitlink)
 	onDisk, committed := agents.ByPath(), sinceStart.ByPath()
 	atFork, forkErr := scratch.storeForms(ctx, fork, keep(between.Reversed(), onDisk))
 	atAnchor, anchorErr := scratch.storeForms(ctx, anchor, keep(between, committed))
@@ -101,7 +101,7 @@ func (sc *scan) threeWays(ctx context.Context, scratch *Scratch, s span, tree st
 			path: e.Path, fork: cmp.Or(atFork[e.Path], e.Old), line: cmp.Or(atAnchor[e.Path], line), disk: cmp.Or(onDisk[e.Path].New, e.Old),
 		}
 	}
-	for _, link := range slices.DeleteFunc(s.edits, func(e git.Edit) bool { return !isLink(e) }) {
+	for _, link := range slices.DeleteFunc(s.edits, func(e git.Edit) bool { return !isGitlink(e) }) {
 		inner, err := sc.filesBehind(ctx, link)
 		if err != nil {
 			return nil, err

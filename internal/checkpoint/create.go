@@ -204,12 +204,7 @@ func (c *creation) freeze(ctx context.Context) (err error) {
 func (c *creation) userFile(key, usual string) string {
 	home, configHome := proc.Getenv(c.cfg.Env, "HOME"), proc.Getenv(c.cfg.Env, "XDG_CONFIG_HOME")
 	path := cmp.Or(c.settings.Get(key), filepath.Join(cmp.Or(configHome, "~/.config"), "git", usual))
-	if rest, ok := strings.CutPrefix(filepath.ToSlash(path), "~/"); ok {
-		path = filepath.Join(home, rest)
-	} else if !filepath.IsAbs(path) {
-		path = c.onDisk(path)
-	}
-	content, _ := os.ReadFile(path) // git too goes on without it
+	content, _ := os.ReadFile(files.Absolute(path, c.Root, home)) // git too goes on without it
 	return strings.TrimPrefix(string(content), "\uFEFF")
 }
 

@@ -65,7 +65,8 @@ func (sc *scan) keepWorktree(ctx context.Context, place git.Place, at position) 
 		return "", "", err
 	}
 	start, _ := sc.StartRefs() // locate has read them
-	if branch, err = repo.Branch(ctx); start.Refs[git.Heads+branch] != "" {
+	branch, err = repo.Branch(ctx)
+	if start.Refs[git.Heads+branch] != "" {
 		branch = "" // the user has one of that name, which is never moved
 	}
 	known := append(at.refs.IDs(), at.head, sc.progress.Base.Head)

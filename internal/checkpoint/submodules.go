@@ -66,7 +66,7 @@ func (sc *scan) filesBehind(ctx context.Context, link git.Edit) (git.Edits, erro
 	if err != nil {
 		return nil, ctx.Err() // it lacks one of the commits, so git has not checked that out
 	}
-	edits = slices.DeleteFunc(edits, isLink)
+	edits = slices.DeleteFunc(edits, isGitlink)
 	var ids []string
 	for i, e := range edits {
 		edits[i].Path, ids = path.Join(link.Path, e.Path), append(ids, e.Old.ID, e.New.ID)
@@ -74,4 +74,4 @@ func (sc *scan) filesBehind(ctx context.Context, link git.Edit) (git.Edits, erro
 	return edits, sc.fetchBlobs(ctx, theirs, ids)
 }
 
-func isLink(e git.Edit) bool { return e.Old.Mode == git.GitlinkMode || e.New.Mode == git.GitlinkMode }
+func isGitlink(e git.Edit) bool { return e.Old.Mode == git.GitlinkMode || e.New.Mode == git.GitlinkMode }

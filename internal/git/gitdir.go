@@ -39,7 +39,7 @@ func ConvertNothing(gitDir string) error {
 	return files.Write(filepath.Join(gitDir, "info", "attributes"), rawAttributes)
 }
 
-// maxExtra bounds what [CopyExtras] takes of one tool. Keys and hooks are far smaller; caches may be far larger.
+// maxExtra bounds what [Place.CopyExtras] takes of one tool. Keys and hooks are far smaller; caches may be far larger.
 const maxExtra = 32 << 20
 
 // ownState matches the entries of a git directory that hold its objects, refs and settings, or a command in progress.

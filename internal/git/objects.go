@@ -13,10 +13,7 @@ import (
 	"example.com/runhost/internal/files"
 )
 
-// Missing is the size of an object that the repository lacks.
-const Missing = -1
-
-// Sizes returns the size of each object, or [Missing].
+// Sizes returns the size of each object, or -1 where the repository lacks it.
 func (g Git) Sizes(ctx context.Context, ids []string) ([]int64, error) {
 	lines, err := g.FeedLines(ctx, ids, "cat-file", "--buffer", "--batch-check=%(objectsize)")
 	if err != nil {
@@ -25,7 +22,7 @@ func (g Git) Sizes(ctx context.Context, ids []string) ([]int64, error) {
 	sizes := make([]int64, len(lines))
 	for i, line := range lines {
 		if sizes[i], err = strconv.ParseInt(line, 10, 64); err != nil {
-			sizes[i] = Missing
+			sizes[i] = -1
 		}
 	}
 	return sizes, nil

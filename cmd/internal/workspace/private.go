@@ -124,12 +124,7 @@ func (p *private) adoptHooks() (string, error) {
 		return setting, nil
 	}
 	source := filepath.Join(p.w.Source, p.name)
-	dir := setting
-	if rest, ok := strings.CutPrefix(setting, "~/"); ok {
-		dir = filepath.Join(proc.Getenv(p.env, "HOME"), rest)
-	} else if !filepath.IsAbs(setting) {
-		dir = filepath.Join(source, setting)
-	}
+	dir := files.Absolute(setting, source, proc.Getenv(p.env, "HOME"))
 	own := filepath.Join(p.GitDir, "hooks")
 	if err := files.RemoveTree(own); err != nil {
 		return "", err

@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"example.com/runhost/harness"
+	"example.com/runhost/internal/clip"
 )
 
 // maxListed bounds the choices that an error names.
@@ -53,10 +54,7 @@ func (s *session) choose(ctx context.Context, what string, offered setting, valu
 		s.sink.Notice(fmt.Sprintf("%s offers no choice of %s, so it was not told to use %s", s.name, what, value))
 		return answer, nil
 	case !slices.Contains(offered.choices, value):
-		listed := offered.choices
-		if len(listed) > maxListed {
-			listed = append(listed[:maxListed:maxListed], "…")
-		}
+		listed := clip.AndMore(offered.choices[:min(len(offered.choices), maxListed)], len(offered.choices))
 		return answer, harness.Errorf(harness.Model, "%s has no %s %q; it offers %s", s.name, what, value, strings.Join(listed, ", "))
 	}
 	answer, err = s.set(ctx, offered, value)

@@ -91,25 +91,9 @@ func pieceLength(text []byte, size int) (end int) {
 			break
 		}
 		end += plain
-		end += escapeLength(text[end:])
+		end += clip.EscapeLength(text[end:])
 	}
 	return len(text) - len(clip.Tail(text, len(text)-end))
-}
-
-func escapeLength(text []byte) int {
-	const unit = len(`\ud83d`)
-	switch {
-	case text[1] != 'u':
-		return len(`\n`)
-	case isSurrogate(text, "89abAB") && isSurrogate(text[unit:], "cdefCDEF"):
-		return 2 * unit
-	}
-	return unit
-}
-
-// isSurrogate reports whether text opens with the escape of a surrogate whose second digit is among digits.
-func isSurrogate(text []byte, digits string) bool {
-	return len(text) > 3 && text[0] == '\\' && text[1] == 'u' && bytes.ContainsAny(text[2:3], "dD") && bytes.ContainsAny(text[3:4], digits)
 }
 
 func unescape(text []byte) string {
