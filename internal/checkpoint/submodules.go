@@ -74,4 +74,6 @@ func (sc *scan) filesBehind(ctx context.Context, link git.Edit) (git.Edits, erro
 	return edits, sc.fetchBlobs(ctx, theirs, ids)
 }
 
-func isGitlink(e git.Edit) bool { return e.Old.Mode == git.GitlinkMode || e.New.Mode == git.GitlinkMode }
+func isGitlink(e git.Edit) bool {
+	return e.Old.Mode == git.GitlinkMode || e.New.Mode == git.GitlinkMode
+}
