@@ -84,7 +84,7 @@ func (a *attempt) run(ctx context.Context) error {
 		outcome := a.blameMachine(a.policy.direct(work))
 		a.do(func() { a.end(outcome) })
 	})
-	// The worker opens the checkout meanwhile. No frame is written before this, and no process is launched.
+	// The worker opens the checkout meanwhile. No frame is written before this, and no agent or command is launched.
 	a.gatherSecrets(ctx)
 	close(a.gathered)
 	if !a.policy.awaitsParent {
