@@ -92,9 +92,11 @@ func (a *attempt) remember(ctx context.Context, c *checkout) (err error) {
 func (a *attempt) query(ctx context.Context, c checkout) (q harvest.Query, err error) {
 	if c.store != nil {
 		if _, isNamed := a.namedBase(); !isNamed {
-			if c.base, err = firstHead(ctx, c.store); err != nil {
+			progress, err := c.store.Progress()
+			if err != nil {
 				return q, err
 			}
+			c.base = progress.Base.Head
 		}
 		if c.origin, err = c.store.Origin(ctx); err != nil {
 			return q, err
@@ -109,15 +111,6 @@ func (a *attempt) query(ctx context.Context, c checkout) (q harvest.Query, err e
 		q.Repository, q.Host, _ = harvest.Remote(c.origin, a.cfg.Env)
 	}
 	return q, nil
-}
-
-// firstHead returns the commit that the checkout was on before any agent ran.
-func firstHead(ctx context.Context, store *checkpoint.Store) (string, error) {
-	progress, err := store.Progress()
-	if err != nil || progress.Base.Tree != "" {
-		return progress.Base.Head, err
-	}
-	return store.Checkout().Head(ctx) // without a first checkpoint, none has run
 }
 
 // harvest ends a successful Attempt with its commits and pull requests.

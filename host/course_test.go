@@ -281,6 +281,23 @@ func TestAnAgentIsToldOfTheDeadlineAndThenCutOff(t *testing.T) {
 	})
 }
 
+func TestADeadlineThatCutsTheSetupShortIsNoFailure(t *testing.T) {
+	inRig(t, func(r *rig) {
+		r.extend(protocol.Options{Budget: cents(1000), Setup: "true", Deadline: protocol.Time{Time: time.Now()}}, "codex")
+		r.launch()
+		r.wantEffort(protocol.StatusDeadline, 0, 0)
+		r.wantEqual("setups that finished", len(eventsOf[protocol.SetupFinished](r)), 0)
+	})
+}
+
+func TestAPassedDeadlineHidesNoRefusal(t *testing.T) {
+	inRig(t, func(r *rig) {
+		r.extend(protocol.Options{Budget: cents(1000), Minimize: "echo 1", ScorePattern: "(", Deadline: protocol.Time{Time: time.Now()}}, "codex")
+		r.launch()
+		r.wantInOrder(outline(r.finish()), "the score pattern is no regular expression")
+	})
+}
+
 func TestNeitherAWaitNorAPauseOutlastsTheDeadline(t *testing.T) {
 	for name, stall := range map[string]func(*rig){
 		"a limit": func(r *rig) { r.latest().end(harness.Outcome{}, limitFor(2*time.Hour)) },

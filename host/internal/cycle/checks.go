@@ -39,7 +39,9 @@ func (l *loop) prepare(ctx context.Context, earlier history.History) (err error)
 	}
 	needsSetup := l.Options.Setup != "" && !earlier.SetupDone
 	if needsSetup && l.fault == nil {
-		if err := l.setUp(ctx); err != nil {
+		if err := l.setUp(ctx); err != nil && errors.Is(context.Cause(ctx), errDeadline) {
+			return nil // the run has run out of time, which is no failure
+		} else if err != nil {
 			return err
 		}
 		start = l.checkpoint()

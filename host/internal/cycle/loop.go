@@ -146,7 +146,7 @@ func Run(ctx context.Context, attempt Attempt, cfg Config) Ending {
 	if earlier.Cycles > 0 {
 		l.Route.Worked()
 	}
-	if err := l.prepare(ctx, earlier); err != nil && !errors.Is(context.Cause(ctx), errDeadline) {
+	if err := l.prepare(ctx, earlier); err != nil {
 		return failed(err)
 	}
 	ending := Ending{Status: l.Decide()} // earlier Attempts may have spent it all
