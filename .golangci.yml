@@ -4,6 +4,7 @@ run:
   timeout: 8m
 linters:
   default: standard
+  disable: [govet] # .ci/run calls go vet itself
   enable:
     - bodyclose
     - copyloopvar
