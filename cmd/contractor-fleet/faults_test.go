@@ -71,7 +71,7 @@ func TestWhatGitLFSKeepsOutlivesItsWorker(t *testing.T) {
 	}
 	must(t, err)
 	s := newSite(t)
-	repo := s.repo(`if [ $n -gt 1 ] && once $n; then hold $n; fi
+	repo := s.repo(`if [ $n -gt 1 ] && once $n; then spend 0.01; hold $n; fi
 work; echo "content $n" >$n.bin; [ $n = 1 ] && git add . && git commit -qm First; spend 0.35`)
 	s.Sh(repo, "echo '*.bin filter=lfs -text' >.gitattributes && git add . && git commit -qm LFS")
 	worker := func() *node {
@@ -84,7 +84,7 @@ work; echo "content $n" >$n.bin; [ $n = 1 ] && git add . && git commit -qm First
 	for cycles := range protocol.Money(2) {
 		doomed := worker()
 		s.held(fmt.Sprint(int(cycles) + 2))
-		s.heard((cycles + 1) * 35 * protocol.Cent)
+		s.heard((cycles + 1) * 36 * protocol.Cent)
 		doomed.kill()
 		s.timeOut()
 	}

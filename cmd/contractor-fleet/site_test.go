@@ -162,6 +162,7 @@ func (s *site) open(gate string) {
 }
 
 // heard waits until the first job's heartbeat shows an amount, and the store has its finished cycles.
+// The open cycle must have spent part of the amount, or an older heartbeat, with a cycle less, could show it too.
 func (s *site) heard(spent protocol.Money) {
 	s.t.Helper()
 	p := s.until("a heartbeat with "+spent.String(), func(b batch.Status) bool { return b.Jobs[0].SpentUSD == spent }).Jobs[0].Progress
