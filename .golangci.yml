@@ -4,7 +4,6 @@ run:
   timeout: 8m
 linters:
   default: standard
-  disable: [govet] # .ci/run calls go vet itself
   enable:
     - bodyclose
     - copyloopvar
